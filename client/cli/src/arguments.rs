@@ -1,0 +1,315 @@
+//! The commands and their flags. `docs/cli.md` is generated from this file.
+
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use proto::{Provider, Scope, Severity, Side, Sides};
+use strum::VariantNames;
+
+const AFTER_HELP: &str = "\
+Examples:
+  agent-review review                  Check your uncommitted work or, with none, your branch
+  agent-review review --scope commit   Check the last commit
+  agent-review report --format markdown
+
+Wherever a review's ID is taken, it may be shortened, or left out for this worktree's latest.
+Exit status: 0 success, 1 a negative verdict, 2 an error, 3 something asked for did not finish.";
+
+/// Code review with frozen input, isolated reviewers, real evidence and a ledger
+#[derive(Parser)]
+#[command(name = "agent-review", version, after_help = AFTER_HELP, max_term_width = 110)]
+pub struct Arguments {
+    /// Any folder of the worktree [default: the present folder]
+    #[arg(long, global = true, value_name = "PATH", help_heading = "Global options")]
+    pub repository: Option<PathBuf>,
+    /// Print one JSON document, for a failure too
+    #[arg(long, global = true, help_heading = "Global options")]
+    pub json: bool,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+impl Arguments {
+    pub(crate) fn wants_json(&self) -> bool {
+        match self.command {
+            Command::Review { format, .. }
+            | Command::Finalize { format, .. }
+            | Command::Report { format, .. } => self.json || format == Format::Json,
+            _ => self.json,
+        }
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Freeze a change, run its checks and print the report, in one step
+    Review {
+        #[command(flatten)]
+        change: Change,
+        /// The least severity of an open finding that makes the exit status 1
+        #[arg(long, value_name = "SEVERITY", default_value = "HIGH", value_parser = choice::<Severity>(), ignore_case = true)]
+        fail_on: Severity,
+        /// Exit with 3 if the review is incomplete, as when a role was not reviewed
+        #[arg(long)]
+        require_complete: bool,
+        /// Do not run the planned checks
+        #[arg(long)]
+        no_checks: bool,
+        /// How to print the report
+        #[arg(long, value_enum, default_value_t, ignore_case = true)]
+        format: Format,
+    },
+    /// Print a review's report
+    Report {
+        #[command(flatten)]
+        review: Review,
+        /// How to print the report
+        #[arg(long, value_enum, default_value_t, ignore_case = true)]
+        format: Format,
+        /// As it stood after this event: the `asOf` of an earlier report
+        #[arg(long, value_name = "EVENT")]
+        as_of: Option<u64>,
+    },
+    /// Show a review's progress, and which files have changed since it was frozen
+    Status(Review),
+    /// List this worktree's reviews, newest first
+    List {
+        /// Those of every worktree
+        #[arg(long)]
+        all: bool,
+        /// How many
+        #[arg(long, default_value_t = 20)]
+        limit: u32,
+    },
+    /// Verify, refute or dismiss a finding
+    #[command(subcommand)]
+    Finding(FindingCommand),
+    /// Show the configuration on disk, and trust it in this repository without committing it
+    Trust {
+        /// Do not ask at a terminal
+        #[arg(long, short)]
+        yes: bool,
+        /// Forget all trust given in this repository
+        #[arg(long, conflicts_with = "yes")]
+        revoke: bool,
+    },
+    /// Freeze a change, and open a review of it
+    Prepare(Change),
+    /// Print one page of what a role is shown
+    Context {
+        #[command(flatten)]
+        review: Review,
+        /// correctness, security, architecture or test
+        #[arg(long)]
+        role: String,
+        /// The previous page's cursor
+        #[arg(long)]
+        cursor: Option<String>,
+    },
+    /// Print a frozen file
+    #[command(allow_missing_positional = true)]
+    Read {
+        #[command(flatten)]
+        review: Review,
+        /// From the repository's root
+        path: String,
+        #[command(flatten)]
+        side: OneSide,
+    },
+    /// Find lines in the frozen files
+    #[command(allow_missing_positional = true)]
+    Search {
+        #[command(flatten)]
+        review: Review,
+        /// Text to find within a line
+        pattern: String,
+        /// Read the pattern as a regular expression
+        #[arg(long)]
+        regex: bool,
+        /// Match either letter case
+        #[arg(long, short)]
+        ignore_case: bool,
+        /// Only this file or folder, from the repository's root
+        #[arg(long)]
+        path: Option<String>,
+        #[command(flatten)]
+        side: OneSide,
+        /// The previous page's cursor
+        #[arg(long)]
+        cursor: Option<String>,
+    },
+    /// Hand in a role's findings
+    Submit {
+        #[command(flatten)]
+        review: Review,
+        /// correctness, security, architecture or test
+        #[arg(long)]
+        role: String,
+        /// From the context that was reviewed
+        #[arg(long, value_name = "HASH")]
+        snapshot_hash: String,
+        /// The submission, as JSON; `-` is standard input
+        #[arg(long)]
+        file: PathBuf,
+    },
+    /// List, run and cancel trusted commands on the frozen files
+    #[command(subcommand)]
+    Evidence(EvidenceCommand),
+    /// Run the planned checks that are missing, close submissions and print the report
+    Finalize {
+        #[command(flatten)]
+        review: Review,
+        /// Do not run or await the planned checks
+        #[arg(long)]
+        no_checks: bool,
+        /// How to print the report
+        #[arg(long, value_enum, default_value_t, ignore_case = true)]
+        format: Format,
+    },
+    /// Print everything that a review froze, as JSON
+    Bundle(Review),
+    /// Serve the review tools to a coding host, over standard input and output
+    Mcp {
+        /// Let this server read and submit as one role only
+        #[arg(long)]
+        role: Option<String>,
+    },
+    /// Start, stop or look at the daemon; any other command starts it when needed
+    #[command(subcommand)]
+    Daemon(DaemonCommand),
+}
+
+#[derive(Args)]
+pub struct Review {
+    /// The review [default: this worktree's latest]
+    pub id: Option<String>,
+}
+
+#[derive(Args)]
+pub struct OneSide {
+    /// After the change, or before it
+    #[arg(long, default_value = "candidate", value_parser = choice::<Side>(), ignore_case = true)]
+    pub side: Side,
+}
+
+#[derive(Args)]
+pub struct Change {
+    /// What to compare [default: working-tree, or what --base or --commit implies]
+    #[arg(long, value_parser = choice::<Scope>(), ignore_case = true)]
+    pub scope: Option<Scope>,
+    /// For scope branch: compare with the merge base of this [default: the default branch]
+    #[arg(long, value_name = "REV")]
+    pub base: Option<String>,
+    /// For scope commit: which one [default: HEAD]
+    #[arg(long, value_name = "REV")]
+    pub commit: Option<String>,
+    /// For scope branch: take the files on disk instead of HEAD
+    #[arg(long)]
+    pub uncommitted: bool,
+    /// Only changes in this file or folder, from the repository's root; repeatable
+    #[arg(long = "path", value_name = "PATH")]
+    pub paths: Vec<String>,
+    /// What the change is meant to do
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub requirement: Option<String>,
+    /// The same from a file; a list under a heading "Acceptance criteria" gives the criteria
+    #[arg(long, value_name = "FILE", conflicts_with = "requirement")]
+    pub requirement_file: Option<PathBuf>,
+    /// Something that reviewers must confirm; repeatable
+    #[arg(long = "acceptance-criterion", value_name = "TEXT", allow_hyphen_values = true)]
+    pub acceptance_criteria: Vec<String>,
+    /// Where the code around the change comes from; this version has `basic` alone
+    #[arg(long, value_parser = choice::<Provider>(), ignore_case = true)]
+    pub provider: Option<Provider>,
+    /// Take the configuration from this revision instead of the default branch
+    #[arg(long, value_name = "REV")]
+    pub trust: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub enum FindingCommand {
+    /// Record that you checked a finding, and it is real
+    Verify(Judgement),
+    /// Record that you checked a finding, and it is wrong
+    Refute(Judgement),
+    /// Set a finding aside; later ones of its role on the same code inherit this
+    Dismiss(Judgement),
+}
+
+#[derive(Args)]
+#[command(allow_missing_positional = true)]
+pub struct Judgement {
+    #[command(flatten)]
+    pub review: Review,
+    /// The finding's id, or ROLE/ID
+    pub finding: String,
+    /// Why; the report shows it
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub reason: String,
+}
+
+#[derive(Subcommand)]
+pub enum EvidenceCommand {
+    /// Show what may be run, and what has been
+    List(Review),
+    /// Run a command and wait for it; Ctrl-C cancels
+    #[command(allow_missing_positional = true)]
+    Run {
+        #[command(flatten)]
+        review: Review,
+        /// As `evidence list` shows it
+        command_id: String,
+        /// The finding to support; both sides then run
+        #[arg(long)]
+        finding: Option<String>,
+        /// After the change, before it, or both with a comparison
+        #[arg(long, default_value = "candidate", value_parser = choice::<Sides>(), ignore_case = true)]
+        side: Sides,
+        /// Queue it and return at once
+        #[arg(long)]
+        no_wait: bool,
+    },
+    /// Print a run's result and output, waiting for it if need be
+    Show(OneEvidence),
+    /// End a run that waits or is under way
+    Cancel(OneEvidence),
+}
+
+#[derive(Args)]
+#[command(allow_missing_positional = true)]
+pub struct OneEvidence {
+    #[command(flatten)]
+    pub review: Review,
+    /// Such as E1
+    pub evidence_id: String,
+}
+
+#[derive(Subcommand, Clone, Copy)]
+pub enum DaemonCommand {
+    /// Start it, unless it is running
+    Start,
+    /// Stop it; a running command is interrupted, and waiting ones go on after the next start
+    Stop,
+    /// Stop it and start it
+    Restart,
+    /// Say whether it is running, without starting it
+    Status,
+}
+
+#[derive(ValueEnum, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Format {
+    #[default]
+    Terminal,
+    Json,
+    Markdown,
+}
+
+/// One of a wire enum's names, which `--help` then lists.
+fn choice<T>() -> impl TypedValueParser<Value = T>
+where
+    T: VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse::<T>())
+}

@@ -1,0 +1,97 @@
+//! What each command asks of the daemon.
+
+mod daemon;
+mod evidence;
+mod review;
+mod trust;
+
+use std::io::{self, IsTerminal};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use proto::method::{GetBundle, GetContext, GetStatus, Judge, ListReviews, ReadFile, Search, Submit};
+use proto::{Decision, Encoding, FileContent, Problem, Result};
+use rpc::Client;
+
+use crate::arguments::{Command, FindingCommand};
+use crate::output::Output;
+use crate::{Exit, input, view};
+
+pub(crate) async fn run(command: Command, client: &Client, output: Output) -> Result<Exit> {
+    match command {
+        Command::Review { change, fail_on, require_complete, no_checks, format } => {
+            let strictness = review::Strictness { fail_on, require_complete, no_checks };
+            return review::review(client, output, change, strictness, format).await;
+        }
+        Command::Finalize { review, no_checks, format } => {
+            return review::finalize(client, output, review.id, no_checks, format).await;
+        }
+        Command::Evidence(command) => return evidence::run(client, output, command).await,
+        Command::Trust { yes, revoke } => return trust::run(client, output, yes, revoke).await,
+        Command::Report { review, format, as_of } => {
+            review::report(client, output, review.id, as_of, format).await?
+        }
+        Command::Prepare(change) => {
+            output.show(&client.call(review::request(change)?).await?, view::prepared)?
+        }
+        Command::Status(review) => {
+            output.show(&client.call(GetStatus { review_id: review.id }).await?, view::status)?
+        }
+        Command::List { all, limit } => {
+            let reviews = client.call(ListReviews { all, limit: Some(limit) }).await?;
+            output.show(&reviews, |reviews| view::reviews(reviews, all))?;
+        }
+        Command::Finding(command) => output.show(&client.call(judgement(command)).await?, view::judged)?,
+        Command::Context { review, role, cursor } => {
+            output.show(
+                &client.call(GetContext { review_id: review.id, role, cursor }).await?,
+                view::context,
+            )?;
+        }
+        Command::Read { review, path, side } => {
+            print_file(
+                output,
+                &client.call(ReadFile { review_id: review.id, path: path.into(), side: side.side }).await?,
+            )?;
+        }
+        Command::Search { review, pattern, regex, ignore_case, path, side, cursor } => {
+            let (path, side) = (path.map(Into::into), side.side);
+            let matches = client
+                .call(Search { review_id: review.id, pattern, regex, ignore_case, path, side, cursor })
+                .await?;
+            output.show(&matches, view::matches)?;
+        }
+        Command::Submit { review, role, snapshot_hash, file } => {
+            let params =
+                Submit { review_id: review.id, role, snapshot_hash, submission: input::submission(&file)? };
+            output.show(&client.call(params).await?, view::submitted)?;
+        }
+        Command::Bundle(review) => {
+            Output { json: true }
+                .show(&client.call(GetBundle { review_id: review.id }).await?, |_| String::new())?;
+        }
+        Command::Mcp { .. } => mcp::serve(client.clone()).await?,
+        Command::Daemon(command) => daemon::run(client, output, command).await?,
+    }
+    Ok(Exit::Success)
+}
+
+fn judgement(command: FindingCommand) -> Judge {
+    let (decision, given) = match command {
+        FindingCommand::Verify(given) => (Decision::Verify, given),
+        FindingCommand::Refute(given) => (Decision::Refute, given),
+        FindingCommand::Dismiss(given) => (Decision::Dismiss, given),
+    };
+    Judge { review_id: given.review.id, finding: given.finding, decision, reason: given.reason }
+}
+
+/// The exact bytes, except on a terminal, which would obey whatever escape sequences they hold.
+fn print_file(output: Output, file: &FileContent) -> Result<()> {
+    let bytes = match file.encoding {
+        Encoding::Utf8 => file.content.clone().into_bytes(),
+        Encoding::Base64 => BASE64_STANDARD.decode(&file.content).map_err(Problem::internal)?,
+    };
+    if output.json || io::stdout().is_terminal() {
+        return output.show(file, |_| view::plain_lines(&String::from_utf8_lossy(&bytes)));
+    }
+    output.bytes(&bytes)
+}

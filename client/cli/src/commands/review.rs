@@ -1,0 +1,135 @@
+//! `review`, `finalize` and `report`, and the exit status that a report gives.
+
+use proto::method::{DocumentFormat, Finalize, GetReport, Prepare, Render};
+use proto::{CheckAnswer, Level, Outcome, Problem, Report, Result, Severity, Verdict};
+use rpc::Client;
+
+use super::evidence;
+use crate::arguments::{Change, Format};
+use crate::output::Output;
+use crate::{Exit, input, view};
+
+pub struct Strictness {
+    pub fail_on: Severity,
+    pub require_complete: bool,
+    pub no_checks: bool,
+}
+
+pub fn request(change: Change) -> Result<Prepare> {
+    let from_file =
+        change.requirement_file.as_deref().map(input::requirement).transpose()?.unwrap_or_default();
+    Ok(Prepare {
+        scope: change.scope,
+        base: change.base,
+        commit: change.commit,
+        uncommitted: change.uncommitted,
+        paths: change.paths.into_iter().map(Into::into).collect(),
+        provider: change.provider,
+        requirement: change.requirement.or(Some(from_file.text)),
+        acceptance_criteria: [from_file.criteria, change.acceptance_criteria].concat(),
+        trust: change.trust,
+        branch_if_clean: false,
+    })
+}
+
+pub async fn review(
+    client: &Client,
+    output: Output,
+    change: Change,
+    strictness: Strictness,
+    format: Format,
+) -> Result<Exit> {
+    let prepared = client.call(Prepare { branch_if_clean: true, ..request(change)? }).await?;
+    let Some(report) =
+        checked_report(client, output, Some(prepared.review_id.to_string()), strictness.no_checks).await?
+    else {
+        return Ok(Exit::Interrupted);
+    };
+    print(client, output, &report, format).await?;
+    if output.json || format != Format::Terminal {
+        output.notice(&view::next_steps(&report));
+    }
+    Ok(exit_of_review(&report, &strictness))
+}
+
+pub async fn finalize(
+    client: &Client,
+    output: Output,
+    review_id: Option<String>,
+    no_checks: bool,
+    format: Format,
+) -> Result<Exit> {
+    let Some(report) = checked_report(client, output, review_id, no_checks).await? else {
+        return Ok(Exit::Interrupted);
+    };
+    print(client, output, &report, format).await?;
+    Ok(if !no_checks && has_unanswered_check(&report) { Exit::Unfinished } else { Exit::Success })
+}
+
+pub async fn report(
+    client: &Client,
+    output: Output,
+    review_id: Option<String>,
+    as_of: Option<u64>,
+    format: Format,
+) -> Result<()> {
+    print(client, output, &client.call(GetReport { review_id, as_of }).await?, format).await
+}
+
+/// Finalizes after the planned checks. `None` if the user broke off, which leaves the review open.
+async fn checked_report(
+    client: &Client,
+    output: Output,
+    review_id: Option<String>,
+    no_checks: bool,
+) -> Result<Option<Report>> {
+    let mut reply = client.start_finalize(Finalize { review_id, no_checks }).await?;
+    if reply.report.is_none() {
+        if evidence::await_all(client, output, &reply.review_id, &reply.pending).await?.was_interrupted {
+            output.notice(&format!(
+                "Cancelled. `agent-review finalize {}` takes it up again.\n",
+                reply.review_id
+            ));
+            return Ok(None);
+        }
+        reply =
+            client.call(Finalize { review_id: Some(reply.review_id.to_string()), no_checks: true }).await?;
+    }
+    reply.report.map(Some).ok_or_else(|| Problem::internal("finalizing gave no report"))
+}
+
+async fn print(client: &Client, output: Output, report: &Report, format: Format) -> Result<()> {
+    if format != Format::Markdown {
+        return output.show(report, view::report);
+    }
+    let params = Render {
+        review_id: Some(report.review_id.to_string()),
+        as_of: Some(report.as_of),
+        format: DocumentFormat::Markdown,
+    };
+    output.show(&client.call(params).await?, |document| document.text.clone())
+}
+
+fn exit_of_review(report: &Report, strictness: &Strictness) -> Exit {
+    let is_negative = report
+        .findings
+        .iter()
+        .any(|finding| finding.is_open() && finding.claim().severity >= strictness.fail_on)
+        || report.criteria.iter().any(|criterion| criterion.verdict == Verdict::NotMet)
+        || report.diagnostics.iter().any(|diagnostic| diagnostic.level == Level::Error)
+        || report.checks.iter().any(|check| check.answer == CheckAnswer::Failed);
+    let is_incomplete = report.outcome == Outcome::Incomplete || !report.coverage.complete;
+    if is_negative {
+        Exit::Negative
+    } else if (!strictness.no_checks && has_unanswered_check(report))
+        || (strictness.require_complete && is_incomplete)
+    {
+        Exit::Unfinished
+    } else {
+        Exit::Success
+    }
+}
+
+fn has_unanswered_check(report: &Report) -> bool {
+    report.checks.iter().any(|check| !check.answer.is_usable())
+}

@@ -1,0 +1,39 @@
+//! `trust`.
+
+use std::io::{self, IsTerminal};
+
+use proto::Result;
+use proto::method::{GrantTrust, RevokeTrust, ShowTrust};
+use proto::text::count;
+use rpc::Client;
+
+use crate::output::Output;
+use crate::{Exit, view};
+
+pub async fn run(client: &Client, output: Output, yes: bool, revoke: bool) -> Result<Exit> {
+    if revoke {
+        let reply = client.call(RevokeTrust {}).await?;
+        output
+            .show(&reply, |reply| format!("Forgot {}.\n", count(reply.revoked, "trusted configuration")))?;
+        return Ok(Exit::Success);
+    }
+    let shown = client.call(ShowTrust {}).await?;
+    let asks = !yes && !shown.trusted && io::stdin().is_terminal() && io::stderr().is_terminal();
+    if asks {
+        output.notice(&format!(
+            "{}Let reviews of this repository run these commands? [y/N] ",
+            view::configuration(&shown)
+        ));
+        let answer = io::stdin().lines().next().and_then(io::Result::ok).unwrap_or_default();
+        if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
+            output.show(&shown, |_| "Nothing was trusted.\n".into())?;
+            return Ok(Exit::Negative);
+        }
+    }
+    let trusted = client.call(GrantTrust { digest: shown.digest }).await?;
+    output.show(&trusted, |trusted| {
+        let configuration = if asks { String::new() } else { view::configuration(trusted) };
+        format!("{configuration}Trusted for new reviews, until its meaning changes. `agent-review trust --revoke` undoes this.\n")
+    })?;
+    Ok(Exit::Success)
+}

@@ -1,0 +1,98 @@
+//! Files that the user names on the command line.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use proto::limits::REQUEST_BYTES;
+use proto::{Code, Problem, Result};
+use serde_json::Value;
+
+/// A file's text, or standard input's for `-`.
+fn text(path: &Path) -> Result<String> {
+    let unreadable = |cause: String, hint| {
+        Problem::new(Code::INPUT_UNREADABLE, format!("cannot read {}: {cause}", path.display()), hint)
+    };
+    let source: io::Result<Box<dyn Read>> = if path == "-" {
+        Ok(Box::new(io::stdin()))
+    } else {
+        File::open(path).map(|file| Box::new(file) as _)
+    };
+    let mut bytes = Vec::new();
+    source.and_then(|source| source.take(REQUEST_BYTES as u64 + 1).read_to_end(&mut bytes)).map_err(
+        |error| unreadable(error.to_string(), "check the path, which is taken from the present folder"),
+    )?;
+    if bytes.len() > REQUEST_BYTES {
+        return Err(Problem::request_too_large());
+    }
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        (_, _, true) => Err(unreadable("it is not UTF-8".into(), "save it in the UTF-8 encoding")),
+    }
+}
+
+pub fn submission(path: &Path) -> Result<Value> {
+    serde_json::from_str(&text(path)?).map_err(|error| {
+        let hint = r#"a submission is one JSON object, at least {"findings": []}"#;
+        Problem::new(Code::INVALID_SUBMISSION, format!("{} is not JSON: {error}", path.display()), hint)
+    })
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Requirement {
+    pub text: String,
+    pub criteria: Vec<String>,
+}
+
+pub fn requirement(path: &Path) -> Result<Requirement> {
+    Ok(split_requirement(&text(path)?))
+}
+
+/// Takes the list under a heading "Acceptance criteria" out of the text.
+fn split_requirement(text: &str) -> Requirement {
+    let mut requirement = Requirement::default();
+    let mut in_criteria = false;
+    let mut after_blank = false;
+    for line in text.lines() {
+        let is_heading =
+            line.trim_matches(['#', '*', '_', ':', ' ', '\t']).eq_ignore_ascii_case("acceptance criteria");
+        let is_blank = line.trim_matches(['-', '=', ' ', '\t']).is_empty();
+        let continues_item = line.starts_with([' ', '\t']) || !(after_blank || line.starts_with('#'));
+        match (list_item(line), requirement.criteria.last_mut()) {
+            _ if is_heading => in_criteria = true,
+            _ if in_criteria && is_blank => {}
+            (Some(item), _) if in_criteria => requirement.criteria.push(item.into()),
+            (None, Some(last)) if in_criteria && continues_item => last.extend([" ", line.trim()]),
+            (_, last) => {
+                // A sentence may introduce the list, but after it any other text ends the section.
+                in_criteria &= last.is_none() && !line.starts_with('#');
+                requirement.text.extend([line, "\n"]);
+            }
+        }
+        after_blank = is_blank;
+    }
+    requirement
+}
+
+/// The text of `- item`, `* [ ] item` or `1. item`.
+fn list_item(line: &str) -> Option<&str> {
+    let (marker, rest) = line.trim().split_once([' ', '\t'])?;
+    let is_number = marker.strip_suffix(['.', ')']).is_some_and(|digits| digits.parse::<u32>().is_ok());
+    let rest = rest.trim_start();
+    let unboxed = ["[ ]", "[x]", "[X]"].iter().find_map(|tick| rest.strip_prefix(tick)).unwrap_or(rest);
+    (is_number || matches!(marker, "-" | "*" | "+" | "•")).then_some(unboxed.trim())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn criteria_come_from_the_list_under_their_heading() {
+        let file = "Retry charges.\r\n- not a criterion\r\n\r\n## ACCEPTANCE CRITERIA:\r\n\r\n- [ ] One key\r\n  per order\r\n\r\n\
+                    2. Three tries\r\n\r\n## Notes\r\n- neither\r\n";
+        let Requirement { text, criteria } = split_requirement(file);
+        assert_eq!(criteria, ["One key per order", "Three tries"]);
+        assert_eq!(text, "Retry charges.\n- not a criterion\n\n## Notes\n- neither\n");
+    }
+}

@@ -1,0 +1,65 @@
+//! The command line: arguments in, RPC calls, and words or JSON out.
+//!
+//! It holds no rule of a review, apart from how an outcome becomes an exit status.
+
+pub mod arguments;
+mod commands;
+mod input;
+mod output;
+mod view;
+
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+
+use clap::Parser;
+use proto::{Channel, Code, Problem, Result};
+use rpc::Client;
+
+use crate::arguments::{Arguments, Command};
+use crate::output::Output;
+
+/// In order of precedence, the last first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Exit {
+    Success = 0,
+    /// Something that was asked for did not finish.
+    Unfinished = 3,
+    /// The review, or the command, says no.
+    Negative = 1,
+    Error = 2,
+    /// Ctrl-C, by the shells' convention.
+    Interrupted = 130,
+}
+
+pub fn main() -> ExitCode {
+    let exit = match Arguments::try_parse() {
+        Ok(arguments) => {
+            let output = Output { json: arguments.wants_json() };
+            run(arguments, output).unwrap_or_else(|problem| output.fail(problem))
+        }
+        Err(error) if error.use_stderr() && std::env::args_os().any(|argument| argument == "--json") => {
+            let text = error.to_string();
+            let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+            let problem =
+                Problem::new(Code::INVALID_ARGUMENT, cause, "add `--help` to see what the command takes");
+            Output { json: true }.fail(problem)
+        }
+        Err(error) => error.exit(),
+    };
+    ExitCode::from(exit as u8)
+}
+
+fn run(arguments: Arguments, output: Output) -> Result<Exit> {
+    let (channel, bound_role) = match &arguments.command {
+        Command::Mcp { role } => (Channel::Mcp, role.clone()),
+        _ if io::stdin().is_terminal() && io::stderr().is_terminal() => (Channel::Terminal, None),
+        _ => (Channel::Script, None),
+    };
+    let client = Client::new(channel, bound_role)?.at(arguments.repository.as_deref())?;
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Problem::internal)?;
+    let exit = runtime.block_on(commands::run(arguments.command, &client, output));
+    // Dropping it would wait for a read of standard input that may never end.
+    runtime.shutdown_background();
+    exit
+}

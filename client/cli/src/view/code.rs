@@ -1,0 +1,52 @@
+//! Excerpts of code, numbered and coloured.
+
+use std::sync::LazyLock;
+
+use anstream::{AutoStream, ColorChoice};
+use anstyle::{Ansi256Color, Style};
+use proto::{Excerpt, Location};
+use syntect::easy::HighlightLines;
+use syntect::highlighting::Theme;
+use syntect::parsing::SyntaxSet;
+use two_face::theme::EmbeddedThemeName;
+
+use super::page::{DIM, PLAIN, Page, RED, paint};
+
+static SYNTAXES: LazyLock<SyntaxSet> = LazyLock::new(two_face::syntax::extra_no_newlines);
+/// It uses the terminal's own palette, and so suits light and dark alike.
+static THEME: LazyLock<Theme> =
+    LazyLock::new(|| two_face::theme::extra().get(EmbeddedThemeName::Ansi).clone());
+
+pub fn excerpt(page: &mut Page, indent: usize, location: &Location, excerpt: &Excerpt) {
+    let cited = location.line.unwrap_or(0)..=location.end_line.or(location.line).unwrap_or(0);
+    let digits = (excerpt.first_line + excerpt.lines.len()).to_string().len();
+    let mut highlighter = highlighter(&location.path.file_name());
+    for (line, number) in excerpt.lines.iter().zip(excerpt.first_line..) {
+        let line = line.replace('\t', "    ");
+        let pieces =
+            highlighter.as_mut().and_then(|highlighter| highlighter.highlight_line(&line, &SYNTAXES).ok());
+        let code: String = match pieces {
+            Some(pieces) => {
+                pieces.into_iter().map(|(style, text)| paint(terminal_style(style), text)).collect()
+            }
+            None => paint(PLAIN, &line),
+        };
+        let mark = if cited.contains(&number) { paint(RED, ">") } else { " ".into() };
+        page.line(indent, format!("{mark} {} {code}", paint(DIM, format!("{number:>digits$} │"))));
+    }
+}
+
+/// `None` for an unknown language, and where colours would only be stripped again.
+fn highlighter(file_name: &str) -> Option<HighlightLines<'static>> {
+    if AutoStream::choice(&std::io::stdout()) == ColorChoice::Never {
+        return None;
+    }
+    let extension = file_name.rsplit('.').next()?;
+    Some(HighlightLines::new(SYNTAXES.find_syntax_by_extension(extension)?, &THEME))
+}
+
+/// This theme gives a palette index as the red of a colour with no opacity.
+fn terminal_style(style: syntect::highlighting::Style) -> Style {
+    let index = Some(Ansi256Color(style.foreground.r)).filter(|_| style.foreground.a == 0);
+    index.and_then(Ansi256Color::into_ansi).map_or(PLAIN, |color| color.on_default())
+}

@@ -1,0 +1,115 @@
+//! Commands, and what came of running them.
+
+use proto::method::Commands;
+use proto::text::count;
+use proto::{Comparison, Evidence, EvidenceState, EvidenceSummary, Run, Sides, TrustSource};
+
+use super::page::{BOLD, DIM, PLAIN, Page, Tone, YELLOW, paint};
+use super::plain_lines;
+
+pub fn commands(reply: &Commands) -> String {
+    let mut page = Page::default();
+    let origin = match (reply.baseline.source, &reply.baseline.commit) {
+        (TrustSource::Remembered, _) => "the configuration that you trusted".into(),
+        (TrustSource::Revision, Some(commit)) => format!("the trusted revision {}", commit.short()),
+        (_, Some(commit)) => format!("the default branch at {}", commit.short()),
+        (_, None) => "nowhere, since there is no default branch".into(),
+    };
+    page.prose(
+        0,
+        "",
+        &format!(
+            "Review {} may run {}, from {origin}.",
+            reply.review_id,
+            count(reply.commands.len(), "command")
+        ),
+    );
+    command_table(&mut page, &reply.commands);
+    if reply.commands.is_empty() {
+        let advice = "List commands in .agent-review/config.yaml, commit it to the default branch or run \
+                      `agent-review trust`, and prepare again.";
+        page.prose(0, "", advice);
+    }
+    summaries(&mut page, "Evidence", &reply.evidence);
+    page.finish()
+}
+
+pub fn command_table(page: &mut Page, commands: &[proto::CommandSummary]) {
+    page.table(
+        2,
+        commands.iter().map(|command| {
+            let note = match (command.needs_trust, command.planned) {
+                (true, _) => paint(YELLOW, "needs `agent-review trust`"),
+                (false, true) => paint(DIM, "planned check"),
+                (false, false) => String::new(),
+            };
+            vec![paint(BOLD, &command.id), paint(PLAIN, proto::text::shorten(&command.description, 70)), note]
+        }),
+    );
+}
+
+pub fn summaries(page: &mut Page, title: &str, evidence: &[EvidenceSummary]) {
+    let row = |summary: &EvidenceSummary| {
+        let result = summary.result.map_or(paint(DIM, summary.state), Tone::painted);
+        let comparison = summary.comparison.map(|comparison| paint(PLAIN, comparison)).unwrap_or_default();
+        vec![paint(PLAIN, &summary.evidence_id), paint(BOLD, &summary.command_id), result, comparison]
+    };
+    if !evidence.is_empty() {
+        page.heading(title).table(2, evidence.iter().map(row));
+    }
+}
+
+/// The whole output of each side, and then what it amounts to.
+pub fn evidence(evidence: &Evidence) -> String {
+    let mut text = String::new();
+    let first = if evidence.request.side == Sides::Base { "base" } else { "candidate" };
+    for (side, run) in [first, "base"].into_iter().zip(evidence.runs()) {
+        for (name, stream) in [("stdout", &run.stdout), ("stderr", &run.stderr)] {
+            if !stream.is_empty() {
+                text += &format!("{}\n{}", paint(DIM, format!("── {side}, {name} ──")), plain_lines(stream));
+            }
+        }
+    }
+    let mut page = Page::default();
+    page.line(0, headline(evidence));
+    if let Some(run) = &evidence.run {
+        page.line(0, paint(DIM, format!("Isolation: {}", run.isolation)));
+    }
+    text + &page.finish()
+}
+
+/// `E1 unit  FAIL with exit code 1 after 0.3 s  INTRODUCED: it passes on the base`.
+pub fn headline(evidence: &Evidence) -> String {
+    let name = format!(
+        "{} {}",
+        paint(PLAIN, &evidence.request.evidence_id),
+        paint(BOLD, &evidence.request.command_id)
+    );
+    let Some(run) = &evidence.run else { return format!("{name}  {}", paint(DIM, evidence.state)) };
+    let side = if evidence.request.side == Sides::Base { "on the base: " } else { "" };
+    let details = run.describe().split_off(run.result.to_string().len());
+    let comparison =
+        evidence.comparison.zip(evidence.base.as_ref()).map(|(comparison, base)| compared(comparison, base));
+    format!(
+        "{name}  {side}{}{}{}",
+        run.result.painted(),
+        paint(PLAIN, details),
+        comparison.unwrap_or_default()
+    )
+}
+
+fn compared(comparison: Comparison, base: &Run) -> String {
+    format!("  {} {}", paint(BOLD, comparison), paint(DIM, format!("(base: {})", base.result)))
+}
+
+pub fn progress(evidence: &Evidence) -> String {
+    let id = &evidence.request.command_id;
+    let text = match (evidence.state, evidence.queue_position) {
+        (EvidenceState::Done, _) => return String::new(),
+        (EvidenceState::Queued, Some(ahead @ 1..)) => {
+            format!("{id} waits behind {}…", count(ahead, "command"))
+        }
+        _ => format!("Running {id}…"),
+    };
+    paint(DIM, text) + "\n"
+}

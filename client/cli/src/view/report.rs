@@ -1,0 +1,152 @@
+//! The report on a terminal. The outcome comes last, where the eye rests.
+
+use proto::text::{count, some_of};
+use proto::{CheckAnswer, Diagnostic, FileSummary, Finding, Outcome, Report, RunResult, Scope};
+
+use super::page::{BOLD, CYAN, DIM, PLAIN, Page, Tone, paint};
+use super::{code, evidence};
+
+const FILES_SHOWN: usize = 15;
+const DIAGNOSTICS_SHOWN: usize = 30;
+const OUTPUT_LINES: usize = 15;
+
+pub fn report(report: &Report) -> String {
+    let mut page = Page::default();
+    let base = report.base.commit.as_ref().map_or("the empty tree", |commit| commit.short());
+    let change = format!("{}, {} against {base}", count(report.files.len(), "file"), report.scope);
+    page.line(0, format!("{}  {}", paint(BOLD, format!("Review {}", report.review_id)), paint(DIM, change)));
+    files(&mut page, &report.files);
+
+    if !report.findings.is_empty() {
+        page.heading("Findings");
+        report.findings.iter().for_each(|found| finding(&mut page, found));
+    }
+    diagnostics(&mut page, &report.diagnostics);
+    criteria(&mut page, report);
+    runs(&mut page, report);
+    if !report.open_questions.is_empty() {
+        page.heading("Open questions");
+    }
+    for question in &report.open_questions {
+        page.prose(2, "- ", &format!("{}: {}", question.role, question.text));
+    }
+    page.warnings("Warnings", &report.warnings).warnings("Blind spots", &report.blind_spots);
+    page.gap().prose(0, &format!("{}  ", report.outcome.painted()), &report.conclusion);
+    page.finish() + &next_steps(report)
+}
+
+pub fn files(page: &mut Page, files: &[FileSummary]) {
+    let row = |file: &FileSummary| {
+        let from = file.old_path.as_ref().map(|old| format!("{old} → ")).unwrap_or_default();
+        let note = match file.kind.is_served() {
+            true => format!("+{} -{}", file.additions, file.deletions),
+            false => file.kind.description().into(),
+        };
+        let status = file.status.to_string().to_lowercase().replace('_', " ");
+        vec![paint(DIM, status), paint(PLAIN, format!("{from}{}", file.path)), paint(DIM, note)]
+    };
+    page.table(2, files.iter().take(FILES_SHOWN).map(row));
+    more(page, files.len(), FILES_SHOWN);
+}
+
+fn more(page: &mut Page, total: usize, shown: usize) {
+    if total > shown {
+        page.line(2, paint(DIM, format!("… and {} more; `--json` lists them all", total - shown)));
+    }
+}
+
+pub fn finding(page: &mut Page, finding: &Finding) {
+    let claim = finding.claim();
+    page.line(2, format!("{}  {}", claim.severity.painted(), paint(BOLD, &claim.title)));
+    let evidence = if finding.evidence.is_empty() {
+        String::new()
+    } else {
+        format!(", evidence {}", some_of(&finding.evidence))
+    };
+    let origin = paint(DIM, format!("{} by {}{evidence}", finding.key(), finding.channel));
+    page.line(2, format!("{}  {}  {origin}", finding.status.painted(), paint(CYAN, &claim.location)));
+    if let Some(excerpt) = &finding.accepted.excerpt {
+        code::excerpt(page, 4, &claim.location, excerpt);
+    }
+    page.prose(4, "", &claim.description);
+    if let Some(suggestion) = &claim.suggestion {
+        page.prose(4, "", &format!("Suggestion: {suggestion}"));
+    }
+    for judgement in &finding.judgements {
+        page.prose(4, "", &format!("{}: {}", judgement.describe(), judgement.reason));
+    }
+    page.gap();
+}
+
+fn diagnostics(page: &mut Page, diagnostics: &[Diagnostic]) {
+    if !diagnostics.is_empty() {
+        page.heading("Diagnostics");
+    }
+    for diagnostic in diagnostics.iter().take(DIAGNOSTICS_SHOWN) {
+        let location = diagnostic.location();
+        page.prose(2, &format!("{}  ", diagnostic.level.painted()), &diagnostic.message);
+        page.line(2, format!("{}  {}", paint(CYAN, &location), paint(DIM, &diagnostic.rule_id)));
+        if let Some(excerpt) = &diagnostic.excerpt {
+            code::excerpt(page, 4, &location, excerpt);
+        }
+        page.gap();
+    }
+    more(page, diagnostics.len(), DIAGNOSTICS_SHOWN);
+}
+
+fn criteria(page: &mut Page, report: &Report) {
+    if !report.criteria.is_empty() {
+        page.heading("Acceptance criteria");
+    }
+    for criterion in &report.criteria {
+        page.prose(
+            2,
+            &format!("{}  {}  ", paint(PLAIN, &criterion.id), criterion.verdict.painted()),
+            &criterion.text,
+        );
+        for given in criterion.verdicts.iter().filter(|given| !given.reason.is_empty()) {
+            page.prose(7, "", &format!("{}, {}: {}", given.role, given.verdict, given.reason));
+        }
+    }
+}
+
+fn runs(page: &mut Page, report: &Report) {
+    let not_run = || report.checks.iter().filter(|check| check.answer == CheckAnswer::NotRun);
+    if !report.evidence.is_empty() || not_run().next().is_some() {
+        page.heading("Evidence");
+    }
+    for ran in &report.evidence {
+        page.line(2, evidence::headline(ran));
+        let failed = ran.run.iter().filter(|run| run.result != RunResult::Pass);
+        for line in failed.flat_map(|run| run.last_lines(OUTPUT_LINES)) {
+            page.line(4, format!("{} {}", paint(DIM, "│"), paint(PLAIN, line)));
+        }
+    }
+    for check in not_run() {
+        page.line(2, format!("{}  {}", paint(BOLD, &check.command_id), check.answer.painted()));
+    }
+}
+
+/// What to do about a report that is not the whole story.
+pub fn next_steps(report: &Report) -> String {
+    let mut page = Page::default();
+    let silent = some_of(report.coverage.roles.iter().filter(|role| !role.submitted).map(|role| &role.role));
+    if report.outcome == Outcome::NothingToReview && report.scope != Scope::Commit {
+        page.line(0, "").prose(0, "", "To review the last commit, run `agent-review review --scope commit`.");
+    } else if report.outcome != Outcome::NothingToReview && !silent.is_empty() {
+        let by_hand = match report.finalized {
+            true => {
+                "Or by hand: `agent-review prepare`, then `context` and `submit` for each role, then `finalize`."
+            }
+            false => "Or by hand: `agent-review context` and `submit` for each role, then `finalize`.",
+        };
+        page.line(0, "").prose(0, "", &format!("To get {silent} reviewed:"));
+        page.prose(
+            2,
+            "- ",
+            "Add the MCP server `agent-review mcp` to your coding agent, and ask it to review the change.",
+        );
+        page.prose(2, "- ", by_hand);
+    }
+    page.finish()
+}

@@ -1,0 +1,5 @@
+//! Launches `agent-review`.
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -1,0 +1,93 @@
+//! The MCP server: seven tools over standard input and output, each a few RPC calls.
+//!
+//! It decides nothing. Its own job is to suit coding hosts: flat schemas, small replies, short calls,
+//! and errors that reach the model.
+
+mod catalog;
+mod fit;
+mod tools;
+
+use std::time::Duration;
+
+use proto::{Code, Failure, Problem, Result};
+use rmcp::handler::server::router::tool::{ToolRoute, ToolRouter};
+use rmcp::handler::server::tool::ToolCallContext;
+use rmcp::model::{CallToolResult, Implementation, ServerCapabilities, ServerConfig};
+use rmcp::{ServerHandler, ServiceExt, tool_handler};
+use rpc::Client;
+use serde_json::{Value, json};
+
+use crate::tools::Tool;
+
+/// Some hosts give up on a call after 60 seconds.
+const CALL_TIME: Duration = Duration::from_secs(45);
+
+const INSTRUCTIONS: &str = "Review a frozen Git change. Call prepare_review once. For each role, in a \
+    conversation of its own where you can, read every page of get_review_context and then call \
+    submit_findings. Back serious findings with run_evidence. Then call finalize_review, and show the user \
+    the outcome with its blind spots.";
+
+/// Serves until the host closes standard input.
+pub async fn serve(client: Client) -> Result<()> {
+    let router = ToolRouter::new()
+        .with_route(route::<tools::PrepareReview>())
+        .with_route(route::<tools::GetReviewContext>())
+        .with_route(route::<tools::SubmitFindings>())
+        .with_route(route::<tools::RunEvidence>())
+        .with_route(route::<tools::GetReviewStatus>())
+        .with_route(route::<tools::FinalizeReview>())
+        .with_route(route::<tools::GetReviewReport>());
+    match (Shim { client, router }).serve(rmcp::transport::stdio()).await {
+        Ok(running) => running.waiting().await.map(drop).map_err(Problem::internal),
+        Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+        Err(error) => {
+            let hint = "this command is for an MCP client to start; register it with your coding host";
+            Err(Problem::new(Code::INVALID_ARGUMENT, error.to_string(), hint))
+        }
+    }
+}
+
+struct Shim {
+    client: Client,
+    router: ToolRouter<Self>,
+}
+
+#[tool_handler(router = self.router)]
+impl ServerHandler for Shim {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("agent-review", proto::VERSION))
+            .with_instructions(INSTRUCTIONS)
+    }
+}
+
+fn route<T: Tool>() -> ToolRoute<Shim> {
+    ToolRoute::new_dyn(catalog::describe::<T>(), |call: ToolCallContext<'_, Shim>| {
+        Box::pin(async move {
+            let arguments = Value::Object(call.arguments.unwrap_or_default());
+            // A protocol error may never be shown to the model, so every failure is a tool error.
+            let result = match run::<T>(&call.service.client, arguments).await {
+                Ok(reply) => CallToolResult::structured(fit::abridge(reply)),
+                Err(error) => CallToolResult::structured_error(fit::abridge(json!(Failure { error }))),
+            };
+            Ok(result.into())
+        })
+    })
+}
+
+async fn run<T: Tool>(client: &Client, mut arguments: Value) -> Result<Value> {
+    // Models fill in every argument that they mean to leave out.
+    if let Some(arguments) = arguments.as_object_mut() {
+        arguments.retain(|_, value| !value.is_null() && value != "");
+    }
+    let tool: T = proto::parse_arguments(&arguments)?;
+    tokio::time::timeout(CALL_TIME, tool.run(client)).await.map_err(|_| {
+        let message =
+            format!("{} has not finished after {} s; the daemon carries on", T::NAME, CALL_TIME.as_secs());
+        Problem::new(
+            Code::STILL_WORKING,
+            message,
+            "call get_review_status, with no reviewId for the latest review",
+        )
+    })?
+}

@@ -1,0 +1,363 @@
+//! The seven tools. A tool is the type of its arguments, whose comments the model reads.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use proto::method::{self, DocumentFormat};
+use proto::{Claim, Code, CriterionClaim, EvidenceId, EvidenceState, Problem, Result, ReviewId, Side, Sides};
+use rpc::Client;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::fit;
+
+/// How long a call waits for commands before it hands back an id to ask about again.
+const WAIT: Duration = Duration::from_secs(40);
+
+pub trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
+    const NAME: &str;
+    const DESCRIPTION: &str;
+    const READ_ONLY: bool = false;
+
+    fn run(self, client: &Client) -> impl Future<Output = Result<Value>> + Send;
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PrepareReview {
+    /// Any folder of the worktree. Default: where this server runs.
+    repository: Option<PathBuf>,
+    /// Default: working-tree.
+    scope: Option<proto::Scope>,
+    /// For scope branch. Default: the default branch.
+    base: Option<String>,
+    /// For scope commit. Default: HEAD.
+    commit: Option<String>,
+    /// For scope branch: include uncommitted work.
+    #[serde(default)]
+    uncommitted: bool,
+    /// Only these files or folders.
+    #[serde(default, alias = "path")]
+    #[schemars(with = "Vec<String>")]
+    paths: Vec<proto::RepoPath>,
+    provider: Option<proto::Provider>,
+    /// What the user asked for, not an account of the work.
+    requirement: Option<String>,
+    #[serde(default, alias = "acceptanceCriterion")]
+    acceptance_criteria: Vec<String>,
+    // Passed on to be refused, which is clearer than being ignored.
+    #[schemars(skip)]
+    trust: Option<String>,
+}
+
+impl Tool for PrepareReview {
+    const NAME: &str = "prepare_review";
+    const DESCRIPTION: &str = "Freeze a Git change for review. Returns reviewId, snapshotHash, the files, and the \
+        commands that may be run. Writes nothing into the repository.";
+
+    async fn run(self, client: &Client) -> Result<Value> {
+        let Self {
+            repository,
+            scope,
+            base,
+            commit,
+            uncommitted,
+            paths,
+            provider,
+            requirement,
+            acceptance_criteria,
+            trust,
+        } = self;
+        let params = method::Prepare {
+            scope,
+            base,
+            commit,
+            uncommitted,
+            paths,
+            provider,
+            requirement,
+            acceptance_criteria,
+            trust,
+            branch_if_clean: false,
+        };
+        Ok(json!(client.clone().at(repository.as_deref())?.call(params).await?))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct GetReviewContext {
+    review_id: String,
+    /// correctness, security, architecture or test.
+    role: Option<String>,
+    /// The previous reply's nextCursor.
+    cursor: Option<String>,
+    /// Read this frozen file instead, or search only here.
+    path: Option<String>,
+    /// With path: the first line.
+    line: Option<usize>,
+    /// Search the snapshot for this text instead.
+    search: Option<String>,
+    /// search is a regular expression.
+    #[serde(default)]
+    regex: bool,
+    #[serde(default)]
+    side: Side,
+}
+
+impl Tool for GetReviewContext {
+    const NAME: &str = "get_review_context";
+    const DESCRIPTION: &str = "With role: one page of that role's brief and numbered diff. Follow nextCursor to the \
+        end, since unread pages count as unreviewed. With path or search: read or search any file of the snapshot.";
+    const READ_ONLY: bool = true;
+
+    async fn run(self, client: &Client) -> Result<Value> {
+        let Self { review_id, role, cursor, path, line, search, regex, side } = self;
+        let (review_id, path) = (Some(review_id), path.map(proto::RepoPath::from));
+        Ok(match (search, path, role) {
+            (Some(pattern), path, _) => {
+                json!(
+                    client
+                        .call(method::Search {
+                            review_id,
+                            pattern,
+                            regex,
+                            ignore_case: false,
+                            path,
+                            side,
+                            cursor
+                        })
+                        .await?
+                )
+            }
+            (None, Some(path), _) => {
+                json!(client.call(method::ReadLines { review_id, path, side, line, cursor }).await?)
+            }
+            (None, None, Some(role)) => {
+                json!(client.call(method::GetContext { review_id, role, cursor }).await?)
+            }
+            (None, None, None) => {
+                return Err(missing("`role`, `path` or `search`", "begin with your `role`"));
+            }
+        })
+    }
+}
+
+// The lists stay unparsed, so that the daemon can name every fault in them at once.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SubmitFindings {
+    review_id: String,
+    role: String,
+    /// From the context.
+    snapshot_hash: String,
+    /// Empty if you found nothing.
+    #[schemars(with = "Vec<Claim>")]
+    findings: Value,
+    #[serde(default)]
+    #[schemars(with = "Vec<CriterionClaim>")]
+    criteria: Value,
+    /// Changed files that you did not review.
+    #[serde(default)]
+    #[schemars(with = "Vec<String>")]
+    skipped: Value,
+    #[serde(default)]
+    #[schemars(with = "Vec<String>")]
+    open_questions: Value,
+}
+
+impl Tool for SubmitFindings {
+    const NAME: &str = "submit_findings";
+    const DESCRIPTION: &str = "Submit one role's findings, checked against the frozen files. Accepted whole, or refused \
+        whole with every fault. Submissions add up.";
+
+    async fn run(self, client: &Client) -> Result<Value> {
+        let Self { review_id, role, snapshot_hash, findings, criteria, skipped, open_questions } = self;
+        let submission = json!({"findings": findings, "criteria": criteria, "skipped": skipped, "openQuestions": open_questions});
+        Ok(json!(
+            client
+                .call(method::Submit { review_id: Some(review_id), role, snapshot_hash, submission })
+                .await?
+        ))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RunEvidence {
+    review_id: String,
+    /// One of the review's commands.
+    command_id: Option<String>,
+    /// The findingId to support. Both sides then run.
+    #[serde(alias = "findingId")]
+    finding: Option<String>,
+    #[serde(default)]
+    side: Sides,
+    /// Instead of commandId: wait for this earlier run.
+    evidence_id: Option<String>,
+    /// With evidenceId: end that run.
+    #[serde(default)]
+    cancel: bool,
+}
+
+impl Tool for RunEvidence {
+    const NAME: &str = "run_evidence";
+    const DESCRIPTION: &str = "Run a command of the trusted configuration on the frozen files. A linked finding becomes \
+        SUPPORTED if it fails on the candidate and not on the base. If state is not DONE, call again with evidenceId.";
+
+    async fn run(self, client: &Client) -> Result<Value> {
+        let Self { review_id, command_id, finding, side, evidence_id, cancel } = self;
+        let (review, id) = match (evidence_id, command_id) {
+            (Some(evidence_id), _) => (ReviewId::new(review_id), EvidenceId::new(evidence_id)),
+            (None, Some(command_id)) if !cancel => {
+                let params = method::RunEvidence { review_id: Some(review_id), command_id, finding, side };
+                client
+                    .start_evidence(params)
+                    .await
+                    .map(|(review, queued)| (review, queued.request.evidence_id))?
+            }
+            _ => {
+                return Err(missing(
+                    "`commandId` or `evidenceId`",
+                    "commands are chosen by id, from those that the review lists",
+                ));
+            }
+        };
+        let (review_id, evidence_id) = (Some(review.to_string()), id.to_string());
+        if cancel {
+            client
+                .call(method::CancelEvidence {
+                    review_id: review_id.clone(),
+                    evidence_id: evidence_id.clone(),
+                })
+                .await?;
+        }
+        let evidence = client
+            .call(method::AwaitEvidence { review_id, evidence_id, wait_ms: WAIT.as_millis() as u64 })
+            .await?;
+        let mut reply = json!(evidence);
+        if evidence.state != EvidenceState::Done {
+            reply["next"] =
+                format!("It goes on in the background. Call run_evidence again with evidenceId {id}.").into();
+        }
+        Ok(reply)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct GetReviewStatus {
+    /// Default: this worktree's latest review.
+    review_id: Option<String>,
+}
+
+impl Tool for GetReviewStatus {
+    const NAME: &str = "get_review_status";
+    const DESCRIPTION: &str = "Each role's coverage, the findings' statuses, queued commands, and drift: the files that \
+        changed since the snapshot.";
+    const READ_ONLY: bool = true;
+
+    async fn run(self, client: &Client) -> Result<Value> {
+        Ok(json!(client.call(method::GetStatus { review_id: self.review_id }).await?))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct FinalizeReview {
+    review_id: String,
+    /// Do not run or await the planned checks.
+    #[serde(default)]
+    no_checks: bool,
+}
+
+impl Tool for FinalizeReview {
+    const NAME: &str = "finalize_review";
+    const DESCRIPTION: &str = "After every role has submitted: run the planned checks, close submissions, and return \
+        the report. If the reply lists pending checks, call again.";
+
+    async fn run(self, client: &Client) -> Result<Value> {
+        let started = client
+            .start_finalize(method::Finalize { review_id: Some(self.review_id), no_checks: self.no_checks })
+            .await?;
+        let method::Finalized { review_id, pending, report } = started;
+        if report.is_some() {
+            return Ok(json!(report));
+        }
+        let checks = async {
+            for id in &pending {
+                client.await_evidence(&review_id, id, |_| ()).await?;
+            }
+            Ok::<_, Problem>(())
+        };
+        let Ok(checked) = tokio::time::timeout(WAIT, checks).await else {
+            let next = "Checks are still running. Call finalize_review again.";
+            return Ok(json!({"reviewId": review_id, "finalized": false, "pending": pending, "next": next}));
+        };
+        checked?;
+        Ok(json!(
+            client
+                .call(method::Finalize { review_id: Some(review_id.to_string()), no_checks: true })
+                .await?
+                .report
+        ))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct GetReviewReport {
+    review_id: String,
+    #[serde(default)]
+    format: ReportFormat,
+    /// Page through one list of the JSON report, such as findings, diagnostics, evidence or files.
+    section: Option<String>,
+    /// The previous reply's nextCursor.
+    cursor: Option<String>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum ReportFormat {
+    #[default]
+    Json,
+    Markdown,
+}
+
+impl Tool for GetReviewReport {
+    const NAME: &str = "get_review_report";
+    const DESCRIPTION: &str =
+        "The report: outcome, findings, evidence, coverage and blind spots. A draft until finalized.";
+    const READ_ONLY: bool = true;
+
+    async fn run(self, client: &Client) -> Result<Value> {
+        let (review_id, cursor) = (Some(self.review_id), self.cursor.as_deref());
+        if let ReportFormat::Markdown = self.format {
+            let document = client
+                .call(method::Render { review_id, as_of: None, format: DocumentFormat::Markdown })
+                .await?;
+            let pieces = fit::pieces(&document.text);
+            let (page, next) = fit::page(&pieces, cursor)?;
+            let text: String = page.iter().filter_map(Value::as_str).collect();
+            return Ok(json!({"format": document.format, "text": text, "nextCursor": next}));
+        }
+        let report = json!(client.call(method::GetReport { review_id, as_of: None }).await?);
+        let Some(section) = self.section else { return Ok(report) };
+        let items = report.pointer(&format!("/{section}")).and_then(Value::as_array).ok_or_else(|| {
+            let message = format!("the report has no list `{}`", proto::text::shorten(&section, 60));
+            Problem::new(
+                Code::INVALID_ARGUMENT,
+                message,
+                "name one of the lists under `abridged`, such as `findings`",
+            )
+        })?;
+        let (page, next) = fit::page(items, cursor)?;
+        Ok(json!({"section": section, "total": items.len(), "items": page, "nextCursor": next}))
+    }
+}
+
+fn missing(arguments: &str, hint: &str) -> Problem {
+    Problem::new(Code::INVALID_ARGUMENT, format!("one of {arguments} is needed"), hint)
+}

@@ -1,0 +1,63 @@
+//! Work that takes more than one call.
+
+use proto::method::{AwaitEvidence, Finalize, Finalized, ListCommands, Method, RunEvidence};
+use proto::{CommandSummary, Evidence, EvidenceId, EvidenceState, Result, ReviewId};
+
+use crate::Client;
+
+/// How often someone who waits hears of the queue.
+const PROGRESS_MS: u64 = 500;
+
+impl Client {
+    /// Queues a command, and returns at once with its review's full id.
+    pub async fn start_evidence(&self, params: RunEvidence) -> Result<(ReviewId, Evidence)> {
+        let id = params.command_id.clone();
+        let request =
+            |review: &ReviewId| RunEvidence { review_id: Some(review.to_string()), ..params.clone() };
+        self.call_passing(params.review_id.clone(), |command| command.id == id, request).await
+    }
+
+    /// Queues the planned checks that are missing or, if nothing has to be awaited, finalizes.
+    pub async fn start_finalize(&self, params: Finalize) -> Result<Finalized> {
+        let request =
+            |review: &ReviewId| Finalize { review_id: Some(review.to_string()), no_checks: params.no_checks };
+        let wanted = |command: &CommandSummary| command.planned && !params.no_checks;
+        Ok(self.call_passing(params.review_id.clone(), wanted, request).await?.1)
+    }
+
+    /// Sends, with one call, the variables that the `wanted` commands are trusted with.
+    async fn call_passing<M: Method>(
+        &self,
+        review_id: Option<String>,
+        wanted: impl Fn(&CommandSummary) -> bool,
+        request: impl FnOnce(&ReviewId) -> M,
+    ) -> Result<(ReviewId, M::Reply)> {
+        let listed = self.call(ListCommands { review_id }).await?;
+        let names: Vec<&String> =
+            listed.commands.iter().filter(|command| wanted(command)).flat_map(|c| &c.pass_env).collect();
+        let mut client = self.clone();
+        client.caller.env.extend(crate::variables(|name| names.iter().any(|wanted| *wanted == name)));
+        let reply = client.call(request(&listed.review_id)).await?;
+        Ok((listed.review_id, reply))
+    }
+
+    /// Returns the evidence once it is done. `progress` sees it meanwhile.
+    pub async fn await_evidence(
+        &self,
+        review: &ReviewId,
+        id: &EvidenceId,
+        mut progress: impl FnMut(&Evidence),
+    ) -> Result<Evidence> {
+        loop {
+            let request = AwaitEvidence {
+                review_id: Some(review.to_string()),
+                evidence_id: id.to_string(),
+                wait_ms: PROGRESS_MS,
+            };
+            match self.call(request).await? {
+                done if done.state == EvidenceState::Done => return Ok(done),
+                pending => progress(&pending),
+            }
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Starts the daemon on demand. Any number of clients may try at once: its lock lets one daemon through.
+
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::Duration;
+
+use home::{HOME_VARIABLE, Home};
+use proto::method::Startup;
+use proto::{Code, Problem, Result};
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::process::Command;
+use tokio::time::{sleep, timeout};
+
+use crate::connection::Connection;
+
+const DAEMON: &str = "agent-reviewd";
+/// Long enough for a daemon that is stopping to finish its calls and give up the lock.
+const PATIENCE: Duration = Duration::from_secs(30);
+const PAUSE: Duration = Duration::from_millis(20);
+
+/// What decides where the state lives, and finds `git` for callers that send no `PATH`. The daemon serves
+/// every later caller too, so nothing else of this one's environment may reach it.
+const INHERITED: [&str; 5] = ["HOME", "PATH", "XDG_STATE_HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME"];
+
+pub async fn connect_or_start(home: &Home) -> Result<Connection> {
+    let attempts = async {
+        loop {
+            if let Some(connection) = Connection::open(home).await? {
+                return Ok(connection);
+            }
+            // Opening the lock also shows, before anything is started, whether a sandbox denies the state.
+            if !is_lock_free(home)? || !spawn(home).await? {
+                sleep(PAUSE).await;
+            }
+        }
+    };
+    let silent = |_| {
+        unavailable(
+            home,
+            format!("a daemon holds the lock, but nothing answers at {}", home.socket().display()),
+        )
+    };
+    timeout(PATIENCE, attempts).await.map_err(silent)?
+}
+
+/// Waits until the daemon with this process id has let go of the lock, or another has taken its place.
+pub async fn await_exit(home: &Home, pid: u32) -> Result<()> {
+    let gone = async {
+        while !is_lock_free(home)?
+            && Connection::open(home).await?.is_none_or(|found| found.daemon.pid == pid)
+        {
+            sleep(PAUSE / 4).await;
+        }
+        Ok(())
+    };
+    timeout(PATIENCE, gone)
+        .await
+        .map_err(|_| unavailable(home, format!("the daemon (process {pid}) is still stopping")))?
+}
+
+/// A daemon that starts during this instant finds the lock taken, and its client simply tries again.
+fn is_lock_free(home: &Home) -> Result<bool> {
+    Ok(!matches!(home.open_lock()?.try_lock_shared(), Err(std::fs::TryLockError::WouldBlock)))
+}
+
+/// Whether the new daemon is the one that now listens.
+async fn spawn(home: &Home) -> Result<bool> {
+    let program = daemon_program();
+    let mut command = Command::new(&program);
+    command.arg("--detach").env_clear().stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+    command.envs(crate::variables(|name| INHERITED.contains(&name)));
+    if std::env::var_os(HOME_VARIABLE).is_some_and(|value| !value.is_empty()) {
+        command.env(HOME_VARIABLE, home.state());
+    }
+    // A descriptor of our caller's would stay open for the daemon's life, and hang whoever reads it.
+    close_fds::set_fds_cloexec_threadsafe(3, &[]);
+    let mut daemon = command.spawn().map_err(|error| {
+        let message = format!("cannot start {}: {error}", program.display());
+        Problem::new(
+            Code::DAEMON_UNAVAILABLE,
+            message,
+            format!("install `{DAEMON}` beside `agent-review`, or on your PATH"),
+        )
+    })?;
+
+    let mut report = String::new();
+    if let Some(stdout) = daemon.stdout.take() {
+        BufReader::new(stdout).read_line(&mut report).await.map_err(Problem::internal)?;
+    }
+    match serde_json::from_str(&report) {
+        Ok(Startup::Listening) => Ok(true),
+        Ok(Startup::Taken) => Ok(false),
+        Ok(Startup::Failed(problem)) => Err(problem),
+        Err(_) => Err(unavailable(home, "the daemon exited as it started")),
+    }
+}
+
+fn daemon_program() -> PathBuf {
+    let beside_us = std::env::current_exe().map(|own| own.with_file_name(DAEMON));
+    beside_us.ok().filter(|path| path.is_file()).unwrap_or(DAEMON.into())
+}
+
+pub fn unavailable(home: &Home, message: impl Into<String>) -> Problem {
+    Problem::new(Code::DAEMON_UNAVAILABLE, message, format!("see {}, then try again", home.log().display()))
+}

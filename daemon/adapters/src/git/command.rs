@@ -1,0 +1,159 @@
+//! Runs `git` so that it reads the user's repository and writes only into our own folders.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+use std::{fs, thread};
+
+use app::ports::{Env, Repository};
+use bstr::ByteSlice;
+use proto::text::shorten;
+use proto::{Code, Problem, Result};
+use tempfile::TempDir;
+
+use super::store::Store;
+use crate::storage;
+
+/// Each of these would otherwise run a program, reach the network, or write into `.git`.
+const SETTINGS: [&str; 7] = [
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.splitIndex=false",
+    "core.safecrlf=false",
+    "protocol.allow=never",
+    "gc.auto=0",
+    "maintenance.auto=false",
+];
+
+/// `git` with the caller's settings, but none of its variables that point at a repository.
+pub fn git(folder: &Path, env: &Env) -> Command {
+    let mut command = Command::new("git");
+    command.current_dir(folder).env_clear();
+    // A caller such as curl sends no variables, and then gets the daemon's.
+    command.envs(["PATH", "HOME"].into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+    let is_setting = |name: &str| {
+        matches!(name, "PATH" | "HOME" | "XDG_CONFIG_HOME" | "SUDO_UID" | "GIT_CEILING_DIRECTORIES")
+            || name.starts_with("GIT_CONFIG_")
+    };
+    command.envs(env.iter().filter(|(name, _)| is_setting(name)));
+    command.envs([
+        ("LC_ALL", "C"),
+        ("GIT_OPTIONAL_LOCKS", "0"),
+        ("GIT_NO_LAZY_FETCH", "1"),
+        ("GIT_NO_REPLACE_OBJECTS", "1"),
+        ("GIT_TERMINAL_PROMPT", "0"),
+    ]);
+    command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+    command
+}
+
+/// Runs to the end, whatever the exit status.
+pub fn output(command: &mut Command, input: &[u8]) -> Result<Output> {
+    let missing = |error| {
+        Problem::new(
+            Code::GIT_FAILED,
+            format!("cannot run `git`: {error}"),
+            "install Git 2.35 or newer, on your PATH",
+        )
+    };
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .map_err(missing)?;
+    let stdin = child.stdin.take().filter(|_| !input.is_empty());
+    thread::scope(|scope| {
+        // If Git stops reading, its exit status says why.
+        stdin.map(|mut stdin| scope.spawn(move || stdin.write_all(input)));
+        child.wait_with_output().map_err(missing)
+    })
+}
+
+/// The standard output of a run that must succeed.
+pub fn stdout(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
+    let output = output(command, input)?;
+    if output.status.success() { Ok(output.stdout) } else { Err(failed(&output)) }
+}
+
+pub fn failed(output: &Output) -> Problem {
+    let said = output.stderr.to_str_lossy();
+    if said.contains("lazy fetching disabled") || said.contains("promisor remote") {
+        return object_missing("some of the change");
+    }
+    let said = domain::secrets::redact(said.trim()).into_owned();
+    Problem::new(
+        Code::GIT_FAILED,
+        format!("git failed ({}): {}", output.status, shorten(&said, 1000)),
+        "repair what Git reports, then try again; `git status` and `git add --dry-run --all` may show more",
+    )
+}
+
+pub fn object_missing(what: &str) -> Problem {
+    Problem::new(
+        Code::OBJECT_MISSING,
+        format!("the repository does not hold {what}, and reviewing never fetches"),
+        "in a partial clone, run `git diff` over the same commits to fetch it; otherwise run `git fsck`",
+    )
+}
+
+/// One worktree, for the length of one call.
+pub struct Live {
+    pub repository: Repository,
+    pub env: Env,
+    pub store: Store,
+    scratch: TempDir,
+}
+
+impl Live {
+    pub fn new(repository: &Repository, env: &Env, store: Store, scratch: &Path) -> Result<Self> {
+        if !repository.root.is_dir() || !repository.git_dir.is_dir() {
+            let message = format!("the repository at {} is gone", repository.root.display());
+            return Err(Problem::new(Code::NOT_A_REPOSITORY, message, "the review itself can still be read"));
+        }
+        let scratch =
+            fs::create_dir_all(scratch).and_then(|()| TempDir::new_in(scratch)).map_err(storage(scratch))?;
+        Ok(Self { repository: repository.clone(), env: env.clone(), store, scratch })
+    }
+
+    /// Where the private copy of the index goes. Until one is made, Git sees an empty index.
+    pub fn index_copy(&self) -> PathBuf {
+        self.scratch.path().join("index")
+    }
+
+    pub fn git(&self, args: &[&str]) -> Command {
+        let Repository { root, git_dir, .. } = &self.repository;
+        // Quoted, since the variable is a list and a folder's name may hold its separator.
+        let borrowed = self.store.borrowed.to_string_lossy().replace('\\', r"\\").replace('"', r#"\""#);
+        let mut command = git(root, &self.env);
+        command
+            .env("GIT_DIR", git_dir)
+            .env("GIT_WORK_TREE", root)
+            .env("GIT_INDEX_FILE", self.index_copy())
+            .env("GIT_OBJECT_DIRECTORY", self.store.objects())
+            .env("GIT_ALTERNATE_OBJECT_DIRECTORIES", format!("\"{borrowed}\""))
+            .arg("-c")
+            .arg(format!("lfs.storage={}", self.scratch.path().join("lfs").display()))
+            .args(args);
+        command
+    }
+
+    pub fn run(&self, args: &[&str]) -> Result<Vec<u8>> {
+        stdout(&mut self.git(args), &[])
+    }
+
+    /// One line of output, or `None` where Git answers "no such thing" with status 1.
+    pub fn ask(&self, args: &[&str]) -> Result<Option<String>> {
+        let output = output(&mut self.git(args), &[])?;
+        match output.status.code() {
+            Some(0) => Ok(Some(output.stdout.to_str_lossy().trim().into())),
+            Some(1) => Ok(None),
+            _ => Err(failed(&output)),
+        }
+    }
+}
+
+/// The fields of `-z` output.
+pub fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split(|&byte| byte == 0).filter(|field| !field.is_empty())
+}

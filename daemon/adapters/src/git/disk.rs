@@ -1,0 +1,174 @@
+//! Brings a private copy of the index up to date with the files on disk, as `git add --all` would.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+use domain::gaps::listing;
+use domain::request::selects;
+use proto::{Problem, RepoPath, Result, Warning, WarningCode};
+
+use super::command::{self, Live, fields, git};
+use super::diff::{check_file_count, check_file_size};
+use crate::storage;
+
+/// Whether the content of changed files is stored, or only hashed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Keep {
+    Content,
+    HashOnly,
+}
+
+/// How the disk differs from the index.
+#[derive(Default)]
+pub struct Dirt {
+    to_remove: Vec<RepoPath>,
+    to_add: Vec<RepoPath>,
+    /// Nested repositories that hold more than their HEAD.
+    unfrozen: Vec<RepoPath>,
+    pub left_out: Vec<RepoPath>,
+}
+
+impl Live {
+    pub fn on_disk(&self, path: &RepoPath) -> PathBuf {
+        self.repository.root.join(OsStr::from_bytes(path.as_bytes()))
+    }
+
+    pub fn copy_index(&self, index: &Path) -> Result<()> {
+        let copy = || {
+            let (mut original, mut copy) = (File::open(index)?, File::create(self.index_copy())?);
+            io::copy(&mut original, &mut copy)?;
+            // Git distrusts entries as young as the index itself. A newer copy would vouch for them, and an
+            // edit made in the same instant as `git add` would go unseen.
+            copy.set_modified(original.metadata()?.modified()?)
+        };
+        match copy() {
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(storage(index)(error)),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn stage_disk(&self, filters: &[RepoPath], keep: Keep) -> Result<Dirt> {
+        self.copy_index(&self.repository.git_dir.join("index"))?;
+        let dirt = self.find_dirt(filters)?;
+        check_file_count(dirt.to_add.len())?;
+        for path in &dirt.to_add {
+            check_file_size(path, fs::symlink_metadata(self.on_disk(path)).map_or(0, |file| file.len()))?;
+        }
+        // Removals go first, to make room where a file and a folder have changed places.
+        self.update_index(&["--force-remove"], &dirt.to_remove)?;
+        let add = ["--add", "--remove", "--replace", "--info-only"];
+        self.update_index(if keep == Keep::Content { &add[..3] } else { &add }, &dirt.to_add)?;
+        Ok(dirt)
+    }
+
+    fn update_index(&self, flags: &[&str], paths: &[RepoPath]) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let input: Vec<u8> =
+            paths.iter().flat_map(|path| [path.as_bytes(), b"\0"]).flatten().copied().collect();
+        command::stdout(self.git(&["update-index"]).args(flags).args(["-z", "--stdin"]), &input).map(drop)
+    }
+
+    fn find_dirt(&self, filters: &[RepoPath]) -> Result<Dirt> {
+        let status = [
+            "status",
+            "--porcelain=v2",
+            "-z",
+            "--no-renames",
+            "--untracked-files=all",
+            "--ignore-submodules=none",
+        ];
+        let mut dirt = Dirt::default();
+        for record in fields(&self.run(&status)?) {
+            let Some(entry) = StatusEntry::parse(record)? else { continue };
+            let path = entry.path;
+            if !selects(filters, &path, entry.is_gone) {
+                dirt.left_out.push(path);
+                continue;
+            }
+            // Git cannot record a nested repository that has no commit.
+            let is_recordable = !entry.is_new_repository || self.has_commit(&path)?;
+            if entry.has_unfrozen_work || !is_recordable {
+                dirt.unfrozen.push(path.clone());
+            }
+            if entry.is_gone || entry.changed_type {
+                dirt.to_remove.push(path.clone());
+            }
+            if !entry.is_gone && is_recordable {
+                dirt.to_add.push(path);
+            }
+        }
+        Ok(dirt)
+    }
+
+    fn has_commit(&self, nested: &RepoPath) -> Result<bool> {
+        let mut ask = git(&self.on_disk(nested), &self.env);
+        ask.env("GIT_DIR", ".git").args(["rev-parse", "--quiet", "--verify", "HEAD"]);
+        Ok(command::output(&mut ask, &[])?.status.success())
+    }
+
+    /// What the files on disk may hold that Git does not see.
+    pub fn disk_warnings(&self, dirt: &Dirt, filters: &[RepoPath]) -> Result<Vec<Warning>> {
+        let entries = self.run(&["ls-files", "-v", "-z", "--sparse"])?;
+        let flagged = fields(&entries).filter_map(|entry| match entry {
+            [b'a'..=b'z' | b'S', b' ', path @ ..] => Some(RepoPath::from_bytes(path)),
+            _ => None,
+        });
+        // Outside a sparse checkout files are flagged too, but absent, and so hide nothing.
+        let hidden = flagged.filter(|path| selects(filters, path, false) && self.on_disk(path).is_file());
+        let warnings = [
+            listing(WarningCode::EDITS_HIDDEN_FROM_GIT, "Git is told not to look for edits to", hidden),
+            listing(
+                WarningCode::NESTED_CHANGES_NOT_FROZEN,
+                "Uncommitted work was not frozen in the nested repository",
+                &dirt.unfrozen,
+            ),
+        ];
+        Ok(warnings.into_iter().flatten().collect())
+    }
+}
+
+/// A line of `git status --porcelain=v2` in which the disk differs from the index.
+struct StatusEntry {
+    path: RepoPath,
+    is_gone: bool,
+    changed_type: bool,
+    is_new_repository: bool,
+    has_unfrozen_work: bool,
+}
+
+impl StatusEntry {
+    fn parse(record: &[u8]) -> Result<Option<Self>> {
+        let words = |count| record.splitn_str(count, " ").collect::<Vec<_>>();
+        let words = match record.first() {
+            Some(b'?') => words(2),
+            Some(b'1') => words(9),
+            Some(b'u') => words(11),
+            _ => return Ok(None),
+        };
+        let (state, submodule, mode_on_disk, path): (&[u8], &[u8], &[u8], _) = match words[..] {
+            [b"?", path] => (b"??", b"N...", b"", path),
+            [b"1", [_, b'.'], ..] => return Ok(None),
+            [b"1", state, submodule, _, _, mode, _, _, path]
+            | [b"u", state, submodule, _, _, _, mode, _, _, _, path] => (state, submodule, mode, path),
+            _ => {
+                return Err(Problem::internal(format!(
+                    "unexpected line from `git status`: {}",
+                    record.as_bstr()
+                )));
+            }
+        };
+        Ok(Some(Self {
+            path: RepoPath::from_bytes(path.strip_suffix(b"/").unwrap_or(path)),
+            is_gone: mode_on_disk == b"000000",
+            changed_type: state.ends_with(b"T"),
+            is_new_repository: path.ends_with(b"/"),
+            has_unfrozen_work: matches!(submodule, [b'S', _, b'M', _] | [b'S', _, _, b'U']),
+        }))
+    }
+}

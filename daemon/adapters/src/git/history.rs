@@ -1,0 +1,151 @@
+//! The live repository's answers to `app`.
+
+use app::ports::{Candidate, Change, Frozen, Objects, Worktree};
+use bstr::ByteSlice;
+use proto::text::shorten;
+use proto::{Base, Code, Mode, ObjectId, Problem, RepoPath, Result};
+
+use super::command::{self, Live};
+use super::diff;
+use super::objects::FrozenObjects;
+
+/// In order of preference.
+const DEFAULT_BRANCHES: [&str; 5] = [
+    "refs/remotes/origin/HEAD",
+    "refs/remotes/origin/main",
+    "refs/remotes/origin/master",
+    "refs/heads/main",
+    "refs/heads/master",
+];
+
+impl Live {
+    fn peel(&self, revision: &str, kind: &str) -> Result<Option<ObjectId>> {
+        let revision = format!("{revision}^{{{kind}}}");
+        let output = command::output(
+            &mut self.git(&["rev-parse", "--quiet", "--verify", "--end-of-options", &revision]),
+            &[],
+        )?;
+        // `^HEAD` succeeds too, and answers with a caret.
+        let name = output
+            .stdout
+            .trim()
+            .to_str()
+            .ok()
+            .filter(|name| name.bytes().all(|byte| byte.is_ascii_hexdigit()));
+        Ok(name.filter(|_| output.status.success()).map(ObjectId::new))
+    }
+
+    /// Pairs of a ref's name and its object.
+    fn refs(&self, args: &[&str]) -> Result<Vec<(String, ObjectId)>> {
+        let listing = self.run(&[&["for-each-ref", "--format=%(refname) %(objectname)"], args].concat())?;
+        let listing = listing.to_str_lossy();
+        Ok(listing
+            .lines()
+            .filter_map(|line| line.split_once(' '))
+            .map(|(name, id)| (name.into(), ObjectId::new(id)))
+            .collect())
+    }
+}
+
+impl Worktree for Live {
+    fn head(&self) -> Result<Option<ObjectId>> {
+        Ok(self.ask(&["rev-parse", "--quiet", "--verify", "HEAD"])?.map(ObjectId::new))
+    }
+
+    fn resolve(&self, revision: &str) -> Result<ObjectId> {
+        let is_passable = (1..=1024).contains(&revision.len()) && !revision.contains('\0');
+        if let Some(commit) = is_passable.then(|| self.peel(revision, "commit")).transpose()?.flatten() {
+            return Ok(commit);
+        }
+        let message = format!("`{}` names no commit in this repository", shorten(revision, 100));
+        Err(if self.is_shallow()? {
+            let message = format!("{message}, whose history is shallow");
+            Problem::new(
+                Code::UNKNOWN_REVISION,
+                message,
+                "fetch it, and deepen the history with `git fetch --unshallow`",
+            )
+        } else if self.head()?.is_none() {
+            Problem::new(
+                Code::UNKNOWN_REVISION,
+                message,
+                "before the first commit, use scope `working-tree` or `staged`",
+            )
+        } else {
+            Problem::new(Code::UNKNOWN_REVISION, message, "`git branch --all` and `git log` show what it has")
+        })
+    }
+
+    fn default_branch(&self) -> Result<Option<ObjectId>> {
+        let known = self.refs(&DEFAULT_BRANCHES)?;
+        let usual = DEFAULT_BRANCHES.iter().find_map(|wanted| known.iter().find(|(name, _)| name == wanted));
+        if let Some((_, tip)) = usual {
+            return Ok(Some(tip.clone()));
+        }
+        // A shallow clone's only branch is the one under review, fetched alone, as in CI.
+        match &self.refs(&["--count=2", "refs/heads"])?[..] {
+            [(_, tip)] if !self.is_shallow()? => Ok(Some(tip.clone())),
+            _ => Ok(None),
+        }
+    }
+
+    fn is_shallow(&self) -> Result<bool> {
+        Ok(self.ask(&["rev-parse", "--is-shallow-repository"])?.as_deref() == Some("true"))
+    }
+
+    fn merge_base(&self, a: &ObjectId, b: &ObjectId) -> Result<Option<ObjectId>> {
+        Ok(self.ask(&["merge-base", a.as_str(), b.as_str()])?.map(ObjectId::new))
+    }
+
+    fn first_parent(&self, commit: &ObjectId) -> Result<Option<ObjectId>> {
+        if let Some(parent) = self.peel(&format!("{commit}^1"), "commit")? {
+            return Ok(Some(parent));
+        }
+        // At a shallow boundary Git pretends that there is no parent, but the commit still names one.
+        let raw = self.run(&["cat-file", "commit", commit.as_str()])?;
+        if !raw.lines().nth(1).is_some_and(|line| line.starts_with(b"parent ")) {
+            return Ok(None);
+        }
+        let message =
+            format!("this clone's history is shallow, and ends at {} without its parent", commit.short());
+        Err(Problem::new(
+            Code::SHALLOW_HISTORY,
+            message,
+            "deepen it with `git fetch --deepen 1` or `--unshallow`",
+        ))
+    }
+
+    fn base(&self, commit: Option<ObjectId>) -> Result<Base> {
+        let tree = match &commit {
+            Some(commit) => self
+                .peel(commit.as_str(), "tree")?
+                .ok_or_else(|| command::object_missing(&format!("the tree of {commit}")))?,
+            None => self.store.empty_tree()?,
+        };
+        Ok(Base { commit, tree })
+    }
+
+    fn file_in_commit(&self, commit: &ObjectId, path: &RepoPath, limit: usize) -> Result<Option<Vec<u8>>> {
+        let objects = FrozenObjects::open(&self.store)?;
+        let read = || match objects.entry(&objects.tree_of(commit)?, path)? {
+            Some(entry) if entry.mode != Mode::Submodule => objects.read(&entry.id).map(Some),
+            _ => Ok(None),
+        };
+        let mut bytes = read()
+            .map_err(|_: Problem| command::object_missing(&format!("{path} as of {}", commit.short())))?;
+        bytes.iter_mut().for_each(|bytes| bytes.truncate(limit + 1));
+        Ok(bytes)
+    }
+
+    fn file_on_disk(&self, path: &RepoPath, limit: usize) -> Result<Option<Vec<u8>>> {
+        crate::read_start(&self.on_disk(path), limit)
+    }
+
+    fn freeze(&self, base: &Base, candidate: &Candidate, filters: &[RepoPath]) -> Result<Frozen> {
+        diff::freeze(self, base, candidate, filters)
+    }
+
+    fn survey(&self, base: &Base, filters: &[RepoPath]) -> Result<Vec<Change>> {
+        diff::survey(self, base, filters)
+    }
+}

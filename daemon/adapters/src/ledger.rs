@@ -1,0 +1,211 @@
+//! The ledger, in SQLite.
+
+use std::path::Path;
+
+use app::ports::{Job, Ledger, Receipt, StoredReview, Write};
+use domain::chain::{self, Sealed};
+use domain::digest::canonical;
+use parking_lot::Mutex;
+use proto::{Code, Digest, Event, Judgement, Problem, Result, ReviewId};
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, ErrorCode, Params, Row, Transaction};
+
+use crate::storage_failed;
+
+pub struct SqliteLedger(Mutex<Connection>);
+
+impl SqliteLedger {
+    pub fn open(path: &Path) -> Result<Self> {
+        let mut connection = Connection::open(path).map_err(problem)?;
+        let version = inspect(&connection).map_err(problem)?;
+        if version > migrations::LATEST {
+            return Err(Problem::new(
+                Code::LEDGER_TOO_NEW,
+                format!(
+                    "{} has format {version}, and this version reads up to {}",
+                    path.display(),
+                    migrations::LATEST
+                ),
+                "upgrade Agent Review; the ledger was left untouched",
+            ));
+        }
+        configure(&connection).map_err(problem)?;
+        migrations::all().to_latest(&mut connection).map_err(|error| match error {
+            rusqlite_migration::Error::RusqliteError { err, .. } => problem(err),
+            other => chain::damaged(other),
+        })?;
+        Ok(Self(Mutex::new(connection)))
+    }
+
+    fn rows<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: fn(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        let connection = self.0.lock();
+        let rows =
+            connection.prepare_cached(sql).and_then(|mut query| query.query_map(params, read)?.collect());
+        rows.map_err(problem)
+    }
+
+    fn texts(&self, sql: &str, params: impl Params) -> Result<Vec<String>> {
+        self.rows(sql, params, |row| row.get(0))
+    }
+
+    fn review_ids(&self, sql: &str, params: impl Params) -> Result<Vec<ReviewId>> {
+        Ok(self.texts(sql, params)?.into_iter().map(ReviewId::new).collect())
+    }
+}
+
+/// Reads the format's version without changing the file, even on closing it.
+fn inspect(connection: &Connection) -> rusqlite::Result<usize> {
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+    // The daemon is the only user. With an exclusive lock WAL needs no shared memory, which is the part
+    // that network file systems get wrong.
+    connection.pragma_update(None, "locking_mode", "EXCLUSIVE")?;
+    connection.pragma_query_value(None, "user_version", |row| row.get(0))
+}
+
+fn configure(connection: &Connection) -> rusqlite::Result<()> {
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+    connection.pragma_update(None, "journal_mode", "WAL")?;
+    // Acknowledged means stored, even through a power cut.
+    connection.pragma_update(None, "synchronous", "FULL")?;
+    connection.pragma_update(None, "foreign_keys", true)
+}
+
+fn problem(error: rusqlite::Error) -> Problem {
+    match error.sqlite_error_code() {
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => chain::damaged(error),
+        Some(ErrorCode::ConstraintViolation) => Problem::internal(error),
+        _ => storage_failed(format!("the ledger: {error}")),
+    }
+}
+
+fn apply(transaction: &Transaction, write: &Write) -> rusqlite::Result<()> {
+    let run = |sql: &str, params: &[&dyn rusqlite::ToSql]| {
+        transaction.prepare_cached(sql)?.execute(params).map(drop)
+    };
+    match write {
+        Write::Review { id, repository, bundle } => {
+            let sql = "INSERT INTO reviews (id, worktree, repository) VALUES (?, ?, ?)";
+            run(sql, &[&id.as_str(), &repository.root.to_string_lossy(), &canonical(repository)])?;
+            run("INSERT INTO bundles (review_id, bundle) VALUES (?, ?)", &[&id.as_str(), bundle])
+        }
+        Write::Event { review, position, record } => run(
+            "INSERT INTO events (review_id, position, record, hash) VALUES (?, ?, ?, ?)",
+            &[&review.as_str(), position, &record.text, &record.hash.as_str()],
+        ),
+        Write::Receipt(Receipt { request_id, request, reply }) => run(
+            "INSERT INTO receipts (request_id, request_digest, reply) VALUES (?, ?, ?)",
+            &[request_id, &request.as_str(), reply],
+        ),
+        Write::Enqueue(job) => run(
+            "INSERT INTO queue (review_id, evidence_id, job) VALUES (?, ?, ?)",
+            &[&job.review.as_str(), &job.evidence.as_str(), &canonical(job)],
+        ),
+        Write::Dequeue { review, evidence } => run(
+            "DELETE FROM queue WHERE review_id = ? AND evidence_id = ?",
+            &[&review.as_str(), &evidence.as_str()],
+        ),
+        Write::Trust { repository, config } => run(
+            "INSERT OR IGNORE INTO trusted_configs (repository, digest) VALUES (?, ?)",
+            &[&repository.to_string_lossy(), &config.as_str()],
+        ),
+        Write::RevokeTrust { repository } => {
+            run("DELETE FROM trusted_configs WHERE repository = ?", &[&repository.to_string_lossy()])
+        }
+        Write::Dismissal { repository, fingerprint, judgement: Some(judgement) } => run(
+            "INSERT OR REPLACE INTO dismissals (repository, fingerprint, judgement) VALUES (?, ?, ?)",
+            &[&repository.to_string_lossy(), &fingerprint.as_str(), &canonical(judgement)],
+        ),
+        Write::Dismissal { repository, fingerprint, judgement: None } => run(
+            "DELETE FROM dismissals WHERE repository = ? AND fingerprint = ?",
+            &[&repository.to_string_lossy(), &fingerprint.as_str()],
+        ),
+    }
+}
+
+impl Ledger for SqliteLedger {
+    fn commit(&self, writes: &[Write]) -> Result<()> {
+        let mut connection = self.0.lock();
+        let transaction = connection.transaction().map_err(problem)?;
+        writes.iter().try_for_each(|write| apply(&transaction, write)).map_err(problem)?;
+        transaction.commit().map_err(problem)
+    }
+
+    fn review(&self, id: &ReviewId) -> Result<StoredReview> {
+        let sql = "SELECT repository, bundle FROM reviews JOIN bundles ON review_id = id WHERE id = ?";
+        let found: Option<(String, String)> = self.rows(sql, [id.as_str()], |row| row.try_into())?.pop();
+        let (repository, bundle) =
+            found.ok_or_else(|| chain::damaged(format!("review {id} has no bundle")))?;
+        Ok(StoredReview {
+            repository: chain::parse(&repository)?,
+            bundle,
+            events: self.events_after(0, Some(id), u32::MAX)?,
+        })
+    }
+
+    fn reviews_starting_with(&self, prefix: &str, limit: u32) -> Result<Vec<ReviewId>> {
+        // `g` sorts after every hexadecimal digit.
+        self.review_ids("SELECT id FROM reviews WHERE id >= ?1 AND id < ?1 || 'g' LIMIT ?2", (prefix, limit))
+    }
+
+    fn latest_reviews(&self, worktree: Option<&Path>, limit: u32) -> Result<Vec<ReviewId>> {
+        match worktree {
+            Some(worktree) => self.review_ids(
+                "SELECT id FROM reviews WHERE worktree = ? ORDER BY number DESC LIMIT ?",
+                (worktree.to_string_lossy(), limit),
+            ),
+            None => self.review_ids("SELECT id FROM reviews ORDER BY number DESC LIMIT ?", [limit]),
+        }
+    }
+
+    fn events_after(&self, number: u64, review: Option<&ReviewId>, limit: u32) -> Result<Vec<Event>> {
+        let number = i64::try_from(number).unwrap_or(i64::MAX);
+        let rows: Vec<(u64, String, String)> = match review {
+            Some(review) => self.rows(
+                "SELECT number, record, hash FROM events WHERE review_id = ? AND number > ? ORDER BY position LIMIT ?",
+                (review.as_str(), number, limit),
+                |row| row.try_into(),
+            ),
+            None => self.rows(
+                "SELECT number, record, hash FROM events WHERE number > ? ORDER BY number LIMIT ?",
+                (number, limit),
+                |row| row.try_into(),
+            ),
+        }?;
+        rows.into_iter()
+            .map(|(number, text, hash)| Sealed { text, hash: Digest::new(hash) }.into_event(number))
+            .collect()
+    }
+
+    fn receipt(&self, request_id: &str) -> Result<Option<Receipt>> {
+        let sql = "SELECT request_digest, reply FROM receipts WHERE request_id = ?";
+        let found: Option<(String, String)> = self.rows(sql, [request_id], |row| row.try_into())?.pop();
+        Ok(found.map(|(request, reply)| Receipt {
+            request_id: request_id.into(),
+            request: Digest::new(request),
+            reply,
+        }))
+    }
+
+    fn jobs(&self) -> Result<Vec<Job>> {
+        self.texts("SELECT job FROM queue ORDER BY number", [])?.iter().map(|job| chain::parse(job)).collect()
+    }
+
+    fn trusted_configs(&self, repository: &Path) -> Result<Vec<Digest>> {
+        let digests = self.texts(
+            "SELECT digest FROM trusted_configs WHERE repository = ?",
+            [repository.to_string_lossy()],
+        )?;
+        Ok(digests.into_iter().map(Digest::new).collect())
+    }
+
+    fn dismissal(&self, repository: &Path, fingerprint: &Digest) -> Result<Option<Judgement>> {
+        let sql = "SELECT judgement FROM dismissals WHERE repository = ? AND fingerprint = ?";
+        let found = self.texts(sql, (repository.to_string_lossy(), fingerprint.as_str()))?.pop();
+        found.as_deref().map(chain::parse).transpose()
+    }
+}

@@ -1,0 +1,55 @@
+//! The outside world, behind `app`'s traits: Git, SQLite, processes and files.
+//!
+//! Adapters know how, never whether: no rule of a review is decided here.
+
+mod git;
+mod ledger;
+pub mod markdown;
+pub mod process;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use proto::limits::CONFIG_BYTES;
+use proto::{Code, Problem, Result, UserConfig};
+
+pub use crate::git::GitProgram;
+pub use crate::ledger::SqliteLedger;
+
+/// The defaults, where there is no such file.
+pub fn read_user_config(path: &Path) -> Result<UserConfig> {
+    let bytes = read_start(path, CONFIG_BYTES)?.unwrap_or_default();
+    Ok(domain::config::parse_user_config(&path.to_string_lossy(), &bytes)?)
+}
+
+/// At most one byte more than `limit` of a regular file, so that the caller can tell that it is too long.
+fn read_start(path: &Path, limit: usize) -> Result<Option<Vec<u8>>> {
+    if !path.is_file() {
+        return Ok(None);
+    }
+    let mut bytes = Vec::new();
+    File::open(path).and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes)).map_err(
+        |error| {
+            Problem::new(
+                Code::CONFIG_INVALID,
+                format!("cannot read {}: {error}", path.display()),
+                "check its permissions",
+            )
+        },
+    )?;
+    Ok(Some(bytes))
+}
+
+/// Turns a failure in the state folder into the user's problem.
+fn storage(path: &Path) -> impl Fn(io::Error) -> Problem {
+    move |error| storage_failed(format!("{}: {error}", path.display()))
+}
+
+fn storage_failed(cause: impl std::fmt::Display) -> Problem {
+    Problem::new(
+        Code::STORAGE_FAILED,
+        format!("cannot use the state folder: {cause}"),
+        "check its free space and permissions; it belongs on a local disk",
+    )
+}

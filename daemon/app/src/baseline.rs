@@ -1,0 +1,163 @@
+//! Chooses the configuration that a review obeys. The scope chooses the diff, never the trust.
+
+use domain::builtin;
+use domain::config::ConfigFile;
+use proto::limits::CONFIG_BYTES;
+use proto::method::{GrantTrust, RevokeTrust, Revoked, ShowTrust, Trust};
+use proto::{
+    Baseline, BaselineOrigin, Bundle, CONFIG_FILE, Code, Diagnostic, Level, ObjectId, Problem, Result, Side,
+    TrustSource, Warning, WarningCode,
+};
+
+use crate::ports::{Repository, Worktree, Write};
+use crate::scope::Endpoints;
+use crate::snapshot::Snapshot;
+use crate::{Call, Kernel};
+
+impl Kernel {
+    pub(crate) fn baseline(
+        &self,
+        repository: &Repository,
+        worktree: &dyn Worktree,
+        endpoints: &Endpoints,
+        trusted_revision: Option<&str>,
+    ) -> Result<Baseline> {
+        if let Some(revision) = trusted_revision {
+            let commit = worktree.resolve(revision)?;
+            return Ok(baseline(TrustSource::Revision, config_in(worktree, Some(&commit))?, Some(commit)));
+        }
+        let remembered = self.ports.ledger.trusted_configs(&repository.common_dir)?;
+        let is_remembered =
+            |file: &Option<ConfigFile>| file.as_ref().is_some_and(|f| remembered.contains(&f.digest));
+        if !remembered.is_empty() {
+            let on_disk = worktree
+                .file_on_disk(&CONFIG_FILE.into(), CONFIG_BYTES)?
+                .map(|bytes| ConfigFile::parse(&bytes));
+            if is_remembered(&on_disk) {
+                return Ok(baseline(TrustSource::Remembered, on_disk, None));
+            }
+        }
+        let commit = baseline_commit(worktree, endpoints)?;
+        let file = config_in(worktree, commit.as_ref())?;
+        let source = match commit {
+            None => TrustSource::None,
+            Some(_) if is_remembered(&file) => TrustSource::Remembered,
+            Some(_) => TrustSource::DefaultBranch,
+        };
+        Ok(baseline(source, file, commit))
+    }
+
+    pub fn show_trust(&self, call: &Call, _: ShowTrust) -> Result<Trust> {
+        self.config_on_disk(call, &self.repository(call)?)
+    }
+
+    pub fn grant_trust(&self, call: &Call, params: GrantTrust) -> Result<Trust> {
+        let repository = self.repository(call)?;
+        let shown = self.config_on_disk(call, &repository)?;
+        if shown.digest != params.digest {
+            let message = format!("{CONFIG_FILE} is no longer the file that was shown");
+            return Err(Problem::new(
+                Code::CONFIG_CHANGED,
+                message,
+                "run `agent-review trust` again, and read it anew",
+            ));
+        }
+        let write = Write::Trust { repository: repository.common_dir, config: params.digest };
+        self.commit(call, vec![write], Trust { trusted: true, ..shown })
+    }
+
+    pub fn revoke_trust(&self, call: &Call, _: RevokeTrust) -> Result<Revoked> {
+        let repository = self.repository(call)?.common_dir;
+        let revoked = self.ports.ledger.trusted_configs(&repository)?.len();
+        self.commit(call, vec![Write::RevokeTrust { repository }], Revoked { revoked })
+    }
+
+    fn config_on_disk(&self, call: &Call, repository: &Repository) -> Result<Trust> {
+        let worktree = self.ports.git.worktree(repository, call.env())?;
+        let bytes = worktree.file_on_disk(&CONFIG_FILE.into(), CONFIG_BYTES)?.ok_or_else(|| {
+            let message = format!("{} has no {CONFIG_FILE}", repository.root.display());
+            Problem::new(
+                Code::CONFIG_NOT_FOUND,
+                message,
+                "write one first; `docs/configuration.md` has an example",
+            )
+        })?;
+        let ConfigFile { digest, parsed } = ConfigFile::parse(&bytes);
+        let commands = parsed?.evidence.commands.into_iter();
+        Ok(Trust {
+            trusted: self.ports.ledger.trusted_configs(&repository.common_dir)?.contains(&digest),
+            digest,
+            text: domain::source::Source::new(&bytes).text().into(),
+            reaching_out: commands.filter(proto::Command::needs_consent).map(|command| command.id).collect(),
+        })
+    }
+}
+
+/// The default branch's tip; but commits that are already on it cannot authorise themselves either.
+fn baseline_commit(worktree: &dyn Worktree, endpoints: &Endpoints) -> Result<Option<ObjectId>> {
+    let Some(default) = worktree.default_branch()? else { return Ok(None) };
+    if let Some(tip) = &endpoints.tip {
+        let digest_in = |commit| Ok::<_, Problem>(config_in(worktree, commit)?.map(|file| file.digest));
+        let edits_config = digest_in(Some(tip))? != digest_in(endpoints.base.commit.as_ref())?;
+        if edits_config && worktree.merge_base(tip, &default)?.as_ref() == Some(tip) {
+            return Ok(endpoints.base.commit.clone());
+        }
+    }
+    Ok(Some(default))
+}
+
+fn config_in(worktree: &dyn Worktree, commit: Option<&ObjectId>) -> Result<Option<ConfigFile>> {
+    let Some(commit) = commit else { return Ok(None) };
+    Ok(worktree
+        .file_in_commit(commit, &CONFIG_FILE.into(), CONFIG_BYTES)?
+        .map(|bytes| ConfigFile::parse(&bytes)))
+}
+
+fn baseline(source: TrustSource, file: Option<ConfigFile>, commit: Option<ObjectId>) -> Baseline {
+    let (digest, parsed) = file.map(|file| (file.digest, file.parsed)).unzip();
+    Baseline {
+        origin: BaselineOrigin { source, commit, digest },
+        fault: parsed.as_ref().and_then(|parsed| parsed.as_ref().err()).map(ToString::to_string),
+        config: parsed.and_then(Result::ok).unwrap_or_default(),
+    }
+}
+
+/// What a reader must be told of the trusted configuration, and of the candidate's own.
+pub(crate) fn remarks(bundle: &Bundle, snapshot: &Snapshot) -> Result<(Vec<Warning>, Option<Diagnostic>)> {
+    let Baseline { origin, fault, .. } = &bundle.baseline;
+    let mut warnings = Vec::new();
+    if let Some(fault) = fault {
+        let message = format!("No command may run, since the trusted configuration is invalid: {fault}.");
+        warnings.push(Warning::new(WarningCode::TRUSTED_CONFIG_INVALID, message));
+    }
+    let chosen_by = match (origin.source, &origin.commit) {
+        (TrustSource::Revision, Some(commit)) => Some(format!("`--trust {}`", commit.short())),
+        (TrustSource::Remembered, _) => Some("`agent-review trust`".into()),
+        _ => None,
+    };
+    warnings.extend(chosen_by.map(|way| {
+        Warning::new(WarningCode::TRUSTED_BY_USER, format!("The configuration was chosen with {way}."))
+    }));
+
+    let path = CONFIG_FILE.into();
+    let entry = snapshot.entry(&path, Side::Candidate)?;
+    let own = entry.map(|entry| snapshot.read(&entry)).transpose()?.map(|bytes| ConfigFile::parse(&bytes));
+    let is_edited = bundle.files.iter().any(|file| file.path == path || *file.base_path() == path);
+    if (is_edited || own.is_some()) && own.as_ref().map(|file| &file.digest) != origin.digest.as_ref() {
+        let message = format!(
+            "The candidate's {CONFIG_FILE} is not the trusted one, and was not used. It applies once it is on the \
+             default branch, or after `agent-review trust`."
+        );
+        warnings.push(Warning::new(WarningCode::PENDING_TRUSTED_BASELINE, message));
+    }
+    let own_fault = own.filter(|_| is_edited).and_then(|file| file.parsed.err());
+    let diagnostic = own_fault.map(|fault| Diagnostic {
+        rule_id: builtin::CONFIG_INVALID.into(),
+        level: Level::Error,
+        path,
+        line: Some(fault.line),
+        message: format!("Invalid configuration: {}", domain::secrets::redact(&fault.cause)),
+        excerpt: None,
+    });
+    Ok((warnings, diagnostic))
+}

@@ -1,0 +1,81 @@
+//! `context`: serves one page to a role, and records that it was served.
+
+use std::sync::Arc;
+
+use domain::context::paging::Page;
+use domain::context::{self, BothSides};
+use proto::method::GetContext;
+use proto::text::{count, shorten};
+use proto::{Act, ChangedFile, Code, ContextPage, FileVersion, Problem, Result, Role};
+
+use crate::reviews::OpenReview;
+use crate::{Call, Kernel, snapshot};
+
+impl Kernel {
+    pub fn context(&self, call: &Call, params: GetContext) -> Result<ContextPage> {
+        let open = self.find(call, params.review_id.as_deref())?;
+        let role = call.acting_as(&open.bundle, &params.role)?;
+        let pages = self.pages(&open, &role)?;
+        let number = position(params.cursor.as_deref(), pages.len())? + 1;
+        let page = &pages[number - 1];
+
+        self.update(&call.without_receipt(), &open, |transaction| {
+            let review = &transaction.review;
+            if review.is_finalized() || page.parts.iter().all(|part| review.has_seen(&role, part)) {
+                return Ok(());
+            }
+            transaction.record(Act::ContextServed {
+                role: role.clone(),
+                page: number,
+                parts: page.parts.clone(),
+            })
+        })?;
+
+        let remaining = pages.len() - number;
+        Ok(ContextPage {
+            review_id: open.bundle.review_id.clone(),
+            snapshot_hash: open.bundle.snapshot_hash.clone(),
+            role,
+            provider: open.bundle.provider,
+            page: number,
+            pages: pages.len(),
+            next_cursor: (remaining > 0).then(|| (number + 1).to_string()),
+            next: match remaining {
+                0 => "This is the last page. Submit your findings, even if there are none.".into(),
+                _ => format!("{} left: ask again with cursor {}.", count(remaining, "page"), number + 1),
+            },
+            sections: page.sections.clone(),
+        })
+    }
+
+    fn pages(&self, open: &OpenReview, role: &Role) -> Result<Arc<Vec<Page>>> {
+        if let Some(pages) = open.contexts.lock().get(role) {
+            return Ok(pages.clone());
+        }
+        let snapshot = self.snapshot(open)?;
+        let text =
+            |file: &ChangedFile, version: &Option<FileVersion>| match snapshot::entry(&file.path, version) {
+                Some(entry) => snapshot.read_text(&entry).map(Option::unwrap_or_default),
+                None => Ok(Vec::new()),
+            };
+        let pages = context::pages(&open.bundle, role, |file| {
+            Ok(BothSides { base: text(file, &file.base)?, candidate: text(file, &file.candidate)? })
+        })?;
+        Ok(open.contexts.lock().entry(role.clone()).or_insert(Arc::new(pages)).clone())
+    }
+}
+
+/// The index that a cursor names among `length` items. Cursors count from 1, and none means the first.
+pub(crate) fn position(cursor: Option<&str>, length: usize) -> Result<usize> {
+    let Some(cursor) = cursor.map(str::trim).filter(|cursor| !cursor.is_empty()) else { return Ok(0) };
+    let number = cursor.parse().ok().filter(|number| (1..=length).contains(number));
+    number.map(|number: usize| number - 1).ok_or_else(|| invalid_cursor(cursor))
+}
+
+pub(crate) fn invalid_cursor(cursor: &str) -> Problem {
+    Problem::new(
+        Code::INVALID_CURSOR,
+        format!("`{}` is not a cursor of this listing", shorten(cursor, 40)),
+        "pass the previous page's `nextCursor`, or none to start again",
+    )
+}

@@ -1,0 +1,108 @@
+//! `submit`, and a person's judgement of a finding.
+
+use std::rc::Rc;
+
+use domain::source::Source;
+use domain::submission::{self, FrozenFile};
+use domain::{digest, gaps, secrets};
+use proto::limits::PROSE_CHARS;
+use proto::method::{Judge, Submit, Submitted};
+use proto::{Act, Code, Decision, Finding, FindingKey, Judgement, Problem, RepoPath, Result, Side};
+
+use crate::ports::Write;
+use crate::snapshot::Snapshot;
+use crate::{Call, Kernel};
+
+impl Kernel {
+    pub fn submit(&self, call: &Call, params: Submit) -> Result<Submitted> {
+        let open = self.find(call, params.review_id.as_deref())?;
+        let role = call.acting_as(&open.bundle, &params.role)?;
+        let mut files = LastFile { snapshot: self.snapshot(&open)?, last: None };
+
+        self.update(call, &open, |transaction| {
+            let mut lookup = |path: &RepoPath, side| files.get(path, side);
+            let accepted = submission::accept(
+                &transaction.review,
+                &role,
+                &params.snapshot_hash,
+                params.submission,
+                &mut lookup,
+            )?;
+
+            let mut keys = Vec::new();
+            let mut inherited = Vec::new();
+            for finding in &accepted.findings {
+                let key = FindingKey { role: role.clone(), finding_id: finding.claim.finding_id.clone() };
+                let dismissal =
+                    self.ports.ledger.dismissal(&open.repository.common_dir, &finding.fingerprint)?;
+                if let Some(judgement) = dismissal.filter(|_| transaction.review.claim(&key).is_none()) {
+                    inherited.push(Act::Judged { finding: key.clone(), judgement });
+                }
+                keys.push(key);
+            }
+            transaction.record(accepted.into_act(role.clone()))?;
+            inherited.into_iter().try_for_each(|act| transaction.record(act))?;
+
+            let findings: Vec<Finding> =
+                keys.iter().filter_map(|key| transaction.review.finding(key)).collect();
+            Ok(Submitted {
+                review_id: open.bundle.review_id.clone(),
+                findings: findings.iter().map(Finding::summary).collect(),
+                coverage: transaction.review.coverage(&role),
+                warnings: findings.iter().filter_map(gaps::moved).collect(),
+            })
+        })
+    }
+
+    pub fn judge(&self, call: &Call, params: Judge) -> Result<Finding> {
+        let open = self.find(call, params.review_id.as_deref())?;
+        if !(1..=PROSE_CHARS).contains(&params.reason.trim().chars().count()) {
+            let message = format!("a judgement needs a reason, of at most {PROSE_CHARS} characters");
+            return Err(Problem::new(
+                Code::INVALID_ARGUMENT,
+                message,
+                "say what you checked, with `--reason`",
+            ));
+        }
+        let reason = secrets::redact(params.reason.trim()).into_owned();
+        let judgement = Judgement {
+            decision: params.decision,
+            reason,
+            channel: call.caller.channel,
+            inherited_from: None,
+        };
+
+        self.update(call, &open, |transaction| {
+            let key = transaction.review.resolve_finding(&params.finding, None)?;
+            transaction.record(Act::Judged { finding: key.clone(), judgement: judgement.clone() })?;
+            let finding =
+                transaction.review.finding(&key).ok_or_else(|| Problem::internal("a finding vanished"))?;
+            // Any other decision withdraws an earlier dismissal of this code.
+            let heritage = Judgement { inherited_from: Some(open.bundle.review_id.clone()), ..judgement };
+            transaction.write(Write::Dismissal {
+                repository: open.repository.common_dir.clone(),
+                fingerprint: finding.accepted.fingerprint.clone(),
+                judgement: Some(heritage).filter(|judgement| judgement.decision == Decision::Dismiss),
+            });
+            Ok(finding)
+        })
+    }
+}
+
+/// Findings come grouped by file, so remembering one file saves most reads and bounds memory.
+struct LastFile {
+    snapshot: Snapshot,
+    last: Option<(proto::ObjectId, Rc<FrozenFile>)>,
+}
+
+impl LastFile {
+    fn get(&mut self, path: &RepoPath, side: Side) -> Result<Option<Rc<FrozenFile>>> {
+        let Some(entry) = self.snapshot.entry(path, side)? else { return Ok(None) };
+        if self.last.as_ref().is_none_or(|(id, _)| *id != entry.id) {
+            let source = self.snapshot.read_text(&entry)?.map(|bytes| Source::new(&bytes));
+            let file = FrozenFile { digest: digest::of(&entry.id), source };
+            self.last = Some((entry.id, Rc::new(file)));
+        }
+        Ok(self.last.as_ref().map(|(_, file)| file.clone()))
+    }
+}

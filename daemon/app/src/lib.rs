@@ -1,0 +1,65 @@
+//! The use cases, one module each, and the traits through which they reach the outside.
+//!
+//! Nothing here knows of SQL, the `git` program, sockets or an async runtime. Calls block; the server
+//! gives each a thread, so that work finishes even when its client has gone.
+
+mod baseline;
+mod call;
+mod changes;
+mod context;
+mod evidence;
+mod findings;
+pub mod ports;
+mod prepare;
+mod queue;
+mod read;
+mod report;
+mod reviews;
+mod scope;
+pub mod snapshot;
+mod status;
+mod worker;
+
+use std::sync::Arc;
+
+use proto::{Result, UserConfig};
+
+pub use crate::call::Call;
+use crate::call::InFlight;
+use crate::ports::{Git, Ledger, Runner};
+use crate::queue::Queue;
+use crate::reviews::OpenReviews;
+
+/// What the kernel needs from outside.
+pub struct Ports {
+    pub git: Box<dyn Git>,
+    pub ledger: Box<dyn Ledger>,
+    pub runner: Box<dyn Runner>,
+    /// Read anew each time, so that an edit needs no restart.
+    pub user_config: Box<dyn Fn() -> Result<UserConfig> + Send + Sync>,
+    /// Called after each commit that added events.
+    pub on_events: Box<dyn Fn() + Send + Sync>,
+}
+
+pub struct Kernel {
+    ports: Ports,
+    reviews: OpenReviews,
+    queue: Queue,
+    in_flight: InFlight,
+}
+
+impl Kernel {
+    /// Settles what the last daemon left running, and starts working through the queue.
+    pub fn start(ports: Ports) -> Result<Arc<Self>> {
+        let (reviews, queue, in_flight) = Default::default();
+        let kernel = Arc::new(Self { ports, reviews, queue, in_flight });
+        kernel.recover_queue()?;
+        kernel.start_dispatcher()?;
+        Ok(kernel)
+    }
+
+    /// Interrupts running commands and waits until that is recorded. Waiting ones stay for the next daemon.
+    pub fn stop(&self) {
+        self.queue.close();
+    }
+}

@@ -1,0 +1,92 @@
+use std::path::{Path, PathBuf};
+
+use proto::{Base, Hunk, Mode, ObjectId, RepoPath, Result, Warning};
+use serde::{Deserialize, Serialize};
+
+use super::Env;
+
+pub trait Git: Send + Sync {
+    /// The worktree that holds `folder`.
+    fn locate(&self, folder: &Path, env: &Env) -> Result<Repository>;
+
+    /// The live repository, seen with the caller's Git settings.
+    fn worktree(&self, repository: &Repository, env: &Env) -> Result<Box<dyn Worktree>>;
+
+    /// The frozen objects, which outlive the repository.
+    fn objects(&self, repository: &Repository) -> Result<Box<dyn Objects>>;
+}
+
+/// Where this machine keeps a worktree. It is stored beside a review, and is never part of one.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Repository {
+    pub root: PathBuf,
+    pub git_dir: PathBuf,
+    /// The Git folder that all worktrees of the repository share.
+    pub common_dir: PathBuf,
+    /// `sha1` or `sha256`.
+    pub object_format: String,
+}
+
+/// Reads a live repository. No method writes into it.
+pub trait Worktree {
+    /// Absent before the first commit.
+    fn head(&self) -> Result<Option<ObjectId>>;
+    fn resolve(&self, revision: &str) -> Result<ObjectId>;
+    /// The tip of the default branch.
+    fn default_branch(&self) -> Result<Option<ObjectId>>;
+    fn is_shallow(&self) -> Result<bool>;
+    fn merge_base(&self, a: &ObjectId, b: &ObjectId) -> Result<Option<ObjectId>>;
+    /// Absent for a root commit. A shallow boundary is an error.
+    fn first_parent(&self, commit: &ObjectId) -> Result<Option<ObjectId>>;
+    /// A commit with its tree, or the empty tree.
+    fn base(&self, commit: Option<ObjectId>) -> Result<Base>;
+
+    /// The start of a file, which is longer than `limit` bytes only if the file is.
+    fn file_in_commit(&self, commit: &ObjectId, path: &RepoPath, limit: usize) -> Result<Option<Vec<u8>>>;
+    fn file_on_disk(&self, path: &RepoPath, limit: usize) -> Result<Option<Vec<u8>>>;
+
+    /// The changes that pass `filters`, with both sides of each, and the base, kept safe from `git gc`.
+    fn freeze(&self, base: &Base, candidate: &Candidate, filters: &[RepoPath]) -> Result<Frozen>;
+    /// How the files on disk differ from the base, without pairing renames or storing anything.
+    fn survey(&self, base: &Base, filters: &[RepoPath]) -> Result<Vec<Change>>;
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Candidate {
+    Disk,
+    Index,
+    Commit(ObjectId),
+}
+
+#[derive(Debug)]
+pub struct Frozen {
+    pub changes: Vec<Change>,
+    pub warnings: Vec<Warning>,
+}
+
+/// At least one side is present. Their paths differ in a rename.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Change {
+    pub base: Option<Entry>,
+    pub candidate: Option<Entry>,
+}
+
+/// A file, link or submodule in a tree.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Entry {
+    pub path: RepoPath,
+    pub mode: Mode,
+    pub id: ObjectId,
+}
+
+pub trait Objects {
+    fn size(&self, blob: &ObjectId) -> Result<u64>;
+    fn read(&self, blob: &ObjectId) -> Result<Vec<u8>>;
+    /// Absent for a folder, too.
+    fn entry(&self, tree: &ObjectId, path: &RepoPath) -> Result<Option<Entry>>;
+    /// Everything at or below `folder`, which is empty for the root.
+    fn entries(&self, tree: &ObjectId, folder: &RepoPath) -> Result<Vec<Entry>>;
+    /// The changed lines, as Git reports them.
+    fn diff(&self, base: &[u8], candidate: &[u8]) -> Result<Vec<Hunk>>;
+}

@@ -1,0 +1,89 @@
+use std::path::{Path, PathBuf};
+
+use domain::chain::Sealed;
+use proto::{Digest, Event, EvidenceId, Judgement, Result, ReviewId};
+use serde::{Deserialize, Serialize};
+
+use super::{Env, Repository};
+
+pub trait Ledger: Send + Sync {
+    /// Stores all of the writes durably, or none.
+    fn commit(&self, writes: &[Write]) -> Result<()>;
+
+    fn review(&self, id: &ReviewId) -> Result<StoredReview>;
+    fn reviews_starting_with(&self, prefix: &str, limit: u32) -> Result<Vec<ReviewId>>;
+    /// Newest first.
+    fn latest_reviews(&self, worktree: Option<&Path>, limit: u32) -> Result<Vec<ReviewId>>;
+    /// Oldest first.
+    fn events_after(&self, number: u64, review: Option<&ReviewId>, limit: u32) -> Result<Vec<Event>>;
+
+    fn receipt(&self, request_id: &str) -> Result<Option<Receipt>>;
+    /// Oldest first.
+    fn jobs(&self) -> Result<Vec<Job>>;
+    fn trusted_configs(&self, repository: &Path) -> Result<Vec<Digest>>;
+    fn dismissal(&self, repository: &Path, fingerprint: &Digest) -> Result<Option<Judgement>>;
+}
+
+/// In these, `repository` is the Git folder that all its worktrees share.
+#[derive(Debug)]
+pub enum Write {
+    Review {
+        id: ReviewId,
+        repository: Repository,
+        bundle: String,
+    },
+    Event {
+        review: ReviewId,
+        position: u64,
+        record: Sealed,
+    },
+    Receipt(Receipt),
+    Enqueue(Job),
+    Dequeue {
+        review: ReviewId,
+        evidence: EvidenceId,
+    },
+    Trust {
+        repository: PathBuf,
+        config: Digest,
+    },
+    RevokeTrust {
+        repository: PathBuf,
+    },
+    /// With no judgement, forgets the dismissal.
+    Dismissal {
+        repository: PathBuf,
+        fingerprint: Digest,
+        judgement: Option<Judgement>,
+    },
+}
+
+pub struct StoredReview {
+    pub repository: Repository,
+    pub bundle: String,
+    pub events: Vec<Event>,
+}
+
+/// The first reply to a request.
+#[derive(Debug)]
+pub struct Receipt {
+    pub request_id: String,
+    /// Of the method and its own parameters.
+    pub request: Digest,
+    pub reply: String,
+}
+
+/// What the queue needs in order to run a piece of evidence.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Job {
+    pub review: ReviewId,
+    pub evidence: EvidenceId,
+    pub worktree: PathBuf,
+    pub lock: Option<String>,
+    /// The few variables that every command gets from its caller.
+    pub env: Env,
+    /// The values of `passEnv`. They may be secrets, so they are never stored.
+    #[serde(skip)]
+    pub passed: Env,
+}

@@ -1,0 +1,154 @@
+//! `prepare`: freezes a change, and opens its review.
+
+use std::sync::Arc;
+
+use domain::{evidence, gaps, identity, request, roles};
+use proto::method::{Audience, GetBundle, Prepare, Prepared};
+use proto::{
+    Bundle, ChangedFile, Code, Problem, Provenance, Provider, Request, Result, ReviewId, SCHEMA_VERSION,
+    Scope, VERSION, Warning, WarningCode,
+};
+
+use crate::ports::{Candidate, Frozen, Repository, Worktree};
+use crate::scope::{self, Endpoints};
+use crate::snapshot::Snapshot;
+use crate::{Call, Kernel, baseline, call, changes};
+
+impl Kernel {
+    pub fn prepare(&self, call: &Call, params: Prepare) -> Result<Prepared> {
+        if params.trust.is_some() {
+            call::admit(&call.caller, Audience::User, "`trust`")?;
+        }
+        let provider = provider(params.provider)?;
+        let mut request = request::from_params(&params)?;
+        (self.ports.user_config)()?;
+        let repository = self.repository(call)?;
+        let worktree = self.ports.git.worktree(&repository, call.env())?;
+
+        let (endpoints, frozen) = freeze(&*worktree, &mut request, &params)?;
+        let baseline = self.baseline(&repository, &*worktree, &endpoints, params.trust.as_deref())?;
+        let objects = self.ports.git.objects(&repository)?;
+        let (files, checks) = changes::describe(&*objects, frozen.changes, &baseline.config)?;
+
+        let content_id = identity::content_id(&endpoints.base.tree, &files);
+        let candidate_commit =
+            if let Candidate::Commit(commit) = endpoints.candidate { Some(commit) } else { None };
+        let bundle = Bundle {
+            schema_version: SCHEMA_VERSION.into(),
+            review_id: new_review_id(),
+            snapshot_hash: identity::snapshot_hash(&content_id, &request, baseline.origin.digest.as_ref()),
+            content_id,
+            request,
+            base: endpoints.base,
+            check_plan: evidence::plan(&baseline, &files),
+            baseline,
+            files,
+            roles: roles::all(),
+            provider,
+            diagnostics: checks.diagnostics,
+            warnings: [frozen.warnings, checks.warnings].concat(),
+            provenance: Provenance { tool_version: VERSION.into(), candidate_commit },
+        };
+        let bundle = self.with_remarks(&repository, bundle)?;
+        let reply = prepared(&bundle);
+        self.create(call, repository, bundle, reply)
+    }
+
+    pub fn bundle(&self, call: &Call, params: GetBundle) -> Result<Bundle> {
+        Ok(Bundle::clone(&self.find(call, params.review_id.as_deref())?.bundle))
+    }
+
+    /// Adds what can only be seen in the finished snapshot.
+    fn with_remarks(&self, repository: &Repository, bundle: Bundle) -> Result<Bundle> {
+        let bundle = Arc::new(bundle);
+        let snapshot = Snapshot::new(self.ports.git.objects(repository)?, bundle.clone());
+        check_filters(&bundle, &snapshot)?;
+        let (warnings, diagnostic) = baseline::remarks(&bundle, &snapshot)?;
+        drop(snapshot);
+
+        let mut bundle = Arc::unwrap_or_clone(bundle);
+        bundle.warnings.extend(warnings);
+        let git_rules = bundle.files.iter().map(|file| &file.path);
+        let git_rules =
+            git_rules.filter(|path| matches!(&*path.file_name(), ".gitignore" | ".gitattributes"));
+        let lead = "The change edits rules that decide which files Git sees, and how:";
+        bundle.warnings.extend(gaps::listing(WarningCode::GIT_RULES_CHANGED, lead, git_rules));
+        if !bundle.baseline.config.evidence.commands.is_empty() {
+            bundle.warnings.push(gaps::unsandboxed());
+        }
+        bundle.diagnostics.extend(diagnostic);
+        bundle.diagnostics.sort_by_cached_key(|d| (std::cmp::Reverse(d.level), d.path.clone(), d.line));
+        Ok(bundle)
+    }
+}
+
+fn provider(asked: Option<Provider>) -> Result<Provider> {
+    match asked.unwrap_or(Provider::Auto) {
+        Provider::Auto | Provider::Basic => Ok(Provider::Basic),
+        other => {
+            let message = format!("this version has no provider `{other}`");
+            Err(Problem::new(Code::PROVIDER_UNAVAILABLE, message, "use provider `basic` or `auto`"))
+        }
+    }
+}
+
+/// Freezes the request's scope, or turns the request to the branch where the tree is clean and it may.
+fn freeze(worktree: &dyn Worktree, request: &mut Request, params: &Prepare) -> Result<(Endpoints, Frozen)> {
+    let freeze_scope = |scope| {
+        let endpoints = scope::resolve(worktree, scope, params)?;
+        let frozen = worktree.freeze(&endpoints.base, &endpoints.candidate, &request.paths)?;
+        Ok::<_, Problem>((endpoints, frozen))
+    };
+    let (endpoints, frozen) = freeze_scope(request.scope)?;
+    let may_turn = params.branch_if_clean && params.scope.is_none() && request.scope == Scope::WorkingTree;
+    if !(may_turn && frozen.changes.is_empty() && endpoints.base.commit.is_some()) {
+        return Ok((endpoints, frozen));
+    }
+    let (endpoints, mut branch) = freeze_scope(Scope::Branch)?;
+    request.scope = Scope::Branch;
+    let notice = Warning::new(
+        WarningCode::REVIEWED_BRANCH_INSTEAD,
+        "The working tree is clean, so the branch was reviewed.",
+    );
+    // What made the tree look clean, such as a flag that hides edits, still needs saying.
+    let mut warnings = [vec![notice], frozen.warnings].concat();
+    branch.warnings.retain(|warning| !warnings.contains(warning));
+    warnings.append(&mut branch.warnings);
+    Ok((endpoints, Frozen { warnings, ..branch }))
+}
+
+/// A filter that names nothing is a slip, and would otherwise pass for "nothing to review".
+fn check_filters(bundle: &Bundle, snapshot: &Snapshot) -> Result<()> {
+    for filter in &bundle.request.paths {
+        let is_changed =
+            bundle.files.iter().any(|file| file.path.is_within(filter) || file.base_path().is_within(filter));
+        if !is_changed && snapshot.entries(filter, proto::Side::Base)?.is_empty() {
+            return Err(Problem::new(
+                Code::PATH_OUTSIDE_SNAPSHOT,
+                format!("the snapshot has no file or folder `{}`", proto::text::shorten(&filter.text(), 300)),
+                "name it from the repository's root, even in a subfolder; patterns are not expanded",
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn new_review_id() -> ReviewId {
+    // A UUID fixes a few bits in each half, at different places.
+    let (high, low) = uuid::Uuid::new_v4().as_u64_pair();
+    ReviewId::new(format!("{:016x}", high ^ low))
+}
+
+fn prepared(bundle: &Bundle) -> Prepared {
+    Prepared {
+        review_id: bundle.review_id.clone(),
+        snapshot_hash: bundle.snapshot_hash.clone(),
+        content_id: bundle.content_id.clone(),
+        scope: bundle.request.scope,
+        provider: bundle.provider,
+        roles: bundle.roles.clone(),
+        files: bundle.files.iter().map(ChangedFile::summary).collect(),
+        commands: evidence::commands(bundle),
+        warnings: bundle.warnings.clone(),
+    }
+}

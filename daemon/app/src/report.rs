@@ -1,0 +1,82 @@
+//! `finalize` and `report`.
+
+use domain::review::Review;
+use domain::{evidence, report};
+use proto::method::{Finalize, Finalized, GetReport};
+use proto::{Act, Code, Command, EvidenceId, EvidenceState, Problem, Report, Result, Sides};
+
+use crate::reviews::OpenReview;
+use crate::{Call, Kernel};
+
+impl Kernel {
+    pub fn finalize(&self, call: &Call, params: Finalize) -> Result<Finalized> {
+        let open = self.find(call, params.review_id.as_deref())?;
+        let review_id = &open.bundle.review_id;
+        if !params.no_checks {
+            let waiting = self.queue_missing_checks(call, &open)?;
+            if !waiting.pending.is_empty() {
+                return Ok(waiting);
+            }
+        }
+        let drift = self
+            .view(&open, |review| Ok(review.is_finalized()))
+            .map(|done| (!done).then(|| self.drift(call, &open)))?;
+        self.update(call, &open, |transaction| {
+            if let Some(drift) = drift.filter(|_| !transaction.review.is_finalized()) {
+                transaction.record(Act::Finalized { drift })?;
+            }
+            Ok(Finalized {
+                review_id: review_id.clone(),
+                pending: Vec::new(),
+                report: Some(report::build(&transaction.review)),
+            })
+        })
+    }
+
+    fn queue_missing_checks(&self, call: &Call, open: &OpenReview) -> Result<Finalized> {
+        self.update(call, open, |transaction| {
+            let planned =
+                open.bundle.check_plan.iter().filter_map(|id| evidence::allowed(&open.bundle, id).ok());
+            for command in planned {
+                if is_missing(&transaction.review, command) {
+                    self.enqueue(call, open, transaction, command, Sides::Candidate, None)?;
+                }
+            }
+            Ok(Finalized {
+                review_id: open.bundle.review_id.clone(),
+                pending: pending(&transaction.review),
+                report: None,
+            })
+        })
+    }
+
+    pub fn report(&self, call: &Call, params: GetReport) -> Result<Report> {
+        let open = self.find(call, params.review_id.as_deref())?;
+        let Some(position) = params.as_of else {
+            return self.view(&open, |review| Ok(report::build(review)));
+        };
+        let review = self.replay(&open, position)?;
+        if position == 0 || review.position() != position {
+            let message = format!("review {} has no event {position}", open.bundle.review_id);
+            return Err(Problem::new(
+                Code::INVALID_ARGUMENT,
+                message,
+                "pass the `asOf` of an earlier report",
+            ));
+        }
+        Ok(report::build(&review))
+    }
+}
+
+/// A check that ran to its end, however badly, is not run again. One that was broken off is.
+fn is_missing(review: &Review, command: &Command) -> bool {
+    use proto::RunResult::{Cancelled, Interrupted};
+    let was_broken_off =
+        |evidence: &proto::Evidence| evidence.runs().any(|run| matches!(run.result, Cancelled | Interrupted));
+    evidence::on_candidate(review.all_evidence(), &command.id).all(was_broken_off)
+}
+
+fn pending(review: &Review) -> Vec<EvidenceId> {
+    let unfinished = review.all_evidence().iter().filter(|evidence| evidence.state != EvidenceState::Done);
+    unfinished.map(|evidence| evidence.request.evidence_id.clone()).collect()
+}

@@ -1,0 +1,201 @@
+//! Finds reviews, keeps recent ones in memory, and is the one way to add events to them.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use domain::chain::{self, Sealed};
+use domain::context::paging::Page;
+use domain::review::Review;
+use parking_lot::Mutex;
+use proto::method::{Events, ListEvents};
+use proto::text::{shorten, some_of};
+use proto::{Act, Bundle, Code, Event, Problem, Record, Result, ReviewId, Role};
+use serde::Serialize;
+
+use crate::ports::{Repository, Write};
+use crate::snapshot::Snapshot;
+use crate::{Call, Kernel};
+
+const KEPT_IN_MEMORY: usize = 64;
+const EVENTS_PER_REPLY: u32 = 200;
+
+#[derive(Default)]
+pub(crate) struct OpenReviews(Mutex<HashMap<ReviewId, Arc<OpenReview>>>);
+
+pub(crate) struct OpenReview {
+    pub bundle: Arc<Bundle>,
+    pub repository: Repository,
+    /// Its lock orders the acts on this review. Empty after a failed change, when only the ledger knows.
+    state: Mutex<Option<Review>>,
+    pub contexts: Mutex<HashMap<Role, Arc<Vec<Page>>>>,
+}
+
+/// Acts on one review that will be stored together, or not at all.
+pub(crate) struct Transaction<'a> {
+    pub review: Review,
+    call: &'a Call,
+    writes: Vec<Write>,
+}
+
+impl Transaction<'_> {
+    pub fn record(&mut self, act: Act) -> Result<()> {
+        let bundle = self.review.bundle();
+        let record = Record {
+            review_id: bundle.review_id.clone(),
+            position: self.review.position() + 1,
+            previous: self.review.chain_hash().cloned(),
+            at: format!("{:.3}", jiff::Timestamp::now()),
+            channel: self.call.caller.channel,
+            bound_role: self.call.viewer(bundle)?,
+            act,
+        };
+        let sealed = Sealed::new(&record);
+        self.review.apply(&record, &sealed.hash);
+        self.writes.push(Write::Event {
+            review: record.review_id,
+            position: record.position,
+            record: sealed,
+        });
+        Ok(())
+    }
+
+    pub fn write(&mut self, write: Write) {
+        self.writes.push(write);
+    }
+}
+
+impl Kernel {
+    /// The review that `typed` begins, or else the latest of the caller's worktree.
+    pub(crate) fn find(&self, call: &Call, typed: Option<&str>) -> Result<Arc<OpenReview>> {
+        self.open(&self.resolve_id(call, typed)?)
+    }
+
+    fn resolve_id(&self, call: &Call, typed: Option<&str>) -> Result<ReviewId> {
+        let Some(typed) = typed else {
+            let root = self.repository(call)?.root;
+            return self.ports.ledger.latest_reviews(Some(&root), 1)?.pop().ok_or_else(|| {
+                let message = format!("{} has no review yet", root.display());
+                Problem::new(
+                    Code::UNKNOWN_REVIEW,
+                    message,
+                    "run `agent-review review`, or `agent-review prepare`",
+                )
+            });
+        };
+        let prefix = typed.trim().to_ascii_lowercase();
+        // An empty id is a script's unset variable, and must not pick some review.
+        let ids = if prefix.is_empty() {
+            Vec::new()
+        } else {
+            self.ports.ledger.reviews_starting_with(&prefix, 5)?
+        };
+        match &ids[..] {
+            [only] => Ok(only.clone()),
+            [] => {
+                let message = format!("there is no review `{}`", shorten(typed, 40));
+                Err(Problem::new(Code::UNKNOWN_REVIEW, message, "`agent-review list` shows the reviews' ids"))
+            }
+            several => Err(Problem::new(
+                Code::AMBIGUOUS_REVIEW,
+                format!("several reviews begin with `{prefix}`"),
+                format!("give more digits, as in {}", some_of(several)),
+            )),
+        }
+    }
+
+    pub(crate) fn open(&self, id: &ReviewId) -> Result<Arc<OpenReview>> {
+        if let Some(open) = self.reviews.0.lock().get(id) {
+            return Ok(open.clone());
+        }
+        let stored = self.ports.ledger.review(id)?;
+        let bundle = Arc::new(chain::verify(&stored.bundle, &stored.events)?);
+        // The state is left to be loaded under its lock: another thread may be adding events right now.
+        let fresh = OpenReview {
+            bundle,
+            repository: stored.repository,
+            state: Mutex::default(),
+            contexts: Mutex::default(),
+        };
+
+        let mut open = self.reviews.0.lock();
+        if open.len() >= KEPT_IN_MEMORY {
+            // One in use has to stay, or a second copy of it would have a second lock.
+            open.retain(|_, review| Arc::strong_count(review) > 1);
+        }
+        Ok(open.entry(id.clone()).or_insert(Arc::new(fresh)).clone())
+    }
+
+    /// The review as it stood after the event at `position`, from the ledger alone.
+    pub(crate) fn replay(&self, open: &OpenReview, position: u64) -> Result<Review> {
+        let events = self.ports.ledger.events_after(0, Some(&open.bundle.review_id), u32::MAX)?;
+        let mut review = Review::new(open.bundle.clone());
+        for Event { record, hash, .. } in events.iter().take_while(|event| event.record.position <= position)
+        {
+            review.apply(record, hash);
+        }
+        Ok(review)
+    }
+
+    pub(crate) fn view<T>(&self, open: &OpenReview, look: impl FnOnce(&Review) -> Result<T>) -> Result<T> {
+        let mut state = open.state.lock();
+        let review = state.take().map_or_else(|| self.replay(open, u64::MAX), Ok)?;
+        look(state.insert(review))
+    }
+
+    /// Runs `change`, and stores what it recorded together with its reply before returning that.
+    pub(crate) fn update<T: Serialize>(
+        &self,
+        call: &Call,
+        open: &OpenReview,
+        change: impl FnOnce(&mut Transaction) -> Result<T>,
+    ) -> Result<T> {
+        let mut state = open.state.lock();
+        let review = state.take().map_or_else(|| self.replay(open, u64::MAX), Ok)?;
+        let mut transaction = Transaction { review, call, writes: Vec::new() };
+        let mut reply = change(&mut transaction);
+        if !transaction.writes.is_empty() {
+            reply = Ok(self.commit(call, transaction.writes, reply?)?);
+        }
+        *state = Some(transaction.review);
+        reply
+    }
+
+    pub(crate) fn create<T: Serialize>(
+        &self,
+        call: &Call,
+        repository: Repository,
+        bundle: Bundle,
+        reply: T,
+    ) -> Result<T> {
+        let Sealed { text, hash } = Sealed::new(&bundle);
+        let writes = vec![Write::Review { id: bundle.review_id.clone(), repository, bundle: text }];
+        let mut transaction = Transaction { review: Review::new(Arc::new(bundle)), call, writes };
+        transaction.record(Act::Prepared { bundle_digest: hash })?;
+        self.commit(call, transaction.writes, reply)
+    }
+
+    pub(crate) fn commit<T: Serialize>(&self, call: &Call, mut writes: Vec<Write>, reply: T) -> Result<T> {
+        writes.extend(call.receipt(&reply)?);
+        self.ports.ledger.commit(&writes)?;
+        for write in writes {
+            match write {
+                Write::Enqueue(job) => self.queue.push(job),
+                Write::Dequeue { review, evidence } => self.queue.withdraw(&review, &evidence),
+                _ => {}
+            }
+        }
+        (self.ports.on_events)();
+        Ok(reply)
+    }
+
+    pub(crate) fn snapshot(&self, open: &OpenReview) -> Result<Snapshot> {
+        Ok(Snapshot::new(self.ports.git.objects(&open.repository)?, open.bundle.clone()))
+    }
+
+    pub fn events(&self, call: &Call, params: ListEvents) -> Result<Events> {
+        let review = params.review_id.as_deref().map(|id| self.resolve_id(call, Some(id))).transpose()?;
+        Ok(Events {
+            events: self.ports.ledger.events_after(params.after, review.as_ref(), EVENTS_PER_REPLY)?,
+        })
+    }
+}

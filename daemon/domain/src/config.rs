@@ -1,0 +1,253 @@
+//! Reads and validates the two configuration files.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fmt;
+
+use proto::limits::{COMMAND_SECONDS, CONFIG_BYTES};
+use proto::text::{nearest, shorten};
+use proto::{CONFIG_FILE, Code, Command, Digest, Problem, RepoConfig, UserConfig};
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::Value;
+use serde_saphyr::Spanned;
+
+use crate::digest;
+use crate::patterns::Patterns;
+use crate::request::is_identifier;
+
+const FORMAT_VERSION: u32 = 1;
+
+/// What is wrong with a configuration file, and where.
+#[derive(Debug, Clone, PartialEq)]
+pub struct ConfigFault {
+    pub file: String,
+    /// Counts from 1.
+    pub line: usize,
+    pub cause: String,
+}
+
+impl fmt::Display for ConfigFault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}: {}", self.file, self.line, self.cause)
+    }
+}
+
+impl From<ConfigFault> for Problem {
+    fn from(fault: ConfigFault) -> Self {
+        let hint = format!("correct line {}; `docs/configuration.md` lists every key", fault.line);
+        Problem::new(Code::CONFIG_INVALID, fault.to_string(), hint)
+    }
+}
+
+/// A repository's configuration file, valid or not.
+#[derive(Debug, Clone)]
+pub struct ConfigFile {
+    /// Of what the file means, so that comments and line endings do not matter; of its bytes if invalid.
+    pub digest: Digest,
+    pub parsed: Result<RepoConfig, ConfigFault>,
+}
+
+impl ConfigFile {
+    pub fn parse(bytes: &[u8]) -> Self {
+        let file = File { name: CONFIG_FILE, bytes };
+        let parsed = file.parse().and_then(|config| file.validate(config));
+        let digest = match &parsed {
+            Ok(config) => digest::of(&without_unset(serde_json::json!(config))),
+            Err(_) => digest::of_bytes(bytes),
+        };
+        Self { digest, parsed }
+    }
+}
+
+pub fn parse_user_config(name: &str, bytes: &[u8]) -> Result<UserConfig, ConfigFault> {
+    let file = File { name, bytes };
+    let config: UserConfig = file.parse()?;
+    file.check_version(config.version)?;
+    Ok(config)
+}
+
+/// Drops unset keys, so that a key added in a later version leaves existing digests, and trust, intact.
+fn without_unset(value: Value) -> Value {
+    let is_unset = |value: &Value| match value {
+        Value::Null | Value::Bool(false) => true,
+        Value::Array(items) => items.is_empty(),
+        Value::Object(entries) => entries.is_empty(),
+        _ => false,
+    };
+    match value {
+        Value::Array(items) => items.into_iter().map(without_unset).collect(),
+        Value::Object(entries) => {
+            let entries = entries.into_iter().map(|(key, value)| (key, without_unset(value)));
+            entries.filter(|(_, value)| !is_unset(value)).collect()
+        }
+        other => other,
+    }
+}
+
+struct File<'a> {
+    name: &'a str,
+    bytes: &'a [u8],
+}
+
+/// The lines of a mapping's values, read only to place a fault.
+type Places = BTreeMap<String, Spanned<IgnoredAny>>;
+
+impl File<'_> {
+    fn fault(&self, line: usize, cause: impl AsRef<str>) -> ConfigFault {
+        ConfigFault { file: self.name.into(), line, cause: shorten(cause.as_ref(), 400).into_owned() }
+    }
+
+    fn parse<T: DeserializeOwned + Default>(&self) -> Result<T, ConfigFault> {
+        if self.bytes.len() > CONFIG_BYTES {
+            return Err(self.fault(1, format!("the file is larger than {} KiB", CONFIG_BYTES >> 10)));
+        }
+        let text = str::from_utf8(self.bytes).map_err(|error| {
+            let line = self.bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
+            self.fault(line, "the file is not UTF-8; save it in that encoding")
+        })?;
+        let parsed: Option<T> = serde_saphyr::from_str(text).map_err(|error| {
+            let line = error.location().map_or(1, |location| location.line() as usize);
+            match error.without_snippet() {
+                serde_saphyr::Error::SerdeUnknownField { field, expected, .. } => {
+                    let nearest = nearest(field, expected.iter().copied()).unwrap_or_default();
+                    self.fault(line, format!("unknown key `{field}`; the nearest valid key is `{nearest}`"))
+                }
+                other => self.fault(line, other.render_with_formatter(&serde_saphyr::UserMessageFormatter)),
+            }
+        })?;
+        Ok(parsed.unwrap_or_default())
+    }
+
+    fn check_version(&self, version: Option<u32>) -> Result<(), ConfigFault> {
+        match version {
+            None | Some(FORMAT_VERSION) => Ok(()),
+            Some(other) => {
+                let cause =
+                    format!("version {other} is unknown; this release reads version {FORMAT_VERSION}");
+                Err(self.fault(self.line_of_key("version"), cause))
+            }
+        }
+    }
+
+    fn validate(&self, config: RepoConfig) -> Result<RepoConfig, ConfigFault> {
+        self.check_version(config.version)?;
+        let ignored = config.ignore_diagnostics.values().map(|patterns| ("ignoreDiagnostics", patterns));
+        for (key, patterns) in ignored.chain([("generated", &config.generated)]) {
+            Patterns::new(patterns).map_err(|error| self.fault(self.line_of_key(key), error.to_string()))?;
+        }
+        let mut ids = HashSet::new();
+        for (index, command) in config.evidence.commands.iter().enumerate() {
+            let repeated = (!ids.insert(&command.id)).then(|| ("id", "another command has this id".into()));
+            if let Some((key, cause)) = repeated.or_else(|| command_fault(command)) {
+                let cause = format!("command `{}`: {cause}", shorten(&command.id, 80));
+                return Err(self.fault(self.line_in_command(index, key), cause));
+            }
+        }
+        Ok(config)
+    }
+
+    fn line_of_key(&self, key: &str) -> usize {
+        line_in(self.parse::<Places>().ok().as_ref(), key)
+    }
+
+    fn line_in_command(&self, index: usize, key: &str) -> usize {
+        #[derive(Default, Deserialize)]
+        struct Root {
+            evidence: BTreeMap<String, Vec<Places>>,
+        }
+        let root: Root = self.parse().unwrap_or_default();
+        line_in(root.evidence.get("commands").and_then(|commands| commands.get(index)), key)
+    }
+}
+
+fn line_in(places: Option<&Places>, key: &str) -> usize {
+    places.and_then(|places| places.get(key)).map_or(1, |value| value.referenced.line() as usize)
+}
+
+/// The key at fault, and why.
+fn command_fault(command: &Command) -> Option<(&'static str, String)> {
+    let is_program = |argv: &Vec<String>| {
+        argv.first().is_some_and(|program| !program.is_empty())
+            && !argv.iter().any(|word| word.contains('\0'))
+    };
+    let is_variable = |name: &String| !name.is_empty() && !name.contains(['=', '\0']);
+    let pattern_fault = |patterns: &[String]| Patterns::new(patterns).err().map(|error| error.to_string());
+    let unless = |holds: bool, cause: &str| (!holds).then(|| cause.to_owned());
+
+    let timeout = format!("`timeoutSeconds` must be between 1 and {COMMAND_SECONDS}");
+    let inside = command.cwd.as_ref().is_none_or(|cwd| cwd.normalized().is_some());
+    let plannable = !(command.on_review && command.reproduction.is_some());
+    [
+        ("id", unless(is_identifier(&command.id), "an id is made of letters, digits, `.`, `_` and `-`")),
+        ("argv", unless(is_program(&command.argv), "`argv` must begin with a program")),
+        (
+            "before",
+            unless(command.before.iter().all(is_program), "each list in `before` must begin with a program"),
+        ),
+        ("cwd", unless(inside, "`cwd` must be a folder inside the repository, named from its root")),
+        ("env", unless(command.env.keys().all(is_variable), "`env` has a key that cannot name a variable")),
+        (
+            "passEnv",
+            unless(command.pass_env.iter().all(is_variable), "`passEnv` lists names, without values"),
+        ),
+        ("timeoutSeconds", unless((1..=COMMAND_SECONDS).contains(&command.timeout_seconds), &timeout)),
+        ("paths", pattern_fault(&command.paths)),
+        ("reproduction", pattern_fault(command.reproduction.as_slice())),
+        ("onReview", unless(plannable, "a command that needs a reproduction cannot be a planned check")),
+    ]
+    .into_iter()
+    .find_map(|(key, cause)| Some((key, cause?)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const VALID: &str =
+        "version: 1\nevidence:\n  commands:\n    - id: unit\n      argv: [sleep, 1.10, true]\n";
+
+    #[track_caller]
+    fn check(text: &str, line: usize, cause: &str) {
+        let fault = ConfigFile::parse(text.as_bytes()).parsed.unwrap_err();
+        assert!(fault.line == line && fault.cause.contains(cause), "{fault}");
+    }
+
+    #[test]
+    fn a_fault_names_its_line_and_its_cause() {
+        check(
+            &format!("{VALID}      timeout: 3\n"),
+            6,
+            "unknown key `timeout`; the nearest valid key is `timeoutSeconds`",
+        );
+        check("Version: 1\n", 1, "the nearest valid key is `version`");
+        check("# new\nversion: 2\n", 2, "version 2 is unknown");
+        check(&format!("{VALID}    - id: unit\n      argv: [a]\n"), 6, "another command has this id");
+        check(&format!("{VALID}      cwd: ../up\n"), 6, "inside the repository");
+        check(&format!("{VALID}      timeoutSeconds: 0\n"), 6, "between 1 and");
+        check(&format!("{VALID}      paths: ['[']\n"), 6, "unclosed");
+        check(&VALID.replace("[sleep, 1.10, true]", "[]"), 5, "must begin with a program");
+        check(&VALID.replace("[sleep, 1.10, true]", "make test"), 5, "sequence");
+        check(&"#".repeat(CONFIG_BYTES + 1), 1, "larger than");
+    }
+
+    #[test]
+    fn arguments_are_taken_as_written() {
+        let config = ConfigFile::parse(VALID.as_bytes()).parsed.unwrap();
+        assert_eq!(config.evidence.commands[0].argv, ["sleep", "1.10", "true"]);
+    }
+
+    #[test]
+    fn the_digest_follows_the_meaning_and_not_the_spelling() {
+        let digest = |text: &str| ConfigFile::parse(text.as_bytes()).digest;
+        let as_saved = format!("\u{FEFF}# checks\n\n{VALID}\n").replace('\n', "\r\n");
+        assert_eq!(digest(&as_saved), digest(VALID));
+        assert_ne!(digest(&VALID.replace("1.10", "1.1")), digest(VALID));
+    }
+
+    #[test]
+    fn empty_files_and_sections_configure_nothing() {
+        for text in ["", "# nothing yet\n", "evidence:\n", "evidence:\n  commands:\npacks:\n"] {
+            assert_eq!(ConfigFile::parse(text.as_bytes()).parsed, Ok(RepoConfig::default()), "{text:?}");
+        }
+    }
+}

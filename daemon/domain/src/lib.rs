@@ -1,0 +1,27 @@
+//! The rules: what identifies a snapshot, which findings stand, what is covered, how a review ends.
+//!
+//! Everything here decides from values. There is no clock, SQL, Git, file or task in this crate, so
+//! another machine that is given the same bundle and events reaches the same report.
+
+pub mod builtin;
+pub mod chain;
+pub mod classify;
+pub mod config;
+pub mod context;
+mod coverage;
+pub mod digest;
+pub mod evidence;
+pub mod gaps;
+pub mod identity;
+pub mod output;
+pub mod patterns;
+pub mod report;
+pub mod request;
+pub mod review;
+pub mod roles;
+pub mod secrets;
+pub mod source;
+pub mod submission;
+
+#[cfg(test)]
+mod testing;

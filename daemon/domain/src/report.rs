@@ -1,0 +1,130 @@
+//! The report: a pure function of a review's bundle and events.
+
+use proto::text::{count, some_of};
+use proto::{
+    Bundle, CheckAnswer, Coverage, CriterionResult, Digest, Level, Outcome, Report, SCHEMA_VERSION, Verdict,
+};
+
+use crate::review::Review;
+use crate::{evidence, gaps};
+
+/// Rises whenever the same bundle and events would give a different report.
+pub const RULES_VERSION: u32 = 1;
+
+const NO_PROOF: &str = "This report is bounded evidence, and no proof of safety.";
+
+pub fn build(review: &Review) -> Report {
+    let bundle = review.bundle();
+    let mut report = Report {
+        schema_version: SCHEMA_VERSION.into(),
+        rules_version: RULES_VERSION,
+        review_id: bundle.review_id.clone(),
+        snapshot_hash: bundle.snapshot_hash.clone(),
+        content_id: bundle.content_id.clone(),
+        outcome: Outcome::Incomplete,
+        conclusion: String::new(),
+        finalized: review.is_finalized(),
+        revision: review.revision,
+        as_of: review.position(),
+        chain_hash: review.chain_hash().cloned().unwrap_or(Digest::new("")),
+        scope: bundle.request.scope,
+        paths: bundle.request.paths.clone(),
+        requirement: bundle.request.requirement.clone(),
+        base: bundle.base.clone(),
+        baseline: bundle.baseline.origin.clone(),
+        provider: bundle.provider,
+        files: bundle.files.iter().map(proto::ChangedFile::summary).collect(),
+        findings: review.findings(None),
+        diagnostics: bundle.diagnostics.clone(),
+        checks: bundle.check_plan.iter().map(|id| evidence::check(review.all_evidence(), id)).collect(),
+        evidence: review.all_evidence().to_vec(),
+        criteria: criteria(review),
+        coverage: coverage(review),
+        drift: review.final_drift.clone().map(|record| review.drift(record, None)),
+        warnings: Vec::new(),
+        blind_spots: Vec::new(),
+        open_questions: review.open_questions.clone(),
+    };
+    (report.outcome, report.conclusion) = conclude(bundle, &report);
+    report.warnings = gaps::warnings(bundle, &report);
+    report.blind_spots = gaps::blind_spots(bundle, &report);
+    report
+}
+
+fn criteria(review: &Review) -> Vec<CriterionResult> {
+    let results = review.bundle().request.criteria.iter().map(|criterion| {
+        let verdicts = review.verdicts.get(&criterion.id).cloned().unwrap_or_default();
+        let verdict = verdicts.iter().map(|given| given.verdict).max().unwrap_or(Verdict::Unknown);
+        CriterionResult { id: criterion.id.clone(), text: criterion.text.clone(), verdict, verdicts }
+    });
+    results.collect()
+}
+
+fn coverage(review: &Review) -> Coverage {
+    let bundle = review.bundle();
+    let roles: Vec<_> = bundle.roles.iter().map(|role| review.coverage(role)).collect();
+    let not_served = bundle.files.iter().filter(|file| !file.kind.is_served());
+    let (unreadable, summarised): (Vec<_>, Vec<_>) = not_served.partition(|file| file.kind.is_unreadable());
+    Coverage {
+        complete: roles.iter().all(|role| role.files_covered == bundle.files.len()),
+        roles,
+        summarised: summarised.into_iter().map(|file| file.path.clone()).collect(),
+        unreadable: unreadable.into_iter().map(|file| file.path.clone()).collect(),
+    }
+}
+
+fn conclude(bundle: &Bundle, report: &Report) -> (Outcome, String) {
+    let (issues, missing) = (issues(report).join(", "), missing(bundle, report).join("; "));
+    let (outcome, sentence) = match (issues.is_empty(), missing.is_empty()) {
+        _ if report.files.is_empty() => (Outcome::NothingToReview, "Nothing changed in this scope.".into()),
+        (false, true) => (Outcome::IssuesFound, format!("Found {issues}.")),
+        (false, false) => {
+            (Outcome::IssuesFound, format!("Found {issues}. The review is also incomplete: {missing}."))
+        }
+        (true, false) => {
+            (Outcome::Incomplete, format!("No issue was found, but the review is incomplete: {missing}."))
+        }
+        (true, true) => (Outcome::Clean, "Every role covered every file, and no issue is open.".into()),
+    };
+    (outcome, format!("{sentence} {NO_PROOF}"))
+}
+
+/// What makes the outcome `ISSUES_FOUND`.
+fn issues(report: &Report) -> Vec<String> {
+    let unmet = some_of(report.criteria.iter().filter(|c| c.verdict == Verdict::NotMet).map(|c| &c.id));
+    let counts = [
+        (report.findings.iter().filter(|finding| finding.is_open()).count(), "open finding"),
+        (report.diagnostics.iter().filter(|d| d.level == Level::Error).count(), "error-level diagnostic"),
+        (report.checks.iter().filter(|check| check.answer == CheckAnswer::Failed).count(), "failing check"),
+    ];
+    let counted =
+        counts.into_iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(number, noun));
+    counted.chain((!unmet.is_empty()).then(|| format!("{unmet} not met"))).collect()
+}
+
+/// What keeps the outcome from being `CLEAN`.
+fn missing(bundle: &Bundle, report: &Report) -> Vec<String> {
+    let roles = || report.coverage.roles.iter();
+    let silent = roles().filter(|role| !role.submitted).map(|role| &role.role);
+    let partial =
+        roles().filter(|role| !role.unread.is_empty() || !role.skipped.is_empty()).map(|role| &role.role);
+    let unconfirmed = report.criteria.iter().filter(|c| c.verdict == Verdict::Unknown).map(|c| &c.id);
+    let unanswered =
+        report.checks.iter().filter(|check| !check.answer.is_usable()).map(|check| &check.command_id);
+    let invalid = bundle.baseline.fault.iter().map(|_| "the trusted configuration");
+    [
+        ("nobody reviewed ", some_of(silent), ""),
+        ("", some_of(partial), " left files unread"),
+        ("nobody could read ", some_of(&report.coverage.unreadable), ""),
+        ("nobody confirmed ", some_of(unconfirmed), ""),
+        ("no usable answer came from ", some_of(unanswered), ""),
+        ("", some_of(invalid), " is invalid"),
+    ]
+    .into_iter()
+    .filter(|(_, subjects, _)| !subjects.is_empty())
+    .map(|(before, subjects, after)| format!("{before}{subjects}{after}"))
+    .collect()
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,271 @@
+//! A review's state: its bundle, with its events applied in order.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use proto::text::{nearest, shorten, some_of};
+use proto::{
+    AcceptedClaim, Act, Bundle, Channel, Code, Digest, Drift, DriftRecord, Evidence, EvidenceId,
+    EvidenceState, FilePart, Finding, FindingKey, Judgement, OpenQuestion, Problem, Record, Result, Role,
+    RoleCoverage, RoleVerdict, Status,
+};
+
+use crate::coverage::Reading;
+use crate::evidence;
+
+#[derive(Debug)]
+pub struct Review {
+    bundle: Arc<Bundle>,
+    /// The position and hash of the last event.
+    head: Option<(u64, Digest)>,
+    prepared_at: String,
+    readings: HashMap<Role, Reading>,
+    findings: BTreeMap<FindingKey, Entry>,
+    evidence: Vec<Evidence>,
+    /// By criterion.
+    pub(crate) verdicts: HashMap<String, Vec<RoleVerdict>>,
+    pub(crate) open_questions: Vec<OpenQuestion>,
+    /// Present once finalized.
+    pub(crate) final_drift: Option<DriftRecord>,
+    pub(crate) revision: u32,
+}
+
+#[derive(Debug)]
+struct Entry {
+    accepted: AcceptedClaim,
+    channel: Channel,
+    judgements: Vec<Judgement>,
+}
+
+impl Review {
+    pub fn new(bundle: Arc<Bundle>) -> Self {
+        Self {
+            readings: bundle.roles.iter().map(|role| (role.clone(), Reading::default())).collect(),
+            bundle,
+            head: None,
+            prepared_at: String::new(),
+            findings: BTreeMap::new(),
+            evidence: Vec::new(),
+            verdicts: HashMap::new(),
+            open_questions: Vec::new(),
+            final_drift: None,
+            revision: 0,
+        }
+    }
+
+    pub fn apply(&mut self, record: &Record, hash: &Digest) {
+        self.head = Some((record.position, hash.clone()));
+        match record.act.clone() {
+            Act::Prepared { .. } => self.prepared_at.clone_from(&record.at),
+            Act::ContextServed { role, parts, .. } => self.readings.entry(role).or_default().serve(&parts),
+            Act::Submitted { role, findings, criteria, skipped, open_questions } => {
+                self.readings.entry(role.clone()).or_default().submit(&skipped);
+                for accepted in findings {
+                    let key =
+                        FindingKey { role: role.clone(), finding_id: accepted.claim.finding_id.clone() };
+                    let entry = Entry { accepted, channel: record.channel, judgements: Vec::new() };
+                    self.findings.entry(key).or_insert(entry);
+                }
+                for claim in criteria {
+                    let verdict =
+                        RoleVerdict { role: role.clone(), verdict: claim.verdict, reason: claim.reason };
+                    push_new(self.verdicts.entry(claim.id).or_default(), verdict);
+                }
+                for text in open_questions {
+                    push_new(&mut self.open_questions, OpenQuestion { role: role.clone(), text });
+                }
+            }
+            Act::Judged { finding, judgement } => {
+                self.findings.entry(finding).and_modify(|entry| entry.judgements.push(judgement));
+                self.revise();
+            }
+            Act::EvidenceRequested { request } => self.evidence.push(Evidence {
+                request,
+                state: EvidenceState::Queued,
+                queue_position: None,
+                run: None,
+                comparison: None,
+                base: None,
+            }),
+            Act::EvidenceStarted { evidence_id } => {
+                self.change_evidence(&evidence_id, |evidence| evidence.state = EvidenceState::Running);
+            }
+            Act::CancellationRequested { .. } => {}
+            Act::EvidenceFinished { evidence_id, run, base } => {
+                let comparison = base.as_ref().map(|base| evidence::compare(&self.bundle, &run, base));
+                self.change_evidence(&evidence_id, |evidence| {
+                    evidence.state = EvidenceState::Done;
+                    (evidence.run, evidence.base, evidence.comparison) =
+                        (Some(*run), base.map(|b| *b), comparison);
+                });
+                self.revise();
+            }
+            Act::Finalized { drift } => {
+                self.final_drift = Some(drift);
+                self.revise();
+            }
+        }
+    }
+
+    fn change_evidence(&mut self, id: &EvidenceId, change: impl FnOnce(&mut Evidence)) {
+        if let Some(evidence) = self.evidence.iter_mut().rfind(|evidence| evidence.request.evidence_id == *id)
+        {
+            change(evidence);
+        }
+    }
+
+    fn revise(&mut self) {
+        self.revision += u32::from(self.is_finalized());
+    }
+
+    pub fn bundle(&self) -> &Bundle {
+        &self.bundle
+    }
+
+    pub fn position(&self) -> u64 {
+        self.head.as_ref().map_or(0, |(position, _)| *position)
+    }
+
+    pub fn chain_hash(&self) -> Option<&Digest> {
+        self.head.as_ref().map(|(_, hash)| hash)
+    }
+
+    pub fn prepared_at(&self) -> &str {
+        &self.prepared_at
+    }
+
+    pub fn is_finalized(&self) -> bool {
+        self.final_drift.is_some()
+    }
+
+    pub fn has_seen(&self, role: &Role, part: &FilePart) -> bool {
+        self.readings.get(role).is_some_and(|reading| reading.has_seen(part))
+    }
+
+    pub fn coverage(&self, role: &Role) -> RoleCoverage {
+        self.readings.get(role).unwrap_or(&Reading::default()).coverage(role, &self.bundle)
+    }
+
+    pub fn claim(&self, key: &FindingKey) -> Option<&AcceptedClaim> {
+        self.findings.get(key).map(|entry| &entry.accepted)
+    }
+
+    pub fn finding(&self, key: &FindingKey) -> Option<Finding> {
+        let Entry { accepted, channel, judgements } = self.findings.get(key)?;
+        let linked =
+            || self.evidence.iter().filter(|evidence| evidence.request.finding.as_ref() == Some(key));
+        let status = match judgements.last() {
+            Some(judgement) => judgement.decision.into(),
+            None if linked().any(|linked| evidence::supports(linked, &self.evidence)) => Status::Supported,
+            None => Status::Unverified,
+        };
+        Some(Finding {
+            role: key.role.clone(),
+            status,
+            accepted: accepted.clone(),
+            channel: *channel,
+            evidence: linked().map(|evidence| evidence.request.evidence_id.clone()).collect(),
+            judgements: judgements.clone(),
+        })
+    }
+
+    /// Those that `viewer` may see: open ones first, then by severity and place.
+    pub fn findings(&self, viewer: Option<&Role>) -> Vec<Finding> {
+        let mut findings: Vec<Finding> = self.keys(viewer).filter_map(|key| self.finding(key)).collect();
+        findings.sort_by_cached_key(|finding| {
+            let claim = finding.claim();
+            (
+                !finding.is_open(),
+                std::cmp::Reverse(claim.severity),
+                claim.location.path.clone(),
+                claim.location.line,
+            )
+        });
+        findings
+    }
+
+    fn keys(&self, viewer: Option<&Role>) -> impl Iterator<Item = &FindingKey> {
+        self.findings.keys().filter(move |key| viewer.is_none_or(|role| key.role == *role))
+    }
+
+    /// The finding that `typed` names, as `id` or `role/id`, among those that `viewer` may see.
+    pub fn resolve_finding(&self, typed: &str, viewer: Option<&Role>) -> Result<FindingKey> {
+        let named = |key: &&FindingKey| key.finding_id == typed || key.to_string() == typed;
+        match self.keys(viewer).filter(named).collect::<Vec<_>>()[..] {
+            [only] => Ok(only.clone()),
+            [] => {
+                let hint = match nearest(typed, self.keys(viewer).map(|key| key.finding_id.as_str())) {
+                    Some(nearest) => {
+                        format!("the nearest is `{nearest}`; the review's status lists them all")
+                    }
+                    None => "submit the finding first".into(),
+                };
+                let message =
+                    format!("review {} has no finding `{}`", self.bundle.review_id, shorten(typed, 100));
+                Err(Problem::new(Code::UNKNOWN_FINDING, message, hint))
+            }
+            ref several => Err(Problem::new(
+                Code::AMBIGUOUS_FINDING,
+                format!("several roles have a finding `{typed}`"),
+                format!("write one of {}", some_of(several)),
+            )),
+        }
+    }
+
+    pub fn all_evidence(&self) -> &[Evidence] {
+        &self.evidence
+    }
+
+    pub fn evidence_seen_by(&self, viewer: Option<&Role>) -> impl Iterator<Item = &Evidence> {
+        self.evidence.iter().filter(move |e| viewer.is_none() || e.request.requested_by.as_ref() == viewer)
+    }
+
+    pub fn resolve_evidence(&self, typed: &str, viewer: Option<&Role>) -> Result<&Evidence> {
+        let named = |evidence: &&Evidence| evidence.request.evidence_id.as_str().eq_ignore_ascii_case(typed);
+        self.evidence_seen_by(viewer).find(named).ok_or_else(|| {
+            let message =
+                format!("review {} has no evidence `{}`", self.bundle.review_id, shorten(typed, 40));
+            Problem::new(Code::UNKNOWN_EVIDENCE, message, "the review's status lists its evidence")
+        })
+    }
+
+    pub fn next_evidence_id(&self) -> EvidenceId {
+        EvidenceId::new(format!("E{}", self.evidence.len() + 1))
+    }
+
+    pub fn drift(&self, record: DriftRecord, viewer: Option<&Role>) -> Drift {
+        let keys: Vec<&FindingKey> = self.keys(viewer).collect();
+        // Keys sort by id, so those that share one are neighbours.
+        let names = keys.chunk_by(|a, b| a.finding_id == b.finding_id).flat_map(|sharing| {
+            sharing
+                .iter()
+                .map(|&key| (key, if sharing.len() > 1 { key.to_string() } else { key.finding_id.clone() }))
+        });
+        let is_stale =
+            |key| record.paths.binary_search(&self.findings[key].accepted.claim.location.path).is_ok();
+        Drift {
+            diverged: !record.paths.is_empty() || record.unknown.is_some(),
+            stale_findings: names.filter(|(key, _)| is_stale(*key)).map(|(_, name)| name).collect(),
+            paths: record.paths,
+            unknown: record.unknown,
+        }
+    }
+}
+
+/// The role that `typed` names, in any letter case.
+pub fn resolve_role(bundle: &Bundle, typed: &str) -> Result<Role> {
+    bundle.roles.iter().find(|role| role.as_str().eq_ignore_ascii_case(typed.trim())).cloned().ok_or_else(
+        || {
+            let roles: Vec<&str> = bundle.roles.iter().map(Role::as_str).collect();
+            let message = format!("there is no role `{}`", shorten(typed, 40));
+            Problem::new(Code::UNKNOWN_ROLE, message, format!("the roles are {}", roles.join(", ")))
+        },
+    )
+}
+
+/// A reviewer that resends its whole submission says nothing twice.
+fn push_new<T: PartialEq>(list: &mut Vec<T>, item: T) {
+    if !list.contains(&item) {
+        list.push(item);
+    }
+}

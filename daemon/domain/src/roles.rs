@@ -1,0 +1,96 @@
+//! The four points of view: what each is asked, and what it is shown first.
+
+use std::sync::LazyLock;
+
+use proto::{ChangedFile, FileStatus, RepoPath, Role};
+use regex::Regex;
+
+pub struct Viewpoint {
+    pub name: &'static str,
+    pub charge: &'static str,
+    /// Files that come first, with more of their surroundings.
+    pub is_focus: fn(&ChangedFile) -> bool,
+    /// Unchanged lines shown on each side of a hunk: in files of the focus, and in the rest.
+    pub surroundings: (usize, usize),
+    /// Whether each file's imports are shown, wherever they stand.
+    pub shows_imports: bool,
+}
+
+const VIEWPOINTS: [Viewpoint; 4] = [
+    Viewpoint {
+        name: "correctness",
+        charge: "Decide whether the change does what is required of it. Trace each changed path with empty, \
+                 boundary and failing inputs. Look for wrong conditions, lost errors, state left half \
+                 updated, races, retries that repeat an effect, and callers whose assumptions no longer hold.",
+        is_focus: |file| !is_test(&file.path) && !PROSE.is_match(&file.path.text()),
+        surroundings: (15, 3),
+        shows_imports: false,
+    },
+    Viewpoint {
+        name: "security",
+        charge: "Decide what an attacker gains from the change. Follow untrusted input to queries, commands, \
+                 paths, templates and deserializers. Look for missing authentication or authorisation, \
+                 exposed secrets, weak cryptography, widened permissions and risky dependencies. Name the \
+                 input that reaches the flaw.",
+        is_focus: |file| SENSITIVE.is_match(&file.path.text()) || MANIFEST.is_match(&file.path.text()),
+        surroundings: (15, 6),
+        shows_imports: false,
+    },
+    Viewpoint {
+        name: "architecture",
+        charge: "Decide whether the change fits the system. Look at what each file now depends on, what became \
+                 public, and which interfaces or stored formats changed under their users. Look for crossed \
+                 layers, duplicated logic, and one job spread over many places. Leave matters of taste alone.",
+        is_focus: |file| file.status != FileStatus::Modified || MANIFEST.is_match(&file.path.text()),
+        surroundings: (5, 3),
+        shows_imports: true,
+    },
+    Viewpoint {
+        name: "test",
+        charge: "Decide whether the tests would notice if this change were wrong. Look for changed behaviour \
+                 and acceptance criteria that no test reaches, assertions that cannot fail, tests that were \
+                 deleted, skipped or loosened, and dependence on time, order or the network.",
+        is_focus: |file| is_test(&file.path),
+        surroundings: (15, 4),
+        shows_imports: false,
+    },
+];
+
+pub fn all() -> Vec<Role> {
+    VIEWPOINTS.iter().map(|viewpoint| Role::new(viewpoint.name)).collect()
+}
+
+pub fn viewpoint(role: &Role) -> Option<&'static Viewpoint> {
+    VIEWPOINTS.iter().find(|viewpoint| viewpoint.name == role.as_str())
+}
+
+pub fn is_test(path: &RepoPath) -> bool {
+    TEST.is_match(&path.text())
+}
+
+pub fn is_import(line: &str) -> bool {
+    IMPORT.is_match(line)
+}
+
+pub(crate) fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the built-in patterns are valid")
+}
+
+static TEST: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(^|/)(tests?|specs?|__tests__|testdata)/|(^|/)(test_[^/]*|conftest\.py|tests?\.[a-z]+)$|([._-](test|spec)s?|[a-z0-9](Tests?|IT))\.[a-z]+$",
+    )
+});
+static PROSE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\.(md|rst|txt|adoc)$"));
+static SENSITIVE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?i-u)auth|login|session|token|secret|passw|crypt|permission|polic|admin|pay|billing|upload|sql|quer|route|handler|controller|view|middleware|docker|workflows/|\.env|\.agent-review/",
+    )
+});
+static MANIFEST: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(^|/)(Cargo\.toml|package\.json|pyproject\.toml|setup\.(py|cfg)|requirements[^/]*\.txt|go\.mod|pom\.xml|build\.gradle(\.kts)?|Gemfile|composer\.json|[^/]*\.csproj)$",
+    )
+});
+static IMPORT: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^(import|from|use|pub use|mod|pub mod|using|package|#include|require)[ (]"));

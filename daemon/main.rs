@@ -1,0 +1,5 @@
+//! Launches `agent-reviewd`.
+
+fn main() -> std::process::ExitCode {
+    server::main()
+}

@@ -1,0 +1,40 @@
+//! The daemon: it wires the adapters to the use cases, and serves them on a private socket.
+//!
+//! It opens no TCP port, accepts only its own user, and holds no rule of its own.
+
+mod http;
+mod lifecycle;
+mod methods;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+const SUPERVISE: &str = "supervise";
+
+/// The daemon of Agent Review. Any `agent-review` command starts it when needed; run by hand, it stays
+/// in the foreground and logs to standard error.
+#[derive(Parser)]
+#[command(name = "agent-reviewd", version)]
+struct Arguments {
+    /// Leave the caller's session, log to the state folder, and report the start on standard output
+    #[arg(long)]
+    detach: bool,
+    #[command(subcommand)]
+    helper: Option<Helper>,
+}
+
+#[derive(Subcommand)]
+enum Helper {
+    #[command(name = SUPERVISE, hide = true)]
+    Supervise,
+}
+
+pub fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let succeeded = match arguments.helper {
+        Some(Helper::Supervise) => adapters::process::supervisor::main().is_ok(),
+        None => lifecycle::run(arguments.detach),
+    };
+    if succeeded { ExitCode::SUCCESS } else { ExitCode::from(2) }
+}

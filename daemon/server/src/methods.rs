@@ -1,0 +1,210 @@
+//! Binds each method of `proto`'s table to its use case, and does the waiting that some of them ask for.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use app::{Call, Kernel};
+use jsonrpsee::core::SubscriptionResult;
+use jsonrpsee::types::{ErrorObjectOwned, Params};
+use jsonrpsee::{PendingSubscriptionSink, RpcModule};
+use proto::limits::WAIT_MS;
+use proto::method::*;
+use proto::{Code, EvidenceState, PROTOCOL_VERSION, Problem, Result, VERSION, parse_arguments};
+use serde_json::Value;
+use serde_json::value::to_raw_value;
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep_until};
+
+pub struct Daemon {
+    pub kernel: Arc<Kernel>,
+    pub socket: PathBuf,
+    /// Marked after each commit.
+    pub events: watch::Sender<()>,
+    pub stop: watch::Sender<bool>,
+}
+
+type UseCase<M> = fn(&Kernel, &Call, M) -> Result<<M as Method>::Reply>;
+
+pub fn module(daemon: Arc<Daemon>) -> RpcModule<Daemon> {
+    let mut table = Table(RpcModule::from_arc(daemon));
+    table.plain(|_, _, _: Discover| Ok(proto::schema::open_rpc()));
+    table.add(|daemon, _, _: Handshake| async move { Ok(daemon.info()) });
+    table.add(|daemon, caller, params: Stop| async move {
+        let info = daemon.info();
+        let reply = daemon.run(caller, params, |_, _, _| Ok(info)).await?;
+        daemon.stop.send_replace(true);
+        Ok(reply)
+    });
+    table.add(|daemon, caller, params: ListEvents| async move {
+        daemon.wait(params.wait_ms, caller, params, Kernel::events, |reply| !reply.events.is_empty()).await
+    });
+    table.add(|daemon, caller, params: AwaitEvidence| async move {
+        daemon
+            .wait(params.wait_ms, caller, params, Kernel::evidence, |reply| {
+                reply.state == EvidenceState::Done
+            })
+            .await
+    });
+    table.0.register_subscription(Subscribe::NAME, EVENT_NOTIFICATION, UNSUBSCRIBE, subscribe).expect(UNIQUE);
+
+    table.plain(Kernel::prepare);
+    table.plain(Kernel::list);
+    table.plain(Kernel::bundle);
+    table.plain(Kernel::context);
+    table.plain(Kernel::submit);
+    table.plain(Kernel::status);
+    table.plain(Kernel::finalize);
+    table.plain(Kernel::report);
+    table.plain(render);
+    table.plain(Kernel::judge);
+    table.plain(Kernel::read_file);
+    table.plain(Kernel::read_lines);
+    table.plain(Kernel::search);
+    table.plain(Kernel::list_commands);
+    table.plain(Kernel::run_evidence);
+    table.plain(Kernel::cancel_evidence);
+    table.plain(Kernel::show_trust);
+    table.plain(Kernel::grant_trust);
+    table.plain(Kernel::revoke_trust);
+    table.0
+}
+
+fn render(kernel: &Kernel, call: &Call, params: Render) -> Result<Rendered> {
+    let report = kernel.report(call, GetReport { review_id: params.review_id, as_of: params.as_of })?;
+    let text = match params.format {
+        DocumentFormat::Markdown => adapters::markdown::render(&report),
+    };
+    Ok(Rendered { format: params.format, text })
+}
+
+impl Daemon {
+    fn info(&self) -> DaemonInfo {
+        DaemonInfo {
+            protocol_version: PROTOCOL_VERSION,
+            version: VERSION.into(),
+            capabilities: ALL.iter().map(|method| method.name.into()).collect(),
+            pid: std::process::id(),
+            socket: self.socket.clone(),
+        }
+    }
+
+    /// On a thread of its own: a handler is dropped when its client disconnects, and the work must not be.
+    async fn run<M: Method>(
+        &self,
+        caller: Caller,
+        params: M,
+        use_case: impl FnOnce(&Kernel, &Call, M) -> Result<M::Reply> + Send + 'static,
+    ) -> Result<M::Reply> {
+        let kernel = self.kernel.clone();
+        let work = tokio::task::spawn_blocking(move || kernel.call(caller, params, use_case));
+        work.await.map_err(Problem::internal)?
+    }
+
+    /// Asks again after each commit, until the reply is `ready`, the time is up or the daemon stops.
+    async fn wait<M: Method + Clone>(
+        &self,
+        wait_ms: u64,
+        caller: Caller,
+        params: M,
+        use_case: UseCase<M>,
+        ready: fn(&M::Reply) -> bool,
+    ) -> Result<M::Reply> {
+        let deadline = Instant::now() + Duration::from_millis(wait_ms.min(WAIT_MS));
+        let (mut events, mut stop) = (self.events.subscribe(), self.stop.subscribe());
+        loop {
+            let reply = self.run(caller.clone(), params.clone(), use_case).await?;
+            if ready(&reply) {
+                return Ok(reply);
+            }
+            tokio::select! {
+                _ = events.changed() => {}
+                _ = stop.wait_for(|stop| *stop) => return Ok(reply),
+                () = sleep_until(deadline) => return Ok(reply),
+            }
+        }
+    }
+}
+
+/// Each subscriber reads the ledger at its own pace, so a slow one holds up nobody and misses nothing.
+async fn subscribe(
+    params: Params<'static>,
+    pending: PendingSubscriptionSink,
+    daemon: Arc<Daemon>,
+    _: axum::http::Extensions,
+) -> SubscriptionResult {
+    let first = async {
+        let (caller, Subscribe { after, review_id }) = parse(&params)?;
+        let next = ListEvents { after, review_id, wait_ms: WAIT_MS };
+        let reply = daemon.run(caller.clone(), next.clone(), Kernel::events).await?;
+        Ok((caller, next, reply))
+    };
+    let (caller, mut next, mut reply) = match first.await {
+        Ok(first) => first,
+        Err(problem) => {
+            pending.reject(rpc_error(problem)).await;
+            return Ok(());
+        }
+    };
+    let sink = pending.accept().await?;
+    while !*daemon.stop.borrow() {
+        for event in reply.events {
+            next.after = event.number;
+            sink.send(to_raw_value(&event)?).await?;
+        }
+        reply = tokio::select! {
+            reply = daemon.wait(WAIT_MS, caller.clone(), next.clone(), Kernel::events, |r| !r.events.is_empty()) => reply?,
+            () = sink.closed() => break,
+        };
+    }
+    Ok(())
+}
+
+const UNIQUE: &str = "each method is registered once";
+
+struct Table(RpcModule<Daemon>);
+
+impl Table {
+    fn plain<M: Method>(&mut self, use_case: UseCase<M>) {
+        self.add(move |daemon, caller, params| async move { daemon.run(caller, params, use_case).await });
+    }
+
+    fn add<M: Method, F: Future<Output = Result<M::Reply>> + Send>(
+        &mut self,
+        handler: impl Fn(Arc<Daemon>, Caller, M) -> F + Copy + Send + Sync + 'static,
+    ) {
+        let registered = self.0.register_async_method(M::NAME, move |params, daemon, _| async move {
+            let started = Instant::now();
+            let reply = async {
+                let (caller, params) = parse(&params)?;
+                let reply = handler(daemon, caller, params).await?;
+                to_raw_value(&reply).map_err(Problem::internal)
+            };
+            let reply = reply.await;
+            // Parameters and messages may quote code or carry passed variables, so neither is logged.
+            match &reply {
+                Ok(_) => tracing::debug!(method = M::NAME, elapsed = ?started.elapsed()),
+                Err(problem) if problem.code == Code::INTERNAL => tracing::error!(method = M::NAME, %problem),
+                Err(problem) => tracing::info!(method = M::NAME, code = %problem.code, "refused"),
+            }
+            reply.map_err(rpc_error)
+        });
+        registered.expect(UNIQUE);
+    }
+}
+
+fn parse<M: Method>(params: &Params) -> Result<(Caller, M)> {
+    let invalid =
+        |why: String| Problem::new(Code::INVALID_ARGUMENT, why, "pass parameters by name, as one object");
+    let object = match params.parse().map_err(|error| invalid(error.to_string()))? {
+        object @ Value::Object(_) => object,
+        Value::Null => Value::Object(Default::default()),
+        Value::Array(items) if items.is_empty() => Value::Object(Default::default()),
+        _ => return Err(invalid("`params` is not an object".into())),
+    };
+    Ok((parse_arguments(&object)?, parse_arguments(&object)?))
+}
+
+pub fn rpc_error(problem: Problem) -> ErrorObjectOwned {
+    ErrorObjectOwned::owned(PROBLEM_ERROR_NUMBER, problem.message.clone(), Some(problem))
+}

@@ -1,0 +1,62 @@
+CREATE TABLE reviews (
+    number     INTEGER PRIMARY KEY,
+    id         TEXT NOT NULL UNIQUE,
+    worktree   TEXT NOT NULL,  -- the root folder
+    repository TEXT NOT NULL   -- JSON: where this machine keeps the repository
+) STRICT;
+CREATE INDEX reviews_by_worktree ON reviews (worktree, number);
+
+-- Apart from `reviews`, so that finding a review never pages through bundles.
+CREATE TABLE bundles (
+    review_id TEXT PRIMARY KEY REFERENCES reviews (id),
+    bundle    TEXT NOT NULL    -- RFC 8785 JSON; the review's first event holds its digest
+) STRICT;
+
+CREATE TABLE events (
+    number    INTEGER PRIMARY KEY AUTOINCREMENT,
+    review_id TEXT NOT NULL REFERENCES reviews (id),
+    position  INTEGER NOT NULL,
+    record    TEXT NOT NULL,   -- RFC 8785 JSON, exactly the bytes that were hashed
+    hash      TEXT NOT NULL,
+    UNIQUE (review_id, position)
+) STRICT;
+
+CREATE TRIGGER bundles_are_never_updated BEFORE UPDATE ON bundles
+BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END;
+CREATE TRIGGER bundles_are_never_deleted BEFORE DELETE ON bundles
+BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END;
+CREATE TRIGGER events_are_never_updated BEFORE UPDATE ON events
+BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END;
+CREATE TRIGGER events_are_never_deleted BEFORE DELETE ON events
+BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END;
+
+-- The first reply to each call that changed something.
+CREATE TABLE receipts (
+    request_id     TEXT PRIMARY KEY,
+    request_digest TEXT NOT NULL,
+    reply          TEXT NOT NULL
+) STRICT;
+
+-- Evidence that is not done yet. A row leaves in the transaction that records its result.
+CREATE TABLE queue (
+    number      INTEGER PRIMARY KEY,
+    review_id   TEXT NOT NULL REFERENCES reviews (id),
+    evidence_id TEXT NOT NULL,
+    job         TEXT NOT NULL, -- JSON, without the values of passed variables
+    UNIQUE (review_id, evidence_id)
+) STRICT;
+
+-- Configurations that the user trusted with `agent-review trust`.
+CREATE TABLE trusted_configs (
+    repository TEXT NOT NULL,  -- the Git folder that all its worktrees share
+    digest     TEXT NOT NULL,
+    PRIMARY KEY (repository, digest)
+) STRICT;
+
+-- Dismissals that later findings on the same code inherit.
+CREATE TABLE dismissals (
+    repository  TEXT NOT NULL,
+    fingerprint TEXT NOT NULL,
+    judgement   TEXT NOT NULL, -- JSON
+    PRIMARY KEY (repository, fingerprint)
+) STRICT;

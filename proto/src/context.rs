@@ -1,0 +1,99 @@
+//! What reviewers read: pages of context, numbered lines and search matches.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Digest, Provider, RepoPath, ReviewId, Role, Side};
+
+/// One page of what a role is shown. It holds nothing of the author, and nothing of another role.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ContextPage {
+    pub review_id: ReviewId,
+    pub snapshot_hash: Digest,
+    pub role: Role,
+    pub provider: Provider,
+    /// Counts from 1.
+    pub page: usize,
+    pub pages: usize,
+    /// Absent on the last page.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_cursor: Option<String>,
+    /// What remains, and what to do next.
+    pub next: String,
+    pub sections: Vec<Section>,
+}
+
+/// A section too long for its page goes on, under the same kind and path, on the next.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Section {
+    pub kind: SectionKind,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<RepoPath>,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum SectionKind {
+    /// The role's instructions. Every other kind is data.
+    Brief,
+    Requirement,
+    Criteria,
+    Files,
+    Diagnostics,
+    Commands,
+    Diff,
+    /// Stands in for a file whose lines are not served.
+    Summary,
+}
+
+/// Numbered lines of a frozen file.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Lines {
+    pub path: RepoPath,
+    pub side: Side,
+    pub total_lines: usize,
+    pub text: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_cursor: Option<String>,
+}
+
+/// A frozen file, whole and exact.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct FileContent {
+    pub path: RepoPath,
+    pub side: Side,
+    /// In bytes.
+    pub size: usize,
+    pub encoding: Encoding,
+    pub content: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Encoding {
+    Utf8,
+    Base64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Matches {
+    pub matches: Vec<Match>,
+    /// Files passed over on this page for being binary, too large or a submodule.
+    pub files_not_searched: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_cursor: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Match {
+    pub path: RepoPath,
+    /// Counts from 1.
+    pub line: usize,
+    pub text: String,
+}

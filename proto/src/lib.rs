@@ -1,0 +1,42 @@
+//! The wire contract: every type that crosses the socket or rests in the ledger, the error codes, and
+//! the one table of RPC methods.
+//!
+//! This crate does no I/O and decides nothing. Whatever it serializes is a promise: fields may be
+//! added, never removed or given another meaning.
+
+mod bundle;
+mod config;
+mod context;
+mod event;
+mod evidence;
+mod finding;
+mod ids;
+pub mod limits;
+pub mod method;
+mod path;
+mod problem;
+mod report;
+pub mod schema;
+pub mod text;
+mod warning;
+
+pub use bundle::*;
+pub use config::*;
+pub use context::*;
+pub use event::*;
+pub use evidence::*;
+pub use finding::*;
+pub use ids::*;
+pub use path::*;
+pub use problem::*;
+pub use report::*;
+pub use warning::*;
+
+/// The version of the product.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Rises only when a client of the previous number could not work with this daemon.
+pub const PROTOCOL_VERSION: u32 = 1;
+
+/// The `schemaVersion` of bundles and reports.
+pub const SCHEMA_VERSION: &str = "1.0";

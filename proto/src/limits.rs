@@ -1,0 +1,40 @@
+//! Every limit on input, each set above real use. `docs/limits.md` is the same table for users.
+
+const KIB: usize = 1024;
+const MIB: usize = 1024 * KIB;
+
+/// One RPC request, and so one submission or requirement file.
+pub const REQUEST_BYTES: usize = 4 * MIB;
+/// One configuration file.
+pub const CONFIG_BYTES: usize = 256 * KIB;
+
+/// Changed files in one review.
+pub const CHANGED_FILES: usize = 50_000;
+/// One changed file.
+pub const FILE_BYTES: u64 = 512 * MIB as u64;
+/// A text file that is diffed, served and searched. A larger one is a named gap.
+pub const TEXT_BYTES: u64 = 8 * MIB as u64;
+/// A file returned whole by `read`.
+pub const READ_BYTES: u64 = 64 * MIB as u64;
+
+pub const REQUIREMENT_CHARS: usize = 64_000;
+pub const CRITERIA: usize = 200;
+pub const CRITERION_CHARS: usize = 2_000;
+
+/// Findings, verdicts or open questions in one submission.
+pub const SUBMISSION_ITEMS: usize = 500;
+pub const FINDING_ID_CHARS: usize = 80;
+pub const TITLE_CHARS: usize = 200;
+/// A description, suggestion, quote, reason or question.
+pub const PROSE_CHARS: usize = 8_000;
+
+/// The JSON of one page of context, lines or matches. Some MCP hosts cut a reply at about 12 KB.
+pub const PAGE_BYTES: usize = 8_000;
+
+/// What is kept of each end of a command's stdout and stderr.
+pub const OUTPUT_END_BYTES: usize = 32 * KIB;
+/// Evidence waiting or running, across all reviews.
+pub const QUEUE_LENGTH: usize = 1_000;
+pub const COMMAND_SECONDS: u64 = 24 * 60 * 60;
+/// The longest that one call waits for evidence or events.
+pub const WAIT_MS: u64 = 60_000;

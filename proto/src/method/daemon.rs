@@ -1,0 +1,68 @@
+//! Parameters and replies about the daemon itself and its events.
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Event, Problem};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Discover {}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Handshake {}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Stop {}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct DaemonInfo {
+    pub protocol_version: u32,
+    pub version: String,
+    /// The names of the methods that it answers.
+    pub capabilities: Vec<String>,
+    pub pid: u32,
+    pub socket: PathBuf,
+}
+
+/// The one line that a daemon started by a client writes back to it.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Startup {
+    Listening,
+    /// Another daemon holds the lock.
+    Taken,
+    Failed(Problem),
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct ListEvents {
+    /// Only events with a greater number.
+    pub after: u64,
+    /// Only this review's events.
+    pub review_id: Option<String>,
+    /// How long to wait for the first one.
+    pub wait_ms: u64,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Subscribe {
+    /// Only events with a greater number.
+    pub after: u64,
+    /// Only this review's events.
+    pub review_id: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Events {
+    /// Oldest first. Ask again after the last one for more.
+    pub events: Vec<Event>,
+}

@@ -1,0 +1,118 @@
+//! The one table of RPC methods. A method is the type of its parameters.
+
+mod daemon;
+mod evidence;
+mod review;
+mod snapshot;
+mod trust;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+pub use self::{daemon::*, evidence::*, review::*, snapshot::*, trust::*};
+use crate::{
+    Bundle, Channel, ContextPage, Evidence, FileContent, Finding, Lines, Matches, Report, ReviewStatus,
+};
+
+pub trait Method: Serialize + DeserializeOwned + Send + 'static {
+    const NAME: &str;
+    const AUDIENCE: Audience;
+    type Reply: Serialize + DeserializeOwned + Send + 'static;
+}
+
+/// Who may call a method. Each audience includes those after it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Audience {
+    /// Anyone, even on a connection bound to a role.
+    Reviewer,
+    /// Any connection that is not bound to a role.
+    Coordinator,
+    /// Neither bound to a role nor over MCP.
+    User,
+}
+
+/// The parameters that every method takes beside its own.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Caller {
+    /// The absolute path of any folder in the worktree.
+    pub repository: Option<PathBuf>,
+    /// Chosen by the client. A repeat of a call that changed something gets the first reply.
+    pub request_id: Option<String>,
+    pub channel: Channel,
+    /// Confines the call to what this role may see and do.
+    pub bound_role: Option<String>,
+    /// The caller's variables that Git and commands need: never its whole environment.
+    pub env: BTreeMap<String, String>,
+}
+
+/// A row of the table, for `rpc.discover`.
+pub struct Description {
+    pub name: &'static str,
+    pub summary: &'static str,
+    pub audience: Audience,
+    pub params: fn(&mut SchemaGenerator) -> Schema,
+    pub reply: fn(&mut SchemaGenerator) -> Schema,
+}
+
+macro_rules! methods {
+    ($($name:literal for $audience:ident: $params:ty => $reply:ty, $summary:literal;)*) => {
+        $(impl Method for $params {
+            const NAME: &str = $name;
+            const AUDIENCE: Audience = Audience::$audience;
+            type Reply = $reply;
+        })*
+
+        pub const ALL: &[Description] = &[$(Description {
+            name: $name,
+            summary: $summary,
+            audience: Audience::$audience,
+            params: <$params>::json_schema,
+            reply: SchemaGenerator::subschema_for::<$reply>,
+        },)*];
+    };
+}
+
+methods! {
+    "rpc.discover" for Reviewer: Discover => serde_json::Value, "This table, as an OpenRPC document.";
+    "daemon.handshake" for Reviewer: Handshake => DaemonInfo, "The daemon's version and capabilities.";
+    "daemon.stop" for User: Stop => DaemonInfo, "Finish the calls in progress and exit.";
+    "events.list" for Coordinator: ListEvents => Events, "Events after a number, waiting if there are none.";
+    "events.subscribe" for Coordinator: Subscribe => u64, "Over a WebSocket: those events, then each new one.";
+
+    "review.prepare" for Coordinator: Prepare => Prepared, "Freeze a change and open a review of it.";
+    "review.list" for Coordinator: ListReviews => Reviews, "Reviews, newest first.";
+    "review.bundle" for Coordinator: GetBundle => Bundle, "Everything that was frozen.";
+    "review.context" for Reviewer: GetContext => ContextPage, "Serve one page of a role's context.";
+    "review.submit" for Reviewer: Submit => Submitted, "Validate and store a role's findings.";
+    "review.status" for Reviewer: GetStatus => ReviewStatus, "Progress, and drift of the working tree.";
+    "review.finalize" for Coordinator: Finalize => Finalized, "Queue the missing checks, or close the review.";
+    "review.report" for Coordinator: GetReport => Report, "The report.";
+    "review.render" for Coordinator: Render => Rendered, "The report as a document.";
+    "finding.judge" for User: Judge => Finding, "Verify, refute or dismiss a finding.";
+
+    "snapshot.read" for Coordinator: ReadFile => FileContent, "A frozen file's exact bytes.";
+    "snapshot.lines" for Reviewer: ReadLines => Lines, "A page of a frozen file, numbered and redacted.";
+    "snapshot.search" for Reviewer: Search => Matches, "A page of matching lines, redacted.";
+
+    "evidence.list" for Reviewer: ListCommands => Commands, "What may be run, and what has been.";
+    "evidence.run" for Reviewer: RunEvidence => Evidence, "Queue a trusted command, and return at once.";
+    "evidence.await" for Reviewer: AwaitEvidence => Evidence, "Evidence, once done or when the wait is over.";
+    "evidence.cancel" for Reviewer: CancelEvidence => Evidence, "End a command that waits or runs.";
+
+    "trust.show" for User: ShowTrust => Trust, "The configuration on disk, and whether it is trusted.";
+    "trust.grant" for User: GrantTrust => Trust, "Trust that configuration in this repository.";
+    "trust.revoke" for User: RevokeTrust => Revoked, "Forget all trust given in this repository.";
+}
+
+/// The name of the notifications that a subscription sends.
+pub const EVENT_NOTIFICATION: &str = "events.event";
+pub const UNSUBSCRIBE: &str = "events.unsubscribe";
+
+/// The JSON-RPC error number of every [`crate::Problem`], which travels as the error's `data`.
+pub const PROBLEM_ERROR_NUMBER: i32 = -32000;

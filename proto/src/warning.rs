@@ -1,0 +1,54 @@
+//! Warnings and blind spots: what a reader must know to weigh a review.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::problem::codes;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Warning {
+    pub code: WarningCode,
+    pub message: String,
+}
+
+impl Warning {
+    pub fn new(code: WarningCode, message: impl Into<String>) -> Self {
+        Self { code, message: message.into() }
+    }
+}
+
+codes! {
+    /// The stable name of a warning or a blind spot.
+    WarningCode {
+        REVIEWED_BRANCH_INSTEAD: "The working tree was clean, so `review` took the branch.",
+        CHANGES_FILTERED_OUT: "Path filters left changed files out.",
+        OPERATION_IN_PROGRESS: "A merge, rebase, cherry-pick or revert was under way.",
+        EDITS_HIDDEN_FROM_GIT: "Files are flagged assume-unchanged or skip-worktree, so edits to them are unseen.",
+        GIT_RULES_CHANGED: "The change edits ignore or attribute rules, which decide what Git sees.",
+        NESTED_CHANGES_NOT_FROZEN: "A submodule or nested repository holds work that the snapshot does not.",
+        SNAPSHOT_PARTLY_BORROWED: "Unchanged files could not be pinned, and depend on the repository keeping them.",
+        PENDING_TRUSTED_BASELINE: "The candidate's configuration is not the trusted one, and was not used.",
+        TRUSTED_CONFIG_INVALID: "The trusted configuration is malformed: no commands, and no `CLEAN`.",
+        TRUSTED_BY_USER: "The configuration was chosen by `trust` or `--trust`.",
+        MECHANICAL_CHECKS_EXECUTE_UNSANDBOXED_CANDIDATE_CODE: "Commands run with all the rights of the user.",
+        FINDING_MOVED: "A finding's quote stood at another line, and the finding was moved there.",
+        DIAGNOSTICS_CAPPED: "A rule matched more often in one file than is listed.",
+        WORKING_TREE_DRIFTED: "At finalization the working tree differed from the candidate.",
+        DRIFT_UNKNOWN: "The working tree could not be compared with the candidate.",
+        NOT_FINALIZED: "The review is still open, so the report is a draft.",
+        BASIC_PROVIDER: "Contexts held changed files only: no callers, callees or related tests.",
+        ROLE_NOT_REVIEWED: "Nobody submitted for a role.",
+        FILES_NOT_READ: "A role submitted without being served some files, or skipped them.",
+        FILES_SUMMARISED: "Some files were shown to reviewers by a summary alone.",
+        FILES_NOT_SERVED: "Some content could not be shown to any reviewer.",
+        DECODED_WITH_REPLACEMENTS: "Some files are not UTF-8, and were shown with replacement characters.",
+        CRITERIA_UNCONFIRMED: "No reviewer confirmed some acceptance criteria.",
+        NO_CHECKS_RAN: "No test or linter was planned or run.",
+        CHECK_UNANSWERED: "A planned check has no usable answer.",
+        CHECK_FAILS_ON_BOTH: "A planned check also fails on the base, which may hide a new failure.",
+        OUTPUT_TRUNCATED: "The middle of a command's output was dropped.",
+    }
+}
