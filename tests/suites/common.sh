@@ -1,0 +1,69 @@
+# shellcheck shell=bash
+# Helpers for the outside suites and .ci/run. Sourcing this moves to the project's root.
+# A tool that cannot be had is a failure, never a skip.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
+
+# Where suites keep what they install.
+OUTSIDE=$PWD/target/outside
+
+fail() {
+    echo "error: $*" >&2
+    exit 1
+}
+
+# apt_install PACKAGE...
+apt_install() {
+    local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+    command -v apt-get >/dev/null || fail "there is no apt-get; install your system's equivalent of: $*"
+    ((EUID == 0)) || apt=(sudo "${apt[@]}")
+    # One unreachable source fails the update, yet the packages may be in another.
+    "${apt[@]}" update || true
+    "${apt[@]}" install --yes --no-install-recommends "$@" || fail "cannot install: $*"
+}
+
+# need PROGRAM [PACKAGE]: installs the Debian package unless the program is on PATH.
+need() {
+    command -v "$1" >/dev/null || apt_install "${2:-$1}"
+    command -v "$1" >/dev/null || fail "\`$1\` is still not on PATH"
+}
+
+# python_env NAME REQUIREMENT...: makes $OUTSIDE/NAME a virtual environment with these packages.
+python_env() {
+    local folder=$OUTSIDE/$1
+    shift
+    need python3
+    local wanted
+    wanted="$folder $(python3 --version) $*"
+    [[ -f $folder/installed && $(<"$folder/installed") == "$wanted" ]] && return
+    python3 -c 'import ensurepip' 2>/dev/null || apt_install python3-venv
+    python3 -m venv --clear "$folder"
+    "$folder/bin/python" -m pip install --quiet --disable-pip-version-check "$@"
+    echo "$wanted" >"$folder/installed"
+}
+
+# Puts agent-review and agent-reviewd first on PATH: those in AGENT_REVIEW_BIN, or a new build.
+use_binaries() {
+    local folder=${AGENT_REVIEW_BIN-} program
+    if [[ -z $folder ]]; then
+        cargo build --locked
+        folder=$(cargo metadata --locked --no-deps --format-version 1 |
+            sed 's/.*"target_directory":"\([^"]*\)".*/\1/')/debug
+    fi
+    for program in agent-review agent-reviewd; do
+        [[ -x $folder/$program ]] || fail "$folder has no $program"
+    done
+    PATH=$(cd "$folder" && pwd):$PATH
+}
+
+# Sets SCRATCH to an empty folder, with a daemon of its own and none of the user's Git settings.
+# The folder and the daemon go when the suite exits. Call use_binaries first.
+use_scratch() {
+    SCRATCH=$(mktemp -d)
+    export AGENT_REVIEW_HOME=$SCRATCH/state
+    trap 'agent-review daemon stop >/dev/null; rm -rf "$SCRATCH"' EXIT
+    export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
+    export GIT_AUTHOR_NAME=Suite GIT_AUTHOR_EMAIL=suite@example.invalid
+    export GIT_COMMITTER_NAME=Suite GIT_COMMITTER_EMAIL=suite@example.invalid
+    unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE
+}
