@@ -67,7 +67,7 @@ impl fmt::Display for Location {
     }
 }
 
-/// Ordered from the least to the most serious.
+// Ordered from the least to the most serious.
 #[derive(
     Debug,
     Clone,
@@ -101,7 +101,7 @@ pub struct CriterionClaim {
     pub reason: String,
 }
 
-/// Ordered so that the greatest of several verdicts wins.
+// Ordered so that the greatest of several verdicts wins.
 #[derive(
     Debug,
     Clone,

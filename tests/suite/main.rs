@@ -1,1 +1,31 @@
+//! Drives the real executables against real repositories. Each test has a home and a daemon of its own.
 
+mod bad_input;
+mod context;
+mod daemon;
+mod evidence;
+mod findings;
+mod frozen;
+mod generated;
+mod git_agreement;
+mod git_states;
+mod layering;
+mod ledger;
+mod mcp;
+mod outside_git;
+mod protocol;
+mod report;
+mod support;
+mod trust;
+
+#[test]
+fn every_test_file_is_listed() {
+    let listed = include_str!("main.rs");
+    for file in std::fs::read_dir(support::project().join("tests/suite")).unwrap() {
+        let name = file.unwrap().path().file_stem().unwrap().to_string_lossy().into_owned();
+        assert!(
+            name == "main" || name.starts_with('.') || listed.contains(&format!("mod {name};")),
+            "add `mod {name};` to main.rs"
+        );
+    }
+}

@@ -1,6 +1,6 @@
 //! Puts into words what a report's reader must not assume.
 
-use proto::text::{count, some_of};
+use proto::text::some_of;
 use proto::{
     Bundle, Check, CheckAnswer, FileKind, Finding, Isolation, Provider, Report, RunResult, Verdict, Warning,
     WarningCode as Code,
@@ -87,10 +87,7 @@ pub fn blind_spots(bundle: &Bundle, report: &Report) -> Vec<Warning> {
         )));
     }
     if report.provider == Provider::Basic && roles.iter().any(|role| role.submitted) {
-        let message = format!(
-            "Contexts held the {} only: no callers, callees or related tests.",
-            count(report.files.len(), "changed file")
-        );
+        let message = "Contexts held changed files only: no callers, callees or related tests.";
         spots.push(Some(Warning::new(Code::BASIC_PROVIDER, message)));
     }
     spots.into_iter().flatten().collect()

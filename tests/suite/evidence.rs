@@ -1,0 +1,250 @@
+//! Running trusted commands on the frozen bytes.
+
+use std::fs;
+use std::process::Stdio;
+
+use rustix::process::Signal;
+use serde_json::{Value, json};
+
+use crate::support::{
+    CLIENT, Outcome, Repo, Review, aws_key, column, contents, eventually, finding, is_alive, signal,
+};
+
+fn shell(id: &str, script: &str) -> Value {
+    json!({"id": id, "argv": ["sh", "-c", script]})
+}
+
+fn with(mut command: Value, key: &str, value: Value) -> Value {
+    command[key] = value;
+    command
+}
+
+/// Fails on the candidate of [`Repo::edited`], and passes on its base.
+fn unit() -> Value {
+    shell("unit", "! grep uuid4 app.py")
+}
+
+/// Sleeps beside a child in a session of its own. Their arguments end in `mark`, to be found by.
+fn sleeper(mark: &str) -> Value {
+    shell("sleeper", &format!("echo started; trap '' TERM; setsid sleep 600.{mark} & sleep 601.{mark}"))
+}
+
+fn unique_mark(test: u32) -> String {
+    format!("{}{test}", std::process::id())
+}
+
+fn sleepers(mark: &str) -> usize {
+    let listing = std::process::Command::new("ps").args(["-A", "-o", "args="]).output().unwrap().stdout;
+    String::from_utf8_lossy(&listing)
+        .lines()
+        .filter(|line| line.starts_with("sleep 60") && line.ends_with(&format!(".{mark}")))
+        .count()
+}
+
+fn start_sleeper(review: &Review, mark: &str) {
+    review.run("sleeper", &["--no-wait"]);
+    eventually("both sleepers run", || sleepers(mark) == 2);
+}
+
+#[test]
+fn a_failure_that_the_base_lacks_supports_a_finding_even_after_the_tree_is_repaired() {
+    let repo = Repo::edited(&[unit(), shell("red", "exit 4")]);
+    let review = repo.prepare(&[]);
+    review.submit("test", &[finding("real", "app.py", 2, "uuid4"), finding("old", "app.py", 3, "send")]);
+    repo.git(&["checkout", "app.py"]);
+
+    let supporting = review.run("unit", &["--finding", "real"]);
+    let fields = ["result", "exitCode", "comparison", "isolation", "base/result", "stdout"];
+    assert_eq!(column(&json!([supporting]), &fields), ["FAIL 1 INTRODUCED NONE PASS     key = uuid4()\n"]);
+    assert_eq!(review.run("red", &["--finding", "old"])["comparison"], "FAILS_ON_BOTH");
+
+    let report = review.finalize();
+    assert_eq!(column(&report["findings"], &["findingId", "status"]), ["real SUPPORTED", "old UNVERIFIED"]);
+    assert!(report["warnings"].to_string().contains("MECHANICAL_CHECKS_EXECUTE_UNSANDBOXED_CANDIDATE_CODE"));
+}
+
+#[test]
+fn either_side_can_run_and_the_exit_status_follows_the_result() {
+    let repo = Repo::edited(&[unit(), shell("fix", "grep -q uuid4 app.py")]);
+    let review = repo.prepare(&[]);
+    assert_eq!(repo.run(&["evidence", "run", "unit"]).status, 1);
+    assert_eq!(repo.run(&["evidence", "run", "unit", "--side", "base"]).status, 0);
+    assert_eq!(review.run("fix", &["--side", "both"])["comparison"], "RESOLVED");
+    let listed = repo.json(&["evidence", "list"]);
+    assert_eq!(column(&listed["commands"], &["id"]), ["unit", "fix"]);
+    assert_eq!(column(&listed["evidence"], &["evidenceId", "result"]), ["E1 FAIL", "E2 PASS", "E3 PASS"]);
+}
+
+#[test]
+fn planned_checks_run_at_finalize_and_decide_the_exit_status() {
+    let planned = |command| with(command, "onReview", json!(true));
+    for (command, status, outcome, answer) in [
+        (unit(), 1, "ISSUES_FOUND", "FAILED"),
+        (shell("green", "true"), 0, "INCOMPLETE", "PASSED"),
+        (shell("red-main", "false"), 0, "INCOMPLETE", "FAILS_ON_BOTH"),
+        (shell("no-tool", "no-such-linter"), 3, "INCOMPLETE", "UNANSWERED"),
+    ] {
+        let unconcerned = with(planned(shell("web", "false")), "paths", json!(["*.ts"]));
+        let repo = Repo::edited(&[planned(command), unconcerned]);
+        let ended = repo.run(&["review", "--json"]);
+        assert_eq!((ended.status, &ended.reply()["outcome"]), (status, &json!(outcome)), "{answer}");
+        assert_eq!(column(&ended.reply()["checks"], &["answer"]), [answer]);
+        assert_eq!(repo.json(&["finalize"]), ended.reply(), "finalizing again runs nothing");
+        assert_eq!(column(&repo.json(&["review", "--no-checks"])["checks"], &["answer"]), ["NOT_RUN"]);
+    }
+}
+
+#[test]
+fn arguments_reach_the_program_unread_by_any_shell() {
+    let review =
+        Repo::edited(&[json!({"id": "echo", "argv": ["echo", "$HOME", "*", "; exit 1"]})]).prepare(&[]);
+    assert_eq!(review.run("echo", &[])["stdout"], "$HOME * ; exit 1\n");
+}
+
+#[test]
+fn the_copy_has_modes_and_links_and_no_run_sees_anothers_writes() {
+    let command = json!({"id": "run", "argv": ["./check"], "cwd": "tools", "before": [["touch", "built"]]});
+    let repo = Repo::edited(&[command, json!({"id": "unbuilt", "argv": ["true"], "before": [["false"]]})]);
+    repo.write_script("tools/check", "ls; head -n 1 link; touch litter");
+    std::os::unix::fs::symlink("../app.py", repo.root.join("tools/link")).unwrap();
+    let review = repo.prepare(&[]);
+    for _ in 0..2 {
+        assert_eq!(review.run("run", &[])["stdout"], "built\ncheck\nlink\ndef pay(order):\n");
+    }
+    assert_eq!(review.run("run", &["--side", "base"])["result"], "ERROR");
+    assert_eq!(review.run("unbuilt", &[])["result"], "ERROR");
+}
+
+#[test]
+fn the_environment_is_cleared_and_no_secret_is_stored() {
+    let command = json!({"id": "env", "argv": ["env"], "env": {"MODE": "test"}, "passEnv": ["DATABASE"]});
+    let repo = Repo::edited(&[command, shell("leak", "cat key >&2")]);
+    let repo = repo.env("DATABASE", "swordfish").env("MODEL_KEY", "never-sent");
+    repo.write("key", aws_key());
+    let review = repo.prepare(&["--trust", "HEAD"]);
+
+    let printed = review.run("env", &[])["stdout"].as_str().unwrap().to_owned();
+    let names: Vec<&str> = printed.lines().map(|line| line.split('=').next().unwrap()).collect();
+    assert_eq!(names, ["DATABASE", "GIT_CEILING_DIRECTORIES", "HOME", "MODE", "PATH", "TMPDIR"]);
+    assert!(printed.contains("DATABASE=[REDACTED:passed-variable]\n"));
+    assert_eq!(review.run("leak", &[])["stderr"], "[REDACTED:aws-access-key]");
+
+    for (path, (_, bytes)) in contents(repo.state()) {
+        let stored = String::from_utf8_lossy(&bytes);
+        assert!(
+            !["swordfish", "never-sent", &aws_key()].iter().any(|secret| stored.contains(secret)),
+            "{path:?}"
+        );
+    }
+}
+
+#[test]
+fn a_tool_is_found_through_the_callers_path_or_named_as_missing() {
+    let repo = Repo::edited(&[json!({"id": "lint", "argv": ["my-linter"]})]);
+    let missing = repo.prepare(&[]).run("lint", &[]);
+    let path = std::env::var("PATH").unwrap();
+    assert_eq!(
+        (&missing["result"], &missing["cause"]),
+        (&json!("ERROR"), &json!(format!("`my-linter` was not found in any of {path}")))
+    );
+
+    repo.write_script("../bin/my-linter", "echo linted");
+    let equipped = repo.env("PATH", format!("{}:{path}", repo.beside("bin").display()));
+    assert_eq!(equipped.prepare(&[]).run("lint", &[])["stdout"], "linted\n");
+}
+
+#[test]
+fn a_time_out_ends_the_whole_process_tree_and_keeps_the_output() {
+    let mark = unique_mark(1);
+    let evidence =
+        Repo::edited(&[with(sleeper(&mark), "timeoutSeconds", json!(2))]).prepare(&[]).run("sleeper", &[]);
+    assert_eq!(column(&json!([evidence]), &["result", "exitCode", "stdout"]), ["TIMEOUT started\n"]);
+    assert_eq!(sleepers(&mark), 0);
+}
+
+#[test]
+fn a_child_left_behind_neither_delays_the_result_nor_survives_it() {
+    let mark = unique_mark(2);
+    let review = Repo::edited(&[shell("fork", &format!("setsid sleep 600.{mark} &"))]).prepare(&[]);
+    assert_eq!(review.run("fork", &[])["result"], "PASS");
+    assert_eq!(sleepers(&mark), 0);
+}
+
+#[test]
+fn endless_output_keeps_its_head_and_tail_and_still_times_out() {
+    let flood = with(shell("flood", "echo first; yes"), "timeoutSeconds", json!(1));
+    let review = Repo::edited(&[flood, shell("long", "seq 200000")]).prepare(&[]);
+    let evidence = review.run("flood", &[]);
+    assert_eq!((&evidence["result"], &evidence["truncated"]), (&json!("TIMEOUT"), &json!(true)));
+    let stdout = review.run("long", &[])["stdout"].as_str().unwrap().to_owned();
+    assert!(
+        stdout.starts_with("1\n2\n") && stdout.contains("bytes dropped") && stdout.ends_with("\n200000\n")
+    );
+    assert!(stdout.len() < 2 * proto::limits::OUTPUT_END_BYTES + 100);
+}
+
+#[test]
+fn the_queue_is_serial_and_either_state_can_be_cancelled() {
+    let mark = unique_mark(3);
+    let repo = Repo::edited(&[sleeper(&mark), unit()]);
+    let review = repo.prepare(&[]);
+    start_sleeper(&review, &mark);
+    review.run("unit", &["--no-wait"]);
+    assert_eq!(review.run("unit", &["--no-wait"])["queuePosition"], 2);
+    assert_eq!(column(&review.status()["queue"], &["state"]), ["RUNNING", "QUEUED", "QUEUED"]);
+
+    for id in ["E2", "E1"] {
+        assert_eq!(repo.json(&["evidence", "cancel", id])["result"], "CANCELLED");
+    }
+    assert_eq!(sleepers(&mark), 0);
+    assert_eq!(review.evidence("E3")["result"], "FAIL");
+    assert_eq!(repo.json(&["evidence", "cancel", "E3"])["result"], "FAIL");
+}
+
+#[test]
+fn the_user_may_allow_more_commands_at_once() {
+    let mark = unique_mark(4);
+    let repo = Repo::edited(&[sleeper(&mark), unit()]);
+    let review = repo.prepare(&[]);
+    fs::write(repo.state().join("config.yaml"), "evidence:\n  slots: 2\n").unwrap();
+    start_sleeper(&review, &mark);
+    assert_eq!(review.run("unit", &[])["result"], "FAIL");
+}
+
+#[test]
+fn ctrl_c_cancels_the_checks_and_leaves_the_review_open() {
+    let mark = unique_mark(5);
+    let repo = Repo::edited(&[with(sleeper(&mark), "onReview", json!(true))]);
+    let client =
+        repo.program(CLIENT).arg("review").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    eventually("both sleepers run", || sleepers(&mark) == 2);
+    signal(client.id(), Signal::INT);
+    assert_eq!(Outcome::from(client.wait_with_output().unwrap()).status, 130);
+    let status = repo.json(&["status"]);
+    assert_eq!(
+        (&status["finalized"], &status["evidence"][0]["result"]),
+        (&json!(false), &json!("CANCELLED"))
+    );
+}
+
+#[test]
+fn when_the_daemon_dies_or_stops_the_running_command_is_interrupted_and_the_queue_goes_on() {
+    let mark = unique_mark(6);
+    let secretive = with(shell("secretive", "true"), "passEnv", json!(["TOKEN"]));
+    let repo = Repo::edited(&[sleeper(&mark), unit(), secretive]);
+    let stop = |repo: &Repo| {
+        let pid = repo.daemon_pid().to_string();
+        repo.json(&["daemon", "stop"]);
+        eventually("the daemon exits", || !is_alive(&pid));
+    };
+    for end_daemon in [Repo::kill_daemon, stop] {
+        let review = repo.prepare(&["--trust", "HEAD"]);
+        start_sleeper(&review, &mark);
+        review.run("unit", &["--no-wait"]);
+        review.run("secretive", &["--no-wait"]);
+        end_daemon(&repo);
+        eventually("the sleepers end", || sleepers(&mark) == 0);
+        let results = ["E1", "E2", "E3"].map(|id| review.evidence(id)["result"].take());
+        assert_eq!(results, ["INTERRUPTED", "FAIL", "INTERRUPTED"]);
+    }
+}

@@ -1,0 +1,53 @@
+//! The ledger is append-only, hash-chained, and never replaced behind the user's back.
+
+use std::fs;
+
+use rusqlite::Connection;
+
+use crate::support::{Repo, finding};
+
+/// A stopped daemon's ledger, which holds one review with one finding.
+fn at_rest() -> (Repo, std::path::PathBuf) {
+    let repo = Repo::edited(&[]);
+    let review = repo.prepare(&[]);
+    review.submit("test", &[finding("f", "app.py", 2, "uuid4")]);
+    review.finalize();
+    repo.json(&["daemon", "stop"]);
+    let path = repo.state().join("ledger.sqlite");
+    (repo, path)
+}
+
+#[test]
+fn a_ledger_from_a_newer_version_is_refused_untouched() {
+    let (repo, path) = at_rest();
+    Connection::open(&path).unwrap().pragma_update(None, "user_version", 999).unwrap();
+    let before = fs::read(&path).unwrap();
+    assert_eq!(repo.error(&["list"]), "LEDGER_TOO_NEW");
+    assert!(fs::read(&path).unwrap() == before);
+}
+
+#[test]
+fn a_damaged_ledger_is_reported_and_kept() {
+    let repo = Repo::empty();
+    let garbage = "not a database ".repeat(500);
+    repo.write(repo.state().join("ledger.sqlite"), &garbage);
+    assert_eq!(repo.error(&["list"]), "LEDGER_DAMAGED");
+    assert_eq!(fs::read_to_string(repo.state().join("ledger.sqlite")).unwrap(), garbage);
+}
+
+#[test]
+fn history_cannot_be_rewritten_unnoticed() {
+    for (trigger, forgery) in [
+        ("events_are_never_updated", "UPDATE events SET record = replace(record, 'HIGH', 'INFO')"),
+        ("events_are_never_deleted", "DELETE FROM events WHERE position = 2"),
+        ("bundles_are_never_updated", "UPDATE bundles SET bundle = replace(bundle, 'app.py', 'other.py')"),
+    ] {
+        let (repo, path) = at_rest();
+        let ledger = Connection::open(path).unwrap();
+        assert!(ledger.execute_batch(forgery).unwrap_err().to_string().contains("append-only"));
+        ledger.execute_batch(&format!("DROP TRIGGER {trigger}; {forgery}")).unwrap();
+        drop(ledger);
+        assert_eq!(repo.error(&["report"]), "LEDGER_DAMAGED", "{forgery}");
+        assert_eq!(repo.run(&["review"]).status, 0, "a damaged review blocks no new one");
+    }
+}
