@@ -2,7 +2,8 @@ CREATE TABLE reviews (
     number     INTEGER PRIMARY KEY,
     id         TEXT NOT NULL UNIQUE,
     worktree   TEXT NOT NULL,  -- the root folder
-    repository TEXT NOT NULL   -- JSON: where this machine keeps the repository
+    repository TEXT NOT NULL,  -- JSON: where this machine keeps the repository
+    is_trial   INTEGER NOT NULL -- made by `doctor --run`, and left out of listings
 ) STRICT;
 CREATE INDEX reviews_by_worktree ON reviews (worktree, number);
 
@@ -44,6 +45,12 @@ CREATE TABLE queue (
     evidence_id TEXT NOT NULL,
     job         TEXT NOT NULL, -- JSON, without the values of passed variables
     UNIQUE (review_id, evidence_id)
+) STRICT;
+
+-- The latest runs that passed, for reuse. A cache: losing a row costs one run.
+CREATE TABLE passes (
+    key      TEXT NOT NULL UNIQUE, -- covers the files, the command, the toolchain and the dependencies
+    observed TEXT NOT NULL         -- JSON
 ) STRICT;
 
 -- Configurations that the user trusted with `agent-review trust`.

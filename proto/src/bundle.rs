@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
-use crate::{Diagnostic, Digest, ObjectId, RepoConfig, RepoPath, ReviewId, Role, Warning};
+use crate::{Command, Diagnostic, Digest, ObjectId, RepoConfig, RepoPath, ReviewId, Role, Warning};
 
 /// The immutable description of one review. It holds no name of a person and no absolute path.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -22,6 +22,8 @@ pub struct Bundle {
     /// Sorted by path. The candidate is the base tree with these changes applied.
     pub files: Vec<ChangedFile>,
     pub roles: Vec<Role>,
+    /// The trusted configuration's own commands, and those of its packs that apply here.
+    pub commands: Vec<Command>,
     /// The ids of the commands that must answer before the review can be `CLEAN`.
     pub check_plan: Vec<String>,
     pub provider: Provider,
@@ -32,6 +34,10 @@ pub struct Bundle {
 }
 
 impl Bundle {
+    pub fn command(&self, id: &str) -> Option<&Command> {
+        self.commands.iter().find(|command| command.id == id)
+    }
+
     pub fn file(&self, path: &RepoPath) -> Option<&ChangedFile> {
         self.files.binary_search_by(|file| file.path.cmp(path)).ok().map(|index| &self.files[index])
     }

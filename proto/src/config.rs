@@ -2,11 +2,12 @@
 //! misspelt key would silently switch a check off.
 
 use std::collections::BTreeMap;
+use std::num::{NonZeroU8, NonZeroU32};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::RepoPath;
+use crate::{Command, RepoPath};
 
 /// The folder, at a repository's root, that configures its reviews.
 pub const CONFIG_FOLDER: &str = ".agent-review";
@@ -20,66 +21,32 @@ pub struct RepoConfig {
     pub version: Option<u32>,
     #[serde(deserialize_with = "empty_as_default")]
     pub evidence: EvidenceConfig,
-    /// Sets of mechanical checks, by name.
+    /// The packs to use, by name. `name@folder` uses one in a subfolder.
     pub packs: Vec<String>,
+    /// The repository's own packs, by name. One is used only if `packs` lists it.
+    pub custom_packs: BTreeMap<String, Pack>,
+    /// The ids of packs' commands to leave out.
+    pub skip_checks: Vec<String>,
     /// Patterns of generated files, which reviewers get as a summary.
     pub generated: Vec<String>,
     /// For a rule's id, patterns of the files where it reports nothing.
     pub ignore_diagnostics: BTreeMap<String, Vec<String>>,
 }
 
-impl RepoConfig {
-    pub fn command(&self, id: &str) -> Option<&Command> {
-        self.evidence.commands.iter().find(|command| command.id == id)
-    }
-}
-
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct EvidenceConfig {
     pub commands: Vec<Command>,
+    /// Untracked files or folders that commands need from the working tree, beside the usual
+    /// dependency folders. Never list build output.
+    pub borrow: Vec<RepoPath>,
 }
 
-/// A command that a review may run, by its id.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Command {
-    /// Letters, digits, `.`, `_` and `-`.
-    pub id: String,
-    /// The program and its arguments. No shell reads them.
-    pub argv: Vec<String>,
-    /// Tells reviewers what the command shows.
-    pub description: Option<String>,
-    /// The folder to run in, from the repository's root.
-    pub cwd: Option<RepoPath>,
-    /// Variables to set.
-    #[serde(default)]
-    pub env: BTreeMap<String, String>,
-    /// Variables to take from the caller. Needs the user's trust.
-    #[serde(default)]
-    pub pass_env: Vec<String>,
-    /// Whether the command needs the network. Needs the user's trust.
-    #[serde(default)]
-    pub network: bool,
-    /// Outside folders that the command reads. Needs the user's trust.
-    #[serde(default)]
-    pub mounts: Vec<String>,
-    /// Argument lists to run first, in order, such as a build.
-    #[serde(default)]
-    pub before: Vec<Vec<String>>,
-    /// Commands with the same lock never overlap.
-    pub lock: Option<String>,
-    /// For one side, `before` included.
-    #[serde(default = "default_timeout")]
-    pub timeout_seconds: u64,
-    /// Makes it a planned check, which every review runs.
-    #[serde(default)]
-    pub on_review: bool,
-    /// Plan it only when a changed file matches one of these patterns.
-    #[serde(default)]
-    pub paths: Vec<String>,
-    /// The pattern of paths at which a reviewer's test file may be laid.
-    pub reproduction: Option<String>,
+/// Checks that belong together. Their ids get the pack's name in front, as in `python.ruff`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct Pack {
+    pub commands: Vec<Command>,
 }
 
 /// A section whose lines are all commented out reads as null.
@@ -87,17 +54,6 @@ fn empty_as_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     input: D,
 ) -> Result<T, D::Error> {
     Option::deserialize(input).map(Option::unwrap_or_default)
-}
-
-fn default_timeout() -> u64 {
-    300
-}
-
-impl Command {
-    /// Whether it reaches beyond the snapshot, which cloning a repository must not grant.
-    pub fn needs_consent(&self) -> bool {
-        self.network || !self.pass_env.is_empty() || !self.mounts.is_empty()
-    }
 }
 
 /// The user's own `config.yaml`.
@@ -108,6 +64,8 @@ pub struct UserConfig {
     pub version: Option<u32>,
     #[serde(deserialize_with = "empty_as_default")]
     pub evidence: QueueConfig,
+    #[serde(deserialize_with = "empty_as_default")]
+    pub sandbox: SandboxConfig,
     /// The default reviewer.
     pub reviewer: Option<String>,
     /// Models by name. Listing one sends no code anywhere.
@@ -118,13 +76,43 @@ pub struct UserConfig {
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct QueueConfig {
     /// How many commands may run at once.
-    pub slots: std::num::NonZeroU8,
+    pub slots: NonZeroU8,
 }
 
 impl Default for QueueConfig {
     fn default() -> Self {
-        Self { slots: std::num::NonZeroU8::MIN }
+        Self { slots: NonZeroU8::MIN }
     }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct SandboxConfig {
+    pub isolation: SandboxChoice,
+    /// Run planned checks even where there is no sandbox.
+    pub allow_unsandboxed: bool,
+    /// Let a reproduction use the network, where its command asks for that.
+    pub reproduction_network: bool,
+    /// More folders that every command may read, such as a toolchain: absolute, or from `~/`.
+    pub read: Vec<String>,
+    /// For all of a command's processes together. Default: three quarters of the machine's.
+    pub memory_mib: Option<NonZeroU32>,
+    /// Processes and threads at one time. Default: 4096.
+    pub processes: Option<NonZeroU32>,
+    /// For any one file. Default: 8192.
+    pub file_size_mib: Option<NonZeroU32>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum SandboxChoice {
+    /// The strongest that this machine gives.
+    #[default]
+    Auto,
+    Namespace,
+    Landlock,
+    Seatbelt,
+    None,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -47,6 +47,8 @@ pub enum SectionKind {
     Diff,
     /// Stands in for a file whose lines are not served.
     Summary,
+    /// What the planned checks have shown so far. These pages come last.
+    Checks,
 }
 
 /// Numbered lines of a frozen file.

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use crate::{
-    AcceptedClaim, CriterionClaim, Digest, EvidenceId, EvidenceRequest, FindingKey, Judgement, RepoPath,
-    ReviewId, Role, Run, Skip,
+    AcceptedClaim, Bite, Blame, CriterionClaim, Digest, EvidenceId, EvidenceRequest, FindingKey, Judgement,
+    RepoPath, ReviewId, Role, Run, Skip, Warning,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -82,6 +82,13 @@ pub enum Act {
         evidence_id: EvidenceId,
         run: Box<Run>,
         base: Option<Box<Run>>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        blame: Option<Box<Blame>>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        bite: Option<Bite>,
+        /// What was seen of the machine, such as dependencies installed for another lock file.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        warnings: Vec<Warning>,
     },
     Finalized {
         drift: DriftRecord,

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
-use crate::{EvidenceId, FindingKey, Role, text};
+use crate::{Diagnostic, EvidenceId, FindingKey, RepoPath, ReviewId, Role, Warning, text};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -23,6 +23,17 @@ pub struct Evidence {
     /// The base's run, where both sides ran.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub base: Option<Run>,
+    /// What the change caused, where a parser could tell.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub blame: Option<Blame>,
+    /// The candidate's tests on the base's source, where that was tried.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bite: Option<Bite>,
+    #[serde(default)]
+    pub warnings: Vec<Warning>,
+    /// Only for a caller that follows the output, and never in a report.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output: Option<LiveOutput>,
 }
 
 impl Evidence {
@@ -30,8 +41,28 @@ impl Evidence {
         self.run.as_ref().map(|run| run.result)
     }
 
+    /// Just asked for.
+    pub fn queued(request: EvidenceRequest) -> Self {
+        let (queue_position, run, comparison, base, blame, bite, warnings, output) = Default::default();
+        let state = EvidenceState::Queued;
+        Self { request, state, queue_position, run, comparison, base, blame, bite, warnings, output }
+    }
+
     pub fn runs(&self) -> impl Iterator<Item = &Run> {
         self.run.iter().chain(&self.base)
+    }
+
+    /// Whether named tests or diagnostics account for its failure, so that its output need not be shown.
+    pub fn is_explained(&self) -> bool {
+        let names =
+            |blame: &Blame| blame.already_there + blame.introduced_tests.len() + blame.diagnostics.len();
+        self.run.as_ref().is_some_and(|run| !run.did_not_load)
+            && self.blame.as_ref().is_some_and(|blame| names(blame) > 0)
+    }
+
+    pub fn diagnostics(&self) -> impl Iterator<Item = &Diagnostic> {
+        let caused = self.blame.iter().flat_map(|blame| &blame.diagnostics);
+        caused.chain(self.bite.iter().flat_map(|bite| &bite.diagnostics))
     }
 }
 
@@ -46,6 +77,80 @@ pub struct EvidenceRequest {
     pub finding: Option<FindingKey>,
     /// The role that asked, on a connection bound to one.
     pub requested_by: Option<Role>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reproduction: Option<Reproduction>,
+}
+
+/// A reviewer's test file, laid over both sides.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Reproduction {
+    /// A path that neither side has, and that the command's pattern allows.
+    pub path: RepoPath,
+    pub content: String,
+}
+
+/// The candidate's tests and diagnostics, less those of the base.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Blame {
+    /// Tests that fail on the candidate, twice, and not on the base.
+    pub introduced_tests: Vec<FailedTest>,
+    /// Tests that fail on the base, and pass on the candidate.
+    pub resolved_tests: Vec<String>,
+    /// Tests that failed and then passed, on the same bytes.
+    pub flaky_tests: Vec<String>,
+    /// Those that the base does not have, errors first.
+    pub diagnostics: Vec<Diagnostic>,
+    /// How many failing tests and diagnostics both sides have.
+    pub already_there: usize,
+    /// How many entries were left out of the lists above.
+    pub unlisted: usize,
+}
+
+impl Blame {
+    /// One line for each test that changed its answer.
+    pub fn describe_tests(&self) -> Vec<String> {
+        let introduced = self.introduced_tests.iter().map(|test| {
+            let verb = if test.loaded { "now fails" } else { "does not load" };
+            let separator = if test.message.is_empty() { "" } else { ": " };
+            format!("{verb}: {}{separator}{}", test.name, test.message)
+        });
+        let resolved = self.resolved_tests.iter().map(|name| format!("now passes: {name}"));
+        introduced
+            .chain(resolved)
+            .chain(self.flaky_tests.iter().map(|name| format!("flaky: {name}")))
+            .collect()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct FailedTest {
+    pub name: String,
+    /// False where its file did not compile or import, so that it never ran.
+    pub loaded: bool,
+    pub message: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Bite {
+    pub result: RunResult,
+    /// One for each new test that does not fail without the change.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// Redacted output, as it is written.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct LiveOutput {
+    pub pieces: Vec<OutputPiece>,
+    /// The `outputAfter` for the next call.
+    pub next: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct OutputPiece {
+    /// Such as `candidate`, `candidate, again` or `base`.
+    pub run: String,
+    pub text: String,
 }
 
 #[derive(
@@ -96,6 +201,36 @@ pub struct Run {
     /// Why the result is not simply the exit code's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
+    /// Absent where no test was named.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tests: Option<TestCounts>,
+    /// It failed because code did not compile or import, and no test failed by itself.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub did_not_load: bool,
+    /// The result of running a failure a second time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rerun: Option<RunResult>,
+    /// The evidence whose run this is, where it was not made anew.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reused_from: Option<EvidenceOrigin>,
+    /// What it took from the working tree, unfrozen.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub borrowed: Vec<RepoPath>,
+}
+
+/// Of the tests that the output names.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct TestCounts {
+    pub passed: usize,
+    pub failed: usize,
+    pub skipped: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct EvidenceOrigin {
+    pub review_id: ReviewId,
+    pub evidence_id: EvidenceId,
 }
 
 impl Run {
@@ -104,8 +239,9 @@ impl Run {
         let code = self.exit_code.filter(|code| *code != 0).map(|code| format!(" with exit code {code}"));
         let cause = self.cause.as_ref().map(|cause| format!(": {cause}"));
         let seconds = self.duration_ms as f64 / 1000.0;
+        let reused = if self.reused_from.is_some() { ", reused" } else { "" };
         format!(
-            "{}{} after {seconds:.1} s{}",
+            "{}{} after {seconds:.1} s{reused}{}",
             self.result,
             code.unwrap_or_default(),
             cause.unwrap_or_default()
@@ -136,6 +272,11 @@ impl Run {
             truncated: false,
             isolation: Isolation::None,
             cause: Some(cause.into()),
+            tests: None,
+            did_not_load: false,
+            rerun: None,
+            reused_from: None,
+            borrowed: Vec::new(),
         }
     }
 }
@@ -183,6 +324,15 @@ pub enum Isolation {
     None,
 }
 
+/// What one run may use. Absent where this system cannot hold a command to it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ResourceLimits {
+    pub memory_mib: Option<u64>,
+    pub processes: Option<u64>,
+    pub file_size_mib: Option<u64>,
+}
+
 /// A command as reviewers and people are told of it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -198,4 +348,7 @@ pub struct CommandSummary {
     /// The variables that the caller should send with a request to run it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pass_env: Vec<String>,
+    /// Where a reproduction may be laid, for a command that runs one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reproduction: Option<String>,
 }

@@ -283,17 +283,29 @@ pub struct Diagnostic {
     /// In the candidate, from 1. Absent where it concerns the whole file.
     pub line: Option<usize>,
     pub message: String,
+    /// The command that reported it. Absent for a built-in check.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub command_id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub excerpt: Option<Excerpt>,
 }
 
 impl Diagnostic {
+    /// `secret`, or `F401 from python.ruff`.
+    pub fn origin(&self) -> String {
+        self.command_id
+            .as_ref()
+            .map_or(self.rule_id.clone(), |command| format!("{} from {command}", self.rule_id))
+    }
+
     pub fn location(&self) -> Location {
         Location { path: self.path.clone(), line: self.line, end_line: None, side: Side::Candidate }
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, Display)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema, Display,
+)]
 #[serde(rename_all = "UPPERCASE")]
 #[strum(serialize_all = "UPPERCASE")]
 pub enum Level {

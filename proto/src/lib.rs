@@ -5,6 +5,7 @@
 //! added, never removed or given another meaning.
 
 mod bundle;
+mod command;
 mod config;
 mod context;
 mod event;
@@ -21,6 +22,7 @@ pub mod text;
 mod warning;
 
 pub use bundle::*;
+pub use command::*;
 pub use config::*;
 pub use context::*;
 pub use event::*;

@@ -33,6 +33,13 @@ pub const PAGE_BYTES: usize = 8_000;
 
 /// What is kept of each end of a command's stdout and stderr.
 pub const OUTPUT_END_BYTES: usize = 32 * KIB;
+/// The output of one stream, or all the report files of one run, that a parser reads.
+pub const PARSED_BYTES: usize = 64 * MIB;
+/// What is streamed of one piece of evidence while it runs.
+pub const STREAMED_BYTES: usize = MIB;
+/// Tests or diagnostics that one piece of evidence lists. More are counted.
+pub const BLAMED_ITEMS: usize = 200;
+pub const REPRODUCTION_BYTES: usize = 256 * KIB;
 /// Evidence waiting or running, across all reviews.
 pub const QUEUE_LENGTH: usize = 1_000;
 pub const COMMAND_SECONDS: u64 = 24 * 60 * 60;

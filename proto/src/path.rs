@@ -13,7 +13,7 @@ const ESCAPED: &AsciiSet = &CONTROLS.add(b'%');
 
 /// A path from the repository's root, with `/` between its parts. One that is not UTF-8 is written as
 /// `bytes://` and its percent-encoded bytes. Paths sort by their bytes.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(from = "String", into = "String")]
 pub struct RepoPath(Vec<u8>);
 
@@ -50,10 +50,41 @@ impl RepoPath {
         String::from_utf8_lossy(self.parts().next_back().unwrap_or_default())
     }
 
+    /// The folder that holds it, which is empty for the root. The root itself has none.
+    pub fn parent(&self) -> Option<Self> {
+        let end = self.0.iter().rposition(|&byte| byte == b'/').unwrap_or(0);
+        (!self.0.is_empty()).then(|| Self(self.0[..end].into()))
+    }
+
+    /// Itself, then each folder above it, up to the root.
+    pub fn ancestors(&self) -> impl Iterator<Item = Self> + use<> {
+        std::iter::successors(Some(self.clone()), Self::parent)
+    }
+
+    pub fn join(&self, below: impl AsRef<[u8]>) -> Self {
+        let parts = [self.as_bytes(), below.as_ref()];
+        Self(parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(&b'/'))
+    }
+
+    /// How a program that runs in `folder` names it.
+    pub fn seen_from(&self, folder: &RepoPath) -> Self {
+        let parts = |path: &Self| path.parts().filter(|part| !part.is_empty()).map(<[u8]>::to_vec).collect();
+        let (own, other): (Vec<_>, Vec<_>) = (parts(self), parts(folder));
+        let shared = own.iter().zip(&other).take_while(|(a, b)| a == b).count();
+        let up = vec![b"..".to_vec(); other.len() - shared];
+        Self([&up, &own[shared..]].concat().join(&b'/'))
+    }
+
     /// Whether this is `folder` itself or lies below it.
     pub fn is_within(&self, folder: &RepoPath) -> bool {
         folder.0.is_empty()
             || self.0.strip_prefix(folder.as_bytes()).is_some_and(|rest| matches!(rest, [] | [b'/', ..]))
+    }
+}
+
+impl AsRef<[u8]> for RepoPath {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
     }
 }
 

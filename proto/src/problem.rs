@@ -129,6 +129,8 @@ codes! {
         AMBIGUOUS_FINDING: "Several roles used this finding id.",
         UNKNOWN_COMMAND: "The trusted configuration has no such command.",
         COMMAND_NEEDS_TRUST: "The command asks for the network, variables or mounts without the user's consent.",
+        INVALID_REPRODUCTION: "The reproduction is missing, unwanted, too large, or at a path that is taken or not allowed.",
+        SANDBOX_UNAVAILABLE: "A reproduction needs a sandbox, or the configured one cannot be had.",
         UNKNOWN_EVIDENCE: "The review has no such evidence.",
         QUEUE_FULL: "Too much evidence is already waiting.",
         NOT_PERMITTED: "This channel or role may not do that.",

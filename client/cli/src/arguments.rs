@@ -95,8 +95,19 @@ pub enum Command {
         #[arg(long, conflicts_with = "yes")]
         revoke: bool,
     },
+    /// Say which sandbox and limits commands get on this machine, and how to get more
+    Doctor {
+        /// Also try each of the repository's commands on HEAD
+        #[arg(long)]
+        run: bool,
+        /// Take the configuration from this revision instead of the default branch
+        #[arg(long, value_name = "REV", requires = "run")]
+        trust: Option<String>,
+    },
     /// Freeze a change, and open a review of it
     Prepare(Change),
+    /// Run the planned checks and leave the review open, so that reviewers are shown the results
+    Check(Review),
     /// Print one page of what a role is shown
     Context {
         #[command(flatten)]
@@ -254,7 +265,7 @@ pub struct Judgement {
 pub enum EvidenceCommand {
     /// Show what may be run, and what has been
     List(Review),
-    /// Run a command and wait for it; Ctrl-C cancels
+    /// Run a command and show its output as it comes; Ctrl-C cancels
     #[command(allow_missing_positional = true)]
     Run {
         #[command(flatten)]
@@ -267,6 +278,15 @@ pub enum EvidenceCommand {
         /// After the change, before it, or both with a comparison
         #[arg(long, default_value = "candidate", value_parser = choice::<Sides>(), ignore_case = true)]
         side: Sides,
+        /// A test file to lay over both sides, for a command that takes one; `-` is standard input
+        #[arg(long, value_name = "FILE", requires = "laid_at")]
+        reproduction: Option<PathBuf>,
+        /// Where to lay it: a new path, from the repository's root
+        #[arg(long = "as", value_name = "PATH", requires = "reproduction")]
+        laid_at: Option<String>,
+        /// Run it even if an identical run has passed
+        #[arg(long)]
+        fresh: bool,
         /// Queue it and return at once
         #[arg(long)]
         no_wait: bool,

@@ -9,7 +9,7 @@ use proto::{Code, Problem, Result};
 use serde_json::Value;
 
 /// A file's text, or standard input's for `-`.
-fn text(path: &Path) -> Result<String> {
+pub fn text(path: &Path) -> Result<String> {
     let unreadable = |cause: String, hint| {
         Problem::new(Code::INPUT_UNREADABLE, format!("cannot read {}: {cause}", path.display()), hint)
     };

@@ -81,6 +81,7 @@ impl Tool for PrepareReview {
             acceptance_criteria,
             trust,
             branch_if_clean: false,
+            trial: false,
         };
         Ok(json!(client.clone().at(repository.as_deref())?.call(params).await?))
     }
@@ -195,6 +196,17 @@ pub struct RunEvidence {
     finding: Option<String>,
     #[serde(default)]
     side: Sides,
+    /// For a command with a reproduction pattern: the text of your test file.
+    reproduction: Option<String>,
+    /// With reproduction: a new path that matches the pattern.
+    #[serde(rename = "as")]
+    laid_at: Option<String>,
+    /// Do not reuse an earlier pass.
+    #[serde(default)]
+    fresh: bool,
+    /// Instead of commandId: run the planned checks now, so that reviewers' contexts show them.
+    #[serde(default)]
+    planned: bool,
     /// Instead of commandId: wait for this earlier run.
     evidence_id: Option<String>,
     /// With evidenceId: end that run.
@@ -208,11 +220,44 @@ impl Tool for RunEvidence {
         SUPPORTED if it fails on the candidate and not on the base. If state is not DONE, call again with evidenceId.";
 
     async fn run(self, client: &Client) -> Result<Value> {
-        let Self { review_id, command_id, finding, side, evidence_id, cancel } = self;
+        let Self {
+            review_id,
+            command_id,
+            finding,
+            side,
+            reproduction,
+            laid_at,
+            fresh,
+            planned,
+            evidence_id,
+            cancel,
+        } = self;
+        if planned {
+            return planned_checks(client, review_id).await;
+        }
+        let reproduction = match (reproduction, laid_at) {
+            (Some(content), Some(path)) => Some(proto::Reproduction { path: path.into(), content }),
+            (None, None) => None,
+            _ => {
+                let message = "`reproduction` and `as` go together";
+                return Err(Problem::new(
+                    Code::INVALID_REPRODUCTION,
+                    message,
+                    "give the test file's text, and its new path",
+                ));
+            }
+        };
         let (review, id) = match (evidence_id, command_id) {
             (Some(evidence_id), _) => (ReviewId::new(review_id), EvidenceId::new(evidence_id)),
             (None, Some(command_id)) if !cancel => {
-                let params = method::RunEvidence { review_id: Some(review_id), command_id, finding, side };
+                let params = method::RunEvidence {
+                    review_id: Some(review_id),
+                    command_id,
+                    finding,
+                    side,
+                    reproduction,
+                    fresh,
+                };
                 client
                     .start_evidence(params)
                     .await
@@ -235,7 +280,12 @@ impl Tool for RunEvidence {
                 .await?;
         }
         let evidence = client
-            .call(method::AwaitEvidence { review_id, evidence_id, wait_ms: WAIT.as_millis() as u64 })
+            .call(method::AwaitEvidence {
+                review_id,
+                evidence_id,
+                wait_ms: WAIT.as_millis() as u64,
+                output_after: None,
+            })
             .await?;
         let mut reply = json!(evidence);
         if evidence.state != EvidenceState::Done {
@@ -286,17 +336,10 @@ impl Tool for FinalizeReview {
         if report.is_some() {
             return Ok(json!(report));
         }
-        let checks = async {
-            for id in &pending {
-                client.await_evidence(&review_id, id, |_| ()).await?;
-            }
-            Ok::<_, Problem>(())
-        };
-        let Ok(checked) = tokio::time::timeout(WAIT, checks).await else {
+        if !are_done_in_time(client, &review_id, &pending).await? {
             let next = "Checks are still running. Call finalize_review again.";
             return Ok(json!({"reviewId": review_id, "finalized": false, "pending": pending, "next": next}));
-        };
-        checked?;
+        }
         Ok(json!(
             client
                 .call(method::Finalize { review_id: Some(review_id.to_string()), no_checks: true })
@@ -356,6 +399,27 @@ impl Tool for GetReviewReport {
         let (page, next) = fit::page(items, cursor)?;
         Ok(json!({"section": section, "total": items.len(), "items": page, "nextCursor": next}))
     }
+}
+
+async fn planned_checks(client: &Client, review_id: String) -> Result<Value> {
+    let method::PendingChecks { review_id, pending } = client.start_checks(Some(review_id)).await?;
+    if !are_done_in_time(client, &review_id, &pending).await? {
+        let next = "Checks are still running. Call run_evidence with planned again.";
+        return Ok(json!({"reviewId": review_id, "pending": pending, "next": next}));
+    }
+    let report =
+        client.call(method::GetReport { review_id: Some(review_id.to_string()), as_of: None }).await?;
+    Ok(json!({"reviewId": review_id, "checks": report.checks, "diagnostics": report.diagnostics}))
+}
+
+async fn are_done_in_time(client: &Client, review: &ReviewId, pending: &[EvidenceId]) -> Result<bool> {
+    let all = async {
+        for id in pending {
+            client.await_evidence(review, id, false, |_| ()).await?;
+        }
+        Ok(true)
+    };
+    tokio::time::timeout(WAIT, all).await.unwrap_or(Ok(false))
 }
 
 fn missing(arguments: &str, hint: &str) -> Problem {

@@ -1,12 +1,14 @@
 //! Work that takes more than one call.
 
-use proto::method::{AwaitEvidence, Finalize, Finalized, ListCommands, Method, RunEvidence};
+use proto::method::{
+    AwaitEvidence, Finalize, Finalized, ListCommands, Method, PendingChecks, RunChecks, RunEvidence,
+};
 use proto::{CommandSummary, Evidence, EvidenceId, EvidenceState, Result, ReviewId};
 
 use crate::Client;
 
-/// How often someone who waits hears of the queue.
-const PROGRESS_MS: u64 = 500;
+/// How often someone who waits hears of the queue, and of new output.
+const PROGRESS_MS: u64 = 100;
 
 impl Client {
     /// Queues a command, and returns at once with its review's full id.
@@ -25,6 +27,12 @@ impl Client {
         Ok(self.call_passing(params.review_id.clone(), wanted, request).await?.1)
     }
 
+    /// Queues the planned checks that are missing, and leaves the review open.
+    pub async fn start_checks(&self, review_id: Option<String>) -> Result<PendingChecks> {
+        let request = |review: &ReviewId| RunChecks { review_id: Some(review.to_string()) };
+        Ok(self.call_passing(review_id, |command| command.planned, request).await?.1)
+    }
+
     /// Sends, with one call, the variables that the `wanted` commands are trusted with.
     async fn call_passing<M: Method>(
         &self,
@@ -41,22 +49,28 @@ impl Client {
         Ok((listed.review_id, reply))
     }
 
-    /// Returns the evidence once it is done. `progress` sees it meanwhile.
+    /// Returns the evidence once it is done. `progress` sees it meanwhile, and `with_output` also
+    /// what was written since the last time.
     pub async fn await_evidence(
         &self,
         review: &ReviewId,
         id: &EvidenceId,
+        with_output: bool,
         mut progress: impl FnMut(&Evidence),
     ) -> Result<Evidence> {
+        let mut output_after = with_output.then_some(0);
         loop {
             let request = AwaitEvidence {
                 review_id: Some(review.to_string()),
                 evidence_id: id.to_string(),
                 wait_ms: PROGRESS_MS,
+                output_after,
             };
-            match self.call(request).await? {
-                done if done.state == EvidenceState::Done => return Ok(done),
-                pending => progress(&pending),
+            let mut evidence = self.call(request).await?;
+            progress(&evidence);
+            output_after = evidence.output.take().map(|output| output.next);
+            if evidence.state == EvidenceState::Done {
+                return Ok(evidence);
             }
         }
     }

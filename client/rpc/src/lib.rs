@@ -11,17 +11,16 @@ use std::path::{self, Path};
 
 use home::Home;
 use proto::method::{Caller, DaemonInfo, Method, Stop};
-use proto::{Channel, Code, Problem, Result};
+use proto::{Channel, Code, Problem, Result, TOOLCHAIN_VARIABLES};
 
 use crate::connection::{CallError, Connection};
 
 /// A call is sent again, under the same `requestId`, if the daemon goes away before answering.
 const ATTEMPTS: usize = 3;
 
-/// What Git needs in order to see the repository as the caller does, and commands to find their tools.
-/// Nothing else is sent unless a trusted command names it, so the daemon never sees a model's key.
-const SENT: [&str; 7] =
-    ["PATH", "HOME", "LANG", "XDG_CONFIG_HOME", "SUDO_UID", "GIT_CEILING_DIRECTORIES", "GIT_INDEX_FILE"];
+/// What Git needs in order to see the repository as the caller does. Beside the toolchains' variables,
+/// nothing else is sent unless a trusted command names it, so the daemon never sees a model's key.
+const SENT: [&str; 4] = ["XDG_CONFIG_HOME", "SUDO_UID", "GIT_CEILING_DIRECTORIES", "GIT_INDEX_FILE"];
 const SENT_FOR_OWN_FOLDER: [&str; 2] = ["GIT_DIR", "GIT_WORK_TREE"];
 
 #[derive(Debug, Clone)]
@@ -34,7 +33,8 @@ impl Client {
     /// For the repository that holds the present folder.
     pub fn new(channel: Channel, bound_role: Option<String>) -> Result<Self> {
         let is_sent = |name: &str| {
-            SENT.contains(&name) || SENT_FOR_OWN_FOLDER.contains(&name) || name.starts_with("GIT_CONFIG_")
+            [&SENT[..], &SENT_FOR_OWN_FOLDER, &TOOLCHAIN_VARIABLES].concat().contains(&name)
+                || name.starts_with("GIT_CONFIG_")
         };
         let repository = std::env::current_dir().ok();
         let caller = Caller { repository, request_id: None, channel, bound_role, env: variables(is_sent) };

@@ -12,6 +12,8 @@ use rusqlite::{Connection, ErrorCode, Params, Row, Transaction};
 
 use crate::storage_failed;
 
+const PASSES_KEPT: u32 = 200;
+
 pub struct SqliteLedger(Mutex<Connection>);
 
 impl SqliteLedger {
@@ -88,9 +90,9 @@ fn apply(transaction: &Transaction, write: &Write) -> rusqlite::Result<()> {
         transaction.prepare_cached(sql)?.execute(params).map(drop)
     };
     match write {
-        Write::Review { id, repository, bundle } => {
-            let sql = "INSERT INTO reviews (id, worktree, repository) VALUES (?, ?, ?)";
-            run(sql, &[&id.as_str(), &repository.root.to_string_lossy(), &canonical(repository)])?;
+        Write::Review { id, repository, bundle, is_trial } => {
+            let sql = "INSERT INTO reviews (id, worktree, repository, is_trial) VALUES (?, ?, ?, ?)";
+            run(sql, &[&id.as_str(), &repository.root.to_string_lossy(), &canonical(repository), is_trial])?;
             run("INSERT INTO bundles (review_id, bundle) VALUES (?, ?)", &[&id.as_str(), bundle])
         }
         Write::Event { review, position, record } => run(
@@ -109,6 +111,11 @@ fn apply(transaction: &Transaction, write: &Write) -> rusqlite::Result<()> {
             "DELETE FROM queue WHERE review_id = ? AND evidence_id = ?",
             &[&review.as_str(), &evidence.as_str()],
         ),
+        Write::Pass { key, observed: Some(observed) } => {
+            run("INSERT OR REPLACE INTO passes (key, observed) VALUES (?, ?)", &[&key.as_str(), observed])?;
+            run("DELETE FROM passes WHERE rowid <= last_insert_rowid() - ?", &[&PASSES_KEPT])
+        }
+        Write::Pass { key, observed: None } => run("DELETE FROM passes WHERE key = ?", &[&key.as_str()]),
         Write::Trust { repository, config } => run(
             "INSERT OR IGNORE INTO trusted_configs (repository, digest) VALUES (?, ?)",
             &[&repository.to_string_lossy(), &config.as_str()],
@@ -155,10 +162,13 @@ impl Ledger for SqliteLedger {
     fn latest_reviews(&self, worktree: Option<&Path>, limit: u32) -> Result<Vec<ReviewId>> {
         match worktree {
             Some(worktree) => self.review_ids(
-                "SELECT id FROM reviews WHERE worktree = ? ORDER BY number DESC LIMIT ?",
+                "SELECT id FROM reviews WHERE worktree = ? AND NOT is_trial ORDER BY number DESC LIMIT ?",
                 (worktree.to_string_lossy(), limit),
             ),
-            None => self.review_ids("SELECT id FROM reviews ORDER BY number DESC LIMIT ?", [limit]),
+            None => self.review_ids(
+                "SELECT id FROM reviews WHERE NOT is_trial ORDER BY number DESC LIMIT ?",
+                [limit],
+            ),
         }
     }
 
@@ -193,6 +203,10 @@ impl Ledger for SqliteLedger {
 
     fn jobs(&self) -> Result<Vec<Job>> {
         self.texts("SELECT job FROM queue ORDER BY number", [])?.iter().map(|job| chain::parse(job)).collect()
+    }
+
+    fn pass(&self, key: &Digest) -> Result<Option<String>> {
+        Ok(self.texts("SELECT observed FROM passes WHERE key = ?", [key.as_str()])?.pop())
     }
 
     fn trusted_configs(&self, repository: &Path) -> Result<Vec<Digest>> {

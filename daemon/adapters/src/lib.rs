@@ -6,6 +6,7 @@ mod git;
 mod ledger;
 pub mod markdown;
 pub mod process;
+pub mod sandbox;
 
 use std::fs::File;
 use std::io::{self, Read};

@@ -82,7 +82,7 @@ fn finding_details(page: &mut Page, finding: &Finding) {
 fn diagnostics(page: &mut Page, report: &Report) {
     let rows = report.diagnostics.iter();
     let rows = rows
-        .map(|d| [d.level.to_string(), code(&d.rule_id), code(&d.location().to_string()), text(&d.message)]);
+        .map(|d| [d.level.to_string(), code(&d.origin()), code(&d.location().to_string()), text(&d.message)]);
     page.section("Diagnostics", ["Level", "Rule", "Location", "Message"], rows);
 }
 
@@ -111,13 +111,27 @@ fn evidence(page: &mut Page, report: &Report) {
         ]
     });
     page.section("Evidence", ["Id", "Command", "Side", "Result", "Comparison", "Isolation"], rows);
-    for Evidence { request, run, .. } in &report.evidence {
+    for evidence @ Evidence { request, run, blame, .. } in &report.evidence {
         let Some(run): Option<&Run> = run.as_ref().filter(|run| run.result != RunResult::Pass) else {
             continue;
         };
         page.block(format!("### {}: {}", request.evidence_id, code(&request.argv.join(" "))));
         page.block(text(&run.describe()));
-        page.fence(run.last_lines(OUTPUT_LINES));
+        let tests: Vec<String> = blame
+            .iter()
+            .flat_map(proto::Blame::describe_tests)
+            .map(|line| format!("- {}", text(&line)))
+            .collect();
+        if !tests.is_empty() {
+            page.block(tests.join("\n"));
+        }
+        if !evidence.is_explained() {
+            page.fence(run.last_lines(OUTPUT_LINES));
+        }
+        if let Some(file) = &request.reproduction {
+            page.block(format!("The reproduction, {}:", code(&file.path.text())));
+            page.fence(file.content.lines().map(|line| visible(line).into_owned()));
+        }
     }
 }
 

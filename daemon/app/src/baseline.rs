@@ -76,19 +76,19 @@ impl Kernel {
         let worktree = self.ports.git.worktree(repository, call.env())?;
         let bytes = worktree.file_on_disk(&CONFIG_FILE.into(), CONFIG_BYTES)?.ok_or_else(|| {
             let message = format!("{} has no {CONFIG_FILE}", repository.root.display());
-            Problem::new(
-                Code::CONFIG_NOT_FOUND,
-                message,
-                "write one first; `docs/configuration.md` has an example",
-            )
+            Problem::new(Code::CONFIG_NOT_FOUND, message, "write one first, as short as `packs: [python]`")
         })?;
         let ConfigFile { digest, parsed } = ConfigFile::parse(&bytes);
-        let commands = parsed?.evidence.commands.into_iter();
+        let (commands, _) = domain::packs::resolve(&parsed?, |_| true);
         Ok(Trust {
             trusted: self.ports.ledger.trusted_configs(&repository.common_dir)?.contains(&digest),
             digest,
             text: domain::source::Source::new(&bytes).text().into(),
-            reaching_out: commands.filter(proto::Command::needs_consent).map(|command| command.id).collect(),
+            reaching_out: commands
+                .into_iter()
+                .filter(proto::Command::needs_consent)
+                .map(|command| command.id)
+                .collect(),
         })
     }
 }
@@ -157,6 +157,7 @@ pub(crate) fn remarks(bundle: &Bundle, snapshot: &Snapshot) -> Result<(Vec<Warni
         path,
         line: Some(fault.line),
         message: format!("Invalid configuration: {}", domain::secrets::redact(&fault.cause)),
+        command_id: None,
         excerpt: None,
     });
     Ok((warnings, diagnostic))

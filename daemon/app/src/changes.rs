@@ -28,11 +28,15 @@ pub(crate) fn describe(
         if candidate.is_none() || after.is_some() {
             file.hunks = objects.diff(before.unwrap_or_default(), after.unwrap_or_default())?;
         }
-        checks.inspect(&file, &Source::new(after.unwrap_or_default()));
+        checks.inspect(
+            &file,
+            &Source::new(before.unwrap_or_default()),
+            &Source::new(after.unwrap_or_default()),
+        );
         files.push(file);
     }
     files.sort_by(|a, b| a.path.cmp(&b.path));
-    Ok((files, checks))
+    Ok((files, checks.finish()))
 }
 
 struct Loaded {

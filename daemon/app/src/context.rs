@@ -15,9 +15,12 @@ impl Kernel {
     pub fn context(&self, call: &Call, params: GetContext) -> Result<ContextPage> {
         let open = self.find(call, params.review_id.as_deref())?;
         let role = call.acting_as(&open.bundle, &params.role)?;
-        let pages = self.pages(&open, &role)?;
+        let fixed = self.pages(&open, &role)?;
+        let checks =
+            self.view(&open, |review| Ok(context::check_pages(&open.bundle, review.all_evidence(), &role)))?;
+        let pages: Vec<&Page> = fixed.iter().chain(&checks).collect();
         let number = position(params.cursor.as_deref(), pages.len())? + 1;
-        let page = &pages[number - 1];
+        let page = pages[number - 1];
 
         self.update(&call.without_receipt(), &open, |transaction| {
             let review = &transaction.review;

@@ -1,18 +1,26 @@
 //! Asking for evidence, looking at it, and cancelling it.
 
-use domain::evidence;
+use std::time::Instant;
+
+use domain::{evidence, invocation};
 use proto::method::{AwaitEvidence, CancelEvidence, Commands, ListCommands, RunEvidence};
 use proto::{
-    Act, Code, Command, Evidence, EvidenceId, EvidenceRequest, EvidenceState, FindingKey, Problem, Result,
-    Run, RunResult, Sides,
+    Act, Code, Command, Evidence, EvidenceId, EvidenceRequest, EvidenceState, FindingKey, Problem,
+    Reproduction, Result, Run, RunResult, Side, Sides, TOOLCHAIN_VARIABLES,
 };
 
 use crate::ports::{CANCELLED, Env, Job, Write};
 use crate::reviews::{OpenReview, Transaction};
-use crate::{Call, Kernel};
+use crate::{Call, Kernel, sandbox};
 
-/// What a command gets from its caller without asking: enough to find a toolchain and to print text.
-const INHERITED: [&str; 3] = ["PATH", "HOME", "LANG"];
+/// How a command is to be run.
+#[derive(Default)]
+pub(crate) struct Order {
+    side: Sides,
+    finding: Option<FindingKey>,
+    reproduction: Option<Reproduction>,
+    fresh: bool,
+}
 
 impl Kernel {
     pub fn list_commands(&self, call: &Call, params: ListCommands) -> Result<Commands> {
@@ -32,6 +40,7 @@ impl Kernel {
         let open = self.find(call, params.review_id.as_deref())?;
         let viewer = call.viewer(&open.bundle)?;
         let command = evidence::allowed(&open.bundle, &params.command_id)?;
+        let needs_both = params.finding.is_some() || params.reproduction.is_some();
         if params.finding.is_some() && params.side == Sides::Base {
             let message = "evidence for a finding has to run on the candidate";
             return Err(Problem::new(
@@ -40,22 +49,26 @@ impl Kernel {
                 "leave `side` out: both sides will run",
             ));
         }
-        if command.reproduction.is_some() {
-            let message =
-                format!("command `{}` needs a reproduction file, which needs a sandbox", command.id);
-            return Err(Problem::new(
-                Code::INVALID_ARGUMENT,
-                message,
-                "run a command without `reproduction`",
-            ));
+        let isolation = self.isolation(&(self.ports.user_config)()?.sandbox)?;
+        let mut reproduction = None;
+        if command.reproduction.is_some() || params.reproduction.is_some() {
+            let snapshot = self.snapshot(&open)?;
+            let tree = |side| self.trees.tree(&open.bundle, &snapshot, side);
+            reproduction = invocation::admit(
+                command,
+                params.reproduction,
+                [&*tree(Side::Base)?, &*tree(Side::Candidate)?],
+            )?;
+            sandbox::require_for_reproduction(isolation)?;
         }
         self.update(call, &open, |transaction| {
             let finding = params
                 .finding
                 .as_deref()
                 .map(|typed| transaction.review.resolve_finding(typed, viewer.as_ref()));
-            let side = if finding.is_some() { Sides::Both } else { params.side };
-            let id = self.enqueue(call, &open, transaction, command, side, finding.transpose()?)?;
+            let side = if needs_both && params.side != Sides::Base { Sides::Both } else { params.side };
+            let order = Order { side, finding: finding.transpose()?, reproduction, fresh: params.fresh };
+            let id = self.enqueue(call, &open, transaction, command, order)?;
             let evidence = transaction.review.resolve_evidence(id.as_str(), None)?.clone();
             Ok(Evidence { queue_position: Some(self.queue.len()), ..evidence })
         })
@@ -67,10 +80,10 @@ impl Kernel {
         open: &OpenReview,
         transaction: &mut Transaction,
         command: &Command,
-        side: Sides,
-        finding: Option<FindingKey>,
+        order: Order,
     ) -> Result<EvidenceId> {
         self.queue.admit((self.ports.user_config)()?.evidence.slots.get().into())?;
+        let Order { side, finding, reproduction, fresh } = order;
         let evidence_id = transaction.review.next_evidence_id();
         let request = EvidenceRequest {
             evidence_id: evidence_id.clone(),
@@ -79,6 +92,7 @@ impl Kernel {
             side,
             finding,
             requested_by: call.viewer(&open.bundle)?,
+            reproduction,
         };
         transaction.record(Act::EvidenceRequested { request })?;
 
@@ -90,8 +104,10 @@ impl Kernel {
             evidence: evidence_id.clone(),
             worktree: open.repository.root.clone(),
             lock: command.lock.clone(),
-            env: from_caller(&|name| INHERITED.contains(&name.as_str())),
+            env: from_caller(&|name| TOOLCHAIN_VARIABLES.contains(&name.as_str())),
             passed: from_caller(&|name| command.pass_env.contains(name)),
+            fresh,
+            asked_at: Some(Instant::now()),
         }));
         Ok(evidence_id)
     }
@@ -103,7 +119,10 @@ impl Kernel {
         let evidence = self
             .view(&open, |review| review.resolve_evidence(&params.evidence_id, viewer.as_ref()).cloned())?;
         let queue_position = self.queue.position(&open.bundle.review_id, &evidence.request.evidence_id);
+        let follow =
+            |seen| self.transcripts.after(&open.bundle.review_id, &evidence.request.evidence_id, seen);
         Ok(Evidence {
+            output: params.output_after.map(follow),
             queue_position: queue_position.filter(|_| evidence.state == EvidenceState::Queued),
             ..evidence
         })
@@ -116,12 +135,9 @@ impl Kernel {
             let evidence = transaction.review.resolve_evidence(&params.evidence_id, viewer.as_ref())?;
             let evidence_id = evidence.request.evidence_id.clone();
             match evidence.state {
-                EvidenceState::Queued => finish(
-                    transaction,
-                    evidence_id,
-                    Run::without_output(RunResult::Cancelled, CANCELLED),
-                    None,
-                )?,
+                EvidenceState::Queued => {
+                    break_off(transaction, evidence_id, RunResult::Cancelled, CANCELLED)?
+                }
                 EvidenceState::Running => transaction.record(Act::CancellationRequested { evidence_id })?,
                 EvidenceState::Done => {}
             }
@@ -133,13 +149,24 @@ impl Kernel {
 }
 
 /// Records a result, and takes its job off the queue in the same transaction.
-pub(crate) fn finish(
+pub(crate) fn finish(transaction: &mut Transaction, evidence: EvidenceId, finished: Act) -> Result<()> {
+    let review = transaction.review.bundle().review_id.clone();
+    transaction.write(Write::Dequeue { review, evidence });
+    transaction.record(finished)
+}
+
+/// Ends evidence of which no run can be shown.
+pub(crate) fn break_off(
     transaction: &mut Transaction,
     evidence_id: EvidenceId,
-    run: Run,
-    base: Option<Run>,
+    result: RunResult,
+    cause: &str,
 ) -> Result<()> {
-    let review = transaction.review.bundle().review_id.clone();
-    transaction.write(Write::Dequeue { review, evidence: evidence_id.clone() });
-    transaction.record(Act::EvidenceFinished { evidence_id, run: Box::new(run), base: base.map(Box::new) })
+    let (run, (base, blame, bite, warnings)) =
+        (Box::new(Run::without_output(result, cause)), Default::default());
+    finish(
+        transaction,
+        evidence_id.clone(),
+        Act::EvidenceFinished { evidence_id, run, base, blame, bite, warnings },
+    )
 }

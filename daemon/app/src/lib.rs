@@ -9,15 +9,20 @@ mod changes;
 mod context;
 mod evidence;
 mod findings;
+mod inquiry;
+mod live;
 pub mod ports;
 mod prepare;
 mod queue;
 mod read;
 mod report;
+mod reuse;
 mod reviews;
+mod sandbox;
 mod scope;
 pub mod snapshot;
 mod status;
+mod trees;
 mod worker;
 
 use std::sync::Arc;
@@ -26,9 +31,12 @@ use proto::{Result, UserConfig};
 
 pub use crate::call::Call;
 use crate::call::InFlight;
+use crate::live::Transcripts;
 use crate::ports::{Git, Ledger, Runner};
 use crate::queue::Queue;
+use crate::reuse::SharedRuns;
 use crate::reviews::OpenReviews;
+use crate::trees::Trees;
 
 /// What the kernel needs from outside.
 pub struct Ports {
@@ -46,13 +54,16 @@ pub struct Kernel {
     reviews: OpenReviews,
     queue: Queue,
     in_flight: InFlight,
+    trees: Trees,
+    shared_runs: SharedRuns,
+    transcripts: Transcripts,
 }
 
 impl Kernel {
     /// Settles what the last daemon left running, and starts working through the queue.
     pub fn start(ports: Ports) -> Result<Arc<Self>> {
-        let (reviews, queue, in_flight) = Default::default();
-        let kernel = Arc::new(Self { ports, reviews, queue, in_flight });
+        let (reviews, queue, in_flight, trees, shared_runs, transcripts) = Default::default();
+        let kernel = Arc::new(Self { ports, reviews, queue, in_flight, trees, shared_runs, transcripts });
         kernel.recover_queue()?;
         kernel.start_dispatcher()?;
         Ok(kernel)

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use domain::{evidence, gaps, identity, request, roles};
+use domain::{evidence, gaps, identity, packs, request, roles};
 use proto::method::{Audience, GetBundle, Prepare, Prepared};
 use proto::{
-    Bundle, ChangedFile, Code, Problem, Provenance, Provider, Request, Result, ReviewId, SCHEMA_VERSION,
-    Scope, VERSION, Warning, WarningCode,
+    Bundle, ChangedFile, Code, Condition, Isolation, Problem, Provenance, Provider, Request, Result,
+    ReviewId, SCHEMA_VERSION, SandboxConfig, Scope, Side, VERSION, Warning, WarningCode,
 };
 
 use crate::ports::{Candidate, Frozen, Repository, Worktree};
@@ -21,7 +21,7 @@ impl Kernel {
         }
         let provider = provider(params.provider)?;
         let mut request = request::from_params(&params)?;
-        (self.ports.user_config)()?;
+        let sandbox = (self.ports.user_config)()?.sandbox;
         let repository = self.repository(call)?;
         let worktree = self.ports.git.worktree(&repository, call.env())?;
 
@@ -40,7 +40,8 @@ impl Kernel {
             content_id,
             request,
             base: endpoints.base,
-            check_plan: evidence::plan(&baseline, &files),
+            commands: Vec::new(),
+            check_plan: Vec::new(),
             baseline,
             files,
             roles: roles::all(),
@@ -49,9 +50,9 @@ impl Kernel {
             warnings: [frozen.warnings, checks.warnings].concat(),
             provenance: Provenance { tool_version: VERSION.into(), candidate_commit },
         };
-        let bundle = self.with_remarks(&repository, bundle)?;
+        let bundle = self.with_remarks(&repository, bundle, &sandbox)?;
         let reply = prepared(&bundle);
-        self.create(call, repository, bundle, reply)
+        self.create(call, repository, bundle, params.trial, reply)
     }
 
     pub fn bundle(&self, call: &Call, params: GetBundle) -> Result<Bundle> {
@@ -59,27 +60,49 @@ impl Kernel {
     }
 
     /// Adds what can only be seen in the finished snapshot.
-    fn with_remarks(&self, repository: &Repository, bundle: Bundle) -> Result<Bundle> {
+    fn with_remarks(
+        &self,
+        repository: &Repository,
+        bundle: Bundle,
+        sandbox: &SandboxConfig,
+    ) -> Result<Bundle> {
         let bundle = Arc::new(bundle);
         let snapshot = Snapshot::new(self.ports.git.objects(repository)?, bundle.clone());
         check_filters(&bundle, &snapshot)?;
         let (warnings, diagnostic) = baseline::remarks(&bundle, &snapshot)?;
+        let (commands, idle_packs) =
+            packs::resolve(&bundle.baseline.config, |condition| holds(&snapshot, condition));
         drop(snapshot);
 
         let mut bundle = Arc::unwrap_or_clone(bundle);
-        bundle.warnings.extend(warnings);
+        bundle.check_plan = evidence::plan(&commands, &bundle.files);
+        bundle.commands = commands;
+        bundle.warnings.extend(warnings.into_iter().chain(idle_packs));
         let git_rules = bundle.files.iter().map(|file| &file.path);
         let git_rules =
             git_rules.filter(|path| matches!(&*path.file_name(), ".gitignore" | ".gitattributes"));
         let lead = "The change edits rules that decide which files Git sees, and how:";
         bundle.warnings.extend(gaps::listing(WarningCode::GIT_RULES_CHANGED, lead, git_rules));
-        if !bundle.baseline.config.evidence.commands.is_empty() {
+        if !bundle.commands.is_empty() && self.isolation(sandbox) == Ok(Isolation::None) {
             bundle.warnings.push(gaps::unsandboxed());
+        }
+        if !bundle.check_plan.is_empty() && !self.runs_planned_checks(sandbox) {
+            bundle.warnings.push(gaps::checks_withheld());
         }
         bundle.diagnostics.extend(diagnostic);
         bundle.diagnostics.sort_by_cached_key(|d| (std::cmp::Reverse(d.level), d.path.clone(), d.line));
         Ok(bundle)
     }
+}
+
+/// Either side will do, so that a change cannot switch a check off by deleting a file.
+fn holds(snapshot: &Snapshot, condition: &Condition) -> bool {
+    let mut texts = [Side::Base, Side::Candidate]
+        .into_iter()
+        .filter_map(|side| snapshot.text_at(&condition.file, side).ok()?);
+    texts.any(|bytes| {
+        condition.contains.as_ref().is_none_or(|wanted| String::from_utf8_lossy(&bytes).contains(wanted))
+    })
 }
 
 fn provider(asked: Option<Provider>) -> Result<Provider> {
@@ -122,7 +145,7 @@ fn check_filters(bundle: &Bundle, snapshot: &Snapshot) -> Result<()> {
     for filter in &bundle.request.paths {
         let is_changed =
             bundle.files.iter().any(|file| file.path.is_within(filter) || file.base_path().is_within(filter));
-        if !is_changed && snapshot.entries(filter, proto::Side::Base)?.is_empty() {
+        if !is_changed && snapshot.entries(filter, Side::Base)?.is_empty() {
             return Err(Problem::new(
                 Code::PATH_OUTSIDE_SNAPSHOT,
                 format!("the snapshot has no file or folder `{}`", proto::text::shorten(&filter.text(), 300)),

@@ -126,6 +126,8 @@ mod tests {
                 lock: lock.map(Into::into),
                 env: Default::default(),
                 passed: Default::default(),
+                fresh: false,
+                asked_at: None,
             });
         }
         queue

@@ -1,10 +1,12 @@
-//! `finalize` and `report`.
+//! Planned checks, `finalize` and `report`.
 
 use domain::review::Review;
 use domain::{evidence, report};
-use proto::method::{Finalize, Finalized, GetReport};
-use proto::{Act, Code, Command, EvidenceId, EvidenceState, Problem, Report, Result, Sides};
+use proto::method::{Finalize, Finalized, GetReport, PendingChecks, RunChecks};
+use proto::{Act, Code, Command, EvidenceId, EvidenceState, Problem, Report, Result};
+use serde::Serialize;
 
+use crate::evidence::Order;
 use crate::reviews::OpenReview;
 use crate::{Call, Kernel};
 
@@ -13,7 +15,8 @@ impl Kernel {
         let open = self.find(call, params.review_id.as_deref())?;
         let review_id = &open.bundle.review_id;
         if !params.no_checks {
-            let waiting = self.queue_missing_checks(call, &open)?;
+            let reply = |pending| Finalized { review_id: review_id.clone(), pending, report: None };
+            let waiting = self.queue_missing_checks(call, &open, reply)?;
             if !waiting.pending.is_empty() {
                 return Ok(waiting);
             }
@@ -33,20 +36,32 @@ impl Kernel {
         })
     }
 
-    fn queue_missing_checks(&self, call: &Call, open: &OpenReview) -> Result<Finalized> {
+    pub fn run_checks(&self, call: &Call, params: RunChecks) -> Result<PendingChecks> {
+        let open = self.find(call, params.review_id.as_deref())?;
+        self.queue_missing_checks(call, &open, |pending| PendingChecks {
+            review_id: open.bundle.review_id.clone(),
+            pending,
+        })
+    }
+
+    /// `reply` is given all that waits or runs.
+    fn queue_missing_checks<T: Serialize>(
+        &self,
+        call: &Call,
+        open: &OpenReview,
+        reply: impl FnOnce(Vec<EvidenceId>) -> T,
+    ) -> Result<T> {
+        let may_run = !open.bundle.check_plan.is_empty()
+            && self.runs_planned_checks(&(self.ports.user_config)()?.sandbox);
         self.update(call, open, |transaction| {
             let planned =
                 open.bundle.check_plan.iter().filter_map(|id| evidence::allowed(&open.bundle, id).ok());
             for command in planned {
-                if is_missing(&transaction.review, command) {
-                    self.enqueue(call, open, transaction, command, Sides::Candidate, None)?;
+                if may_run && is_missing(&transaction.review, command) {
+                    self.enqueue(call, open, transaction, command, Order::default())?;
                 }
             }
-            Ok(Finalized {
-                review_id: open.bundle.review_id.clone(),
-                pending: pending(&transaction.review),
-                report: None,
-            })
+            Ok(reply(pending(&transaction.review)))
         })
     }
 

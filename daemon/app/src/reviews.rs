@@ -165,10 +165,11 @@ impl Kernel {
         call: &Call,
         repository: Repository,
         bundle: Bundle,
+        is_trial: bool,
         reply: T,
     ) -> Result<T> {
         let Sealed { text, hash } = Sealed::new(&bundle);
-        let writes = vec![Write::Review { id: bundle.review_id.clone(), repository, bundle: text }];
+        let writes = vec![Write::Review { id: bundle.review_id.clone(), repository, bundle: text, is_trial }];
         let mut transaction = Transaction { review: Review::new(Arc::new(bundle)), call, writes };
         transaction.record(Act::Prepared { bundle_digest: hash })?;
         self.commit(call, transaction.writes, reply)

@@ -53,6 +53,11 @@ impl Snapshot {
         read(&*self.objects, entry)
     }
 
+    /// Absent where this side has no such file, or it is not text.
+    pub fn text_at(&self, path: &RepoPath, side: Side) -> Result<Option<Vec<u8>>> {
+        self.entry(path, side)?.map_or(Ok(None), |entry| self.read_text(&entry))
+    }
+
     /// Absent for a submodule, a binary file and one that is too large.
     pub fn read_text(&self, entry: &Entry) -> Result<Option<Vec<u8>>> {
         if entry.mode == Mode::Submodule || self.size(entry)? > TEXT_BYTES {

@@ -5,11 +5,10 @@ use std::sync::Arc;
 use std::thread;
 
 use domain::evidence;
-use proto::{Act, EvidenceRequest, EvidenceState, Problem, Result, Run, RunResult, Side, Sides};
+use proto::{Act, EvidenceState, Problem, Result, RunResult};
 
-use crate::evidence::finish;
-use crate::ports::{Execution, INTERRUPTED, Job, Stop};
-use crate::reviews::OpenReview;
+use crate::evidence::{break_off, finish};
+use crate::ports::{INTERRUPTED, Job, Stop};
 use crate::{Call, Kernel};
 
 impl Kernel {
@@ -38,12 +37,7 @@ impl Kernel {
                 }
                 _ => INTERRUPTED,
             };
-            finish(
-                transaction,
-                job.evidence.clone(),
-                Run::without_output(RunResult::Interrupted, cause),
-                None,
-            )
+            break_off(transaction, job.evidence.clone(), RunResult::Interrupted, cause)
         })
     }
 
@@ -78,30 +72,15 @@ impl Kernel {
         let Some(request) = started else { return Ok(()) };
 
         // A bug in a run must cost that result, and not the queue's only slot.
-        let runs = catch_unwind(AssertUnwindSafe(|| self.run_sides(&open, &request, job, stop)));
-        let runs = runs.unwrap_or_else(|_| Err(Problem::internal("the runner panicked")));
-        let (run, base) =
-            runs.unwrap_or_else(|problem| (Run::without_output(RunResult::Error, problem.to_string()), None));
-        tracing::info!(review = %job.review, evidence = %job.evidence, result = %run.result, "evidence finished");
-        self.update(&call, &open, |transaction| finish(transaction, job.evidence.clone(), run, base))
-    }
-
-    fn run_sides(
-        &self,
-        open: &OpenReview,
-        request: &EvidenceRequest,
-        job: &Job,
-        stop: &Stop,
-    ) -> Result<(Run, Option<Run>)> {
-        let command = evidence::allowed(&open.bundle, &request.command_id)?;
-        let snapshot = self.snapshot(open)?;
-        let run_on =
-            |side| self.ports.runner.run(&Execution { snapshot: &snapshot, side, command, job, stop });
-        if request.side == Sides::Base {
-            return Ok((run_on(Side::Base), None));
-        }
-        let candidate = run_on(Side::Candidate);
-        let base = evidence::needs_base(&open.bundle, request, &candidate).then(|| run_on(Side::Base));
-        Ok((candidate, base))
+        let answer = catch_unwind(AssertUnwindSafe(|| self.inquire(&open, &request, job, stop)));
+        let answer = answer.unwrap_or_else(|_| Err(Problem::internal("the runner panicked")));
+        tracing::info!(review = %job.review, evidence = %job.evidence, "evidence finished");
+        self.update(&call, &open, |transaction| match answer {
+            Ok((finished, writes)) => {
+                writes.into_iter().for_each(|write| transaction.write(write));
+                finish(transaction, job.evidence.clone(), finished)
+            }
+            Err(problem) => break_off(transaction, job.evidence.clone(), RunResult::Error, &problem.message),
+        })
     }
 }

@@ -1,13 +1,14 @@
-//! The built-in checks. They read added lines, execute nothing and need no configuration.
+//! The built-in checks. They read changed lines, execute nothing and need no configuration.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
-use proto::text::{is_bidirectional_control, is_invisible};
+use proto::text::{is_bidirectional_control, is_invisible, some_of};
 use proto::{CONFIG_FOLDER, ChangedFile, Diagnostic, Level, RepoConfig, RepoPath, Warning, WarningCode};
 
 use crate::patterns::Patterns;
 use crate::secrets;
 use crate::source::Source;
+use crate::weakening::{self, Edit};
 
 const CONFLICT_MARKER: &str = "conflict-marker";
 const SECRET: &str = "secret";
@@ -17,14 +18,52 @@ const LARGE_FILE: &str = "large-file";
 const CONFIG_EDIT: &str = "review-config-edit";
 pub const CONFIG_INVALID: &str = "review-config-invalid";
 
+/// The rules that `ignoreDiagnostics` can name.
+pub const RULES: [&str; 12] = [
+    CONFLICT_MARKER,
+    SECRET,
+    BIDIRECTIONAL,
+    INVISIBLE,
+    LARGE_FILE,
+    CONFIG_EDIT,
+    weakening::DELETED,
+    weakening::SKIPPED,
+    weakening::FOCUSED,
+    weakening::ASSERTION_REMOVED,
+    weakening::SUPPRESSION,
+    crate::bite::RULE,
+];
+
 const LARGE_FILE_BYTES: u64 = 1024 * 1024;
 const MOST_PER_RULE_AND_FILE: usize = 20;
 
 /// Gathers diagnostics, file by file.
 pub struct Checks {
-    ignored: BTreeMap<String, Patterns>,
+    ignored: Ignored,
+    /// A test may only have moved, which is known once every file has been seen.
+    lost_tests: Vec<(RepoPath, Vec<weakening::Seen>)>,
+    gained_tests: HashSet<String>,
     pub diagnostics: Vec<Diagnostic>,
     pub warnings: Vec<Warning>,
+}
+
+/// Where the trusted configuration wants to hear nothing of a rule.
+pub struct Ignored(BTreeMap<String, Patterns>);
+
+impl Ignored {
+    pub fn new(trusted: &RepoConfig) -> Self {
+        Self(
+            trusted
+                .ignore_diagnostics
+                .iter()
+                .map(|(rule, patterns)| (rule.clone(), Patterns::validated(patterns)))
+                .collect(),
+        )
+    }
+
+    pub fn covers(&self, rule: &str, path: &RepoPath) -> bool {
+        self.0.get(rule).is_some_and(|patterns| patterns.matches(path))
+    }
 }
 
 struct Observation {
@@ -35,13 +74,12 @@ struct Observation {
 
 impl Checks {
     pub fn new(trusted: &RepoConfig) -> Self {
-        let ignored = trusted.ignore_diagnostics.iter();
-        let ignored = ignored.map(|(rule, patterns)| (rule.clone(), Patterns::validated(patterns))).collect();
-        Self { ignored, diagnostics: Vec::new(), warnings: Vec::new() }
+        let (lost_tests, gained_tests, diagnostics, warnings) = Default::default();
+        Self { ignored: Ignored::new(trusted), lost_tests, gained_tests, diagnostics, warnings }
     }
 
-    /// `candidate` is empty where the file is gone or has no lines.
-    pub fn inspect(&mut self, file: &ChangedFile, candidate: &Source) {
+    /// A side is empty where the file is absent or has no lines.
+    pub fn inspect(&mut self, file: &ChangedFile, base: &Source, candidate: &Source) {
         let lines: Vec<&str> = candidate.lines().collect();
         let added = file.hunks.iter().flat_map(|hunk| hunk.candidate_line..hunk.candidate_line + hunk.added);
         let added: Vec<(usize, &str)> = added.filter_map(|n| Some((n, *lines.get(n - 1)?))).collect();
@@ -60,13 +98,37 @@ impl Checks {
             (LARGE_FILE, large_file(file).into_iter().collect()),
             (CONFIG_EDIT, config_edit(file).into_iter().collect()),
         ] {
-            if !self.ignored.get(rule).is_some_and(|patterns| patterns.matches(&file.path)) {
-                self.report(rule, &file.path, candidate, observations);
-            }
+            self.report(rule, &file.path, candidate, observations);
         }
+
+        let Some(edit) = Edit::new(file, base, candidate) else { return };
+        for (rule, seen) in edit.on_lines() {
+            let observations =
+                seen.into_iter().map(|(line, message)| Observation { line, level: Level::Warning, message });
+            self.report(rule, &file.path, candidate, observations.collect());
+        }
+        self.gained_tests.extend(edit.gained_tests());
+        self.lost_tests.push((file.path.clone(), edit.lost_tests()));
+    }
+
+    /// Adds what only the whole change shows.
+    pub fn finish(mut self) -> Self {
+        for (path, mut lost) in std::mem::take(&mut self.lost_tests) {
+            lost.retain(|(_, name)| !self.gained_tests.contains(name));
+            let observations = lost.chunk_by(|a, b| a.0 == b.0).map(|together| {
+                let names = some_of(together.iter().map(|(_, name)| format!("`{}`", secrets::redact(name))));
+                let message = format!("{} deleted: {names}", proto::text::count(together.len(), "test"));
+                Observation { line: together[0].0, level: Level::Warning, message }
+            });
+            self.report(weakening::DELETED, &path, &Source::default(), observations.collect());
+        }
+        self
     }
 
     fn report(&mut self, rule: &str, path: &RepoPath, source: &Source, mut observations: Vec<Observation>) {
+        if self.ignored.covers(rule, path) {
+            return;
+        }
         if observations.len() > MOST_PER_RULE_AND_FILE {
             let message = format!(
                 "{rule} matched {} times in {path}; {MOST_PER_RULE_AND_FILE} are listed.",
@@ -84,7 +146,8 @@ impl Checks {
                 path: path.clone(),
                 line,
                 message,
-                excerpt: line.map(|line| source.excerpt(line..=line)),
+                command_id: None,
+                excerpt: line.filter(|_| !source.text().is_empty()).map(|line| source.excerpt(line..=line)),
             }
         }));
     }
@@ -184,7 +247,7 @@ mod tests {
 
     fn observed(config: &RepoConfig, file: &ChangedFile, text: &str) -> Vec<String> {
         let mut checks = Checks::new(config);
-        checks.inspect(file, &Source::new(text.as_bytes()));
+        checks.inspect(file, &Source::default(), &Source::new(text.as_bytes()));
         checks
             .diagnostics
             .iter()

@@ -6,7 +6,7 @@ use proto::{FileKind, Mode, RepoPath};
 
 use crate::patterns::Patterns;
 
-const LOCK_FILES: &[&str] = &[
+pub const LOCK_FILES: &[&str] = &[
     "Cargo.lock",
     "Gemfile.lock",
     "Package.resolved",

@@ -5,15 +5,16 @@ use std::fmt;
 
 use proto::limits::{COMMAND_SECONDS, CONFIG_BYTES};
 use proto::text::{nearest, shorten};
-use proto::{CONFIG_FILE, Code, Command, Digest, Problem, RepoConfig, UserConfig};
+use proto::{CONFIG_FILE, Code, Command, Digest, Parser, Problem, RepoConfig, UserConfig};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 use serde_saphyr::Spanned;
 
-use crate::digest;
+use crate::invocation::{self, FILES};
 use crate::patterns::Patterns;
 use crate::request::is_identifier;
+use crate::{builtin, digest, packs, parse, roles};
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -34,7 +35,7 @@ impl fmt::Display for ConfigFault {
 
 impl From<ConfigFault> for Problem {
     fn from(fault: ConfigFault) -> Self {
-        let hint = format!("correct line {}; `docs/configuration.md` lists every key", fault.line);
+        let hint = format!("correct line {}; the manual's page on configuration lists every key", fault.line);
         Problem::new(Code::CONFIG_INVALID, fault.to_string(), hint)
     }
 }
@@ -63,6 +64,10 @@ pub fn parse_user_config(name: &str, bytes: &[u8]) -> Result<UserConfig, ConfigF
     let file = File { name, bytes };
     let config: UserConfig = file.parse()?;
     file.check_version(config.version)?;
+    if !config.sandbox.read.iter().all(|path| is_outside_path(path)) {
+        return Err(file
+            .fault(file.line_of_key("sandbox"), "each path in `read` must be absolute, or begin with `~/`"));
+    }
     Ok(config)
 }
 
@@ -143,6 +148,18 @@ impl File<'_> {
                 return Err(self.fault(self.line_in_command(index, key), cause));
             }
         }
+        if let Some((key, cause)) = packs_fault(&config) {
+            return Err(self.fault(self.line_of_key(key), cause));
+        }
+        let is_lendable = |path: &proto::RepoPath| {
+            path.normalized().is_some_and(|path| path.parts().all(|part| !matches!(part, b"" | b".git")))
+        };
+        if !config.evidence.borrow.iter().all(is_lendable) {
+            return Err(self.fault(
+                self.line_of_key("evidence"),
+                "`borrow` lists files or folders inside the repository, outside `.git`",
+            ));
+        }
         Ok(config)
     }
 
@@ -153,10 +170,14 @@ impl File<'_> {
     fn line_in_command(&self, index: usize, key: &str) -> usize {
         #[derive(Default, Deserialize)]
         struct Root {
-            evidence: BTreeMap<String, Vec<Places>>,
+            evidence: Evidence,
+        }
+        #[derive(Default, Deserialize)]
+        struct Evidence {
+            commands: Vec<Places>,
         }
         let root: Root = self.parse().unwrap_or_default();
-        line_in(root.evidence.get("commands").and_then(|commands| commands.get(index)), key)
+        line_in(root.evidence.commands.get(index), key)
     }
 }
 
@@ -164,8 +185,44 @@ fn line_in(places: Option<&Places>, key: &str) -> usize {
     places.and_then(|places| places.get(key)).map_or(1, |value| value.referenced.line() as usize)
 }
 
+/// The top-level key at fault, and why.
+fn packs_fault(config: &RepoConfig) -> Option<(&'static str, String)> {
+    for (name, pack) in &config.custom_packs {
+        let name_fault =
+            (!is_identifier(name)).then(|| "a name is made of letters, digits, `.`, `_` and `-`".into());
+        let in_command = |command: &Command| {
+            command_fault(command).map(|(_, cause)| format!("command `{}`: {cause}", command.id))
+        };
+        if let Some(cause) = name_fault.or_else(|| pack.commands.iter().find_map(in_command)) {
+            return Some(("customPacks", format!("pack `{name}`: {cause}")));
+        }
+    }
+    let mut ids = Vec::new();
+    for entry in &config.packs {
+        match packs::expand(config, entry) {
+            Ok(commands) => ids.extend(commands.into_iter().map(|command| command.id)),
+            Err(cause) => return Some(("packs", cause)),
+        }
+    }
+    let unknown = |key, what: &str, typed: &String, known: &[&str]| {
+        let nearest = nearest(typed, known.iter().copied()).map(|name| format!("; the nearest is `{name}`"));
+        (!known.contains(&typed.as_str()))
+            .then(|| (key, format!("there is no {what} `{typed}`{}", nearest.unwrap_or_default())))
+    };
+    let ids: Vec<&str> = ids.iter().map(String::as_str).collect();
+    let skipped = config.skip_checks.iter().find_map(|id| unknown("skipChecks", "pack's command", id, &ids));
+    let mut rules = config.ignore_diagnostics.keys();
+    skipped.or_else(|| {
+        rules.find_map(|rule| unknown("ignoreDiagnostics", "built-in rule", rule, &builtin::RULES))
+    })
+}
+
+fn is_outside_path(path: &str) -> bool {
+    (path.starts_with('/') || path.starts_with("~/")) && !path.contains('\0')
+}
+
 /// The key at fault, and why.
-fn command_fault(command: &Command) -> Option<(&'static str, String)> {
+pub(crate) fn command_fault(command: &Command) -> Option<(&'static str, String)> {
     let is_program = |argv: &Vec<String>| {
         argv.first().is_some_and(|program| !program.is_empty())
             && !argv.iter().any(|word| word.contains('\0'))
@@ -177,6 +234,16 @@ fn command_fault(command: &Command) -> Option<(&'static str, String)> {
     let timeout = format!("`timeoutSeconds` must be between 1 and {COMMAND_SECONDS}");
     let inside = command.cwd.as_ref().is_none_or(|cwd| cwd.normalized().is_some());
     let plannable = !(command.on_review && command.reproduction.is_some());
+    let has_place = command.reproduction.is_some() || !invocation::mentions_reproduction(command);
+    let files_stand_alone = command.steps().all(|argv| argv.first().is_none_or(|program| program != FILES))
+        && command.steps().flatten().all(|word| word == FILES || !word.contains(FILES));
+    let regex_fault = match (command.parser, &command.pattern) {
+        (Some(Parser::Regex), pattern) => {
+            parse::compile_pattern(pattern.as_deref().unwrap_or_default()).err()
+        }
+        (_, pattern) => unless(pattern.is_none(), "`pattern` is for `parser: regex`"),
+    };
+    let are_roles = command.roles.iter().all(|role| roles::viewpoint(role).is_some());
     [
         ("id", unless(is_identifier(&command.id), "an id is made of letters, digits, `.`, `_` and `-`")),
         ("argv", unless(is_program(&command.argv), "`argv` must begin with a program")),
@@ -193,6 +260,25 @@ fn command_fault(command: &Command) -> Option<(&'static str, String)> {
         ("timeoutSeconds", unless((1..=COMMAND_SECONDS).contains(&command.timeout_seconds), &timeout)),
         ("paths", pattern_fault(&command.paths)),
         ("reproduction", pattern_fault(command.reproduction.as_slice())),
+        (
+            "argv",
+            unless(has_place, "`{reproduction}` needs the key `reproduction`, with the paths that it allows"),
+        ),
+        ("argv", unless(files_stand_alone, "`{files}` must be a whole argument, after the program")),
+        (if command.pattern.is_some() { "pattern" } else { "parser" }, regex_fault),
+        ("reports", pattern_fault(&command.reports)),
+        (
+            "reports",
+            unless(command.reports.is_empty() || command.parser.is_some(), "`reports` needs a `parser`"),
+        ),
+        (
+            "mounts",
+            unless(
+                command.mounts.iter().all(|path| is_outside_path(path)),
+                "each path in `mounts` must be absolute, or begin with `~/`",
+            ),
+        ),
+        ("roles", unless(are_roles, "the roles are correctness, security, architecture and test")),
         ("onReview", unless(plannable, "a command that needs a reproduction cannot be a planned check")),
     ]
     .into_iter()
@@ -227,6 +313,15 @@ mod tests {
         check(&format!("{VALID}      paths: ['[']\n"), 6, "unclosed");
         check(&VALID.replace("[sleep, 1.10, true]", "[]"), 5, "must begin with a program");
         check(&VALID.replace("[sleep, 1.10, true]", "make test"), 5, "sequence");
+        check(&format!("{VALID}      parser: regex\n"), 6, "needs the groups");
+        check(&format!("{VALID}      mounts: [data]\n"), 6, "must be absolute");
+        check(&format!("{VALID}      roles: [style]\n"), 6, "the roles are");
+        check(&VALID.replace("true", "'{reproduction}'"), 5, "needs the key `reproduction`");
+        check(&VALID.replace("true", "'--in={files}'"), 5, "a whole argument");
+        check("\npacks: [pyton]\n", 2, "the nearest is `python`");
+        check("packs: [python]\nskipChecks: [mypy]\n", 2, "there is no pack's command `mypy`");
+        check("ignoreDiagnostics: {secrets: [a]}\n", 1, "the nearest is `secret`");
+        check("evidence: {borrow: [.git/config]}\n", 1, "outside `.git`");
         check(&"#".repeat(CONFIG_BYTES + 1), 1, "larger than");
     }
 

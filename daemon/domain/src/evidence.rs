@@ -3,28 +3,26 @@
 use proto::text::{nearest, shorten, some_of};
 use proto::{
     Baseline, Bundle, ChangedFile, Check, CheckAnswer, Code, Command, CommandSummary, Comparison, Evidence,
-    EvidenceRequest, Problem, Result, Run, RunResult, Sides,
+    EvidenceRequest, Problem, Result, RunResult, Sides,
 };
 
+use crate::blame;
+use crate::observe::Observed;
 use crate::patterns::Patterns;
 
-/// The built-in checks are always on, so this pack asks for nothing more.
-const GENERIC_PACK: &str = "generic";
-
-/// The checks that a change must have answered. A pack that cannot be run stays on the plan, unanswered.
-pub fn plan(baseline: &Baseline, files: &[ChangedFile]) -> Vec<String> {
-    if files.is_empty() {
-        return Vec::new();
-    }
+/// The checks that a change must have answered.
+pub fn plan(commands: &[Command], files: &[ChangedFile]) -> Vec<String> {
     let concerns = |command: &Command| {
         let patterns = Patterns::validated(&command.paths);
-        command.paths.is_empty()
-            || files.iter().any(|f| patterns.matches(&f.path) || patterns.matches(f.base_path()))
+        files
+            .iter()
+            .any(|f| command.paths.is_empty() || patterns.matches(&f.path) || patterns.matches(f.base_path()))
     };
-    let commands =
-        baseline.config.evidence.commands.iter().filter(|command| command.on_review && concerns(command));
-    let packs = baseline.config.packs.iter().filter(|pack| *pack != GENERIC_PACK);
-    commands.map(|command| command.id.clone()).chain(packs.map(|pack| format!("pack:{pack}"))).collect()
+    commands
+        .iter()
+        .filter(|command| command.on_review && concerns(command))
+        .map(|command| command.id.clone())
+        .collect()
 }
 
 pub fn commands(bundle: &Bundle) -> Vec<CommandSummary> {
@@ -37,9 +35,10 @@ pub fn commands(bundle: &Bundle) -> Vec<CommandSummary> {
             needs_trust,
             // Naming them would make the client send the values of a stranger's choice.
             pass_env: if needs_trust { Vec::new() } else { command.pass_env.clone() },
+            reproduction: command.reproduction.clone(),
         }
     };
-    bundle.baseline.config.evidence.commands.iter().map(summary).collect()
+    bundle.commands.iter().map(summary).collect()
 }
 
 fn lacks_consent(baseline: &Baseline, command: &Command) -> bool {
@@ -54,8 +53,8 @@ pub fn allowed<'a>(bundle: &'a Bundle, id: &str) -> Result<&'a Command> {
             "repair it on the default branch, or on disk and run `agent-review trust`; then prepare again";
         return Err(Problem::new(Code::TRUSTED_CONFIG_INVALID, format!("no command may run: {fault}"), hint));
     }
-    let Some(command) = baseline.config.command(id) else {
-        let ids = || baseline.config.evidence.commands.iter().map(|command| command.id.as_str());
+    let Some(command) = bundle.command(id) else {
+        let ids = || bundle.commands.iter().map(|command| command.id.as_str());
         let hint = match nearest(id, ids()) {
             Some(nearest) => format!("the nearest is `{nearest}`; this review allows {}", some_of(ids())),
             None => "list commands in .agent-review/config.yaml, then commit it to the default branch or \
@@ -77,33 +76,34 @@ pub fn allowed<'a>(bundle: &'a Bundle, id: &str) -> Result<&'a Command> {
     Ok(command)
 }
 
-/// Whether the base has to run too, now that the candidate has.
-pub fn needs_base(bundle: &Bundle, request: &EvidenceRequest, candidate: &Run) -> bool {
-    let failed_check = candidate.result == RunResult::Fail && bundle.check_plan.contains(&request.command_id);
-    candidate.result != RunResult::Cancelled && (request.side == Sides::Both || failed_check)
+/// Whether the candidate's result will be weighed against the base's.
+pub fn needs_base(bundle: &Bundle, request: &EvidenceRequest, candidate: &Observed) -> bool {
+    let has_complaints = blame::fails(&candidate.run) || !candidate.seen.diagnostics.is_empty();
+    let is_planned = bundle.check_plan.contains(&request.command_id);
+    let is_broken_off = matches!(candidate.run.result, RunResult::Cancelled | RunResult::Interrupted);
+    !is_broken_off && (request.side == Sides::Both || (is_planned && has_complaints))
 }
 
-pub fn compare(bundle: &Bundle, candidate: &Run, base: &Run) -> Comparison {
-    match (candidate.result, base.result) {
-        // Whatever a command says in an empty folder, all the code that fails is new.
-        (RunResult::Fail, _) if bundle.base.commit.is_none() => Comparison::Introduced,
-        (RunResult::Fail, RunResult::Pass) => Comparison::Introduced,
-        (RunResult::Fail, RunResult::Fail) => Comparison::FailsOnBoth,
-        (RunResult::Pass, RunResult::Fail) => Comparison::Resolved,
-        (RunResult::Pass, RunResult::Pass) => Comparison::PassesOnBoth,
-        _ => Comparison::Inconclusive,
-    }
+/// Whether a failure has to happen twice before it counts. Diagnostics do not come and go.
+pub fn needs_rerun(observed: &Observed) -> bool {
+    blame::fails(&observed.run) && observed.seen.diagnostics.is_empty()
 }
 
-/// Whether a command has both passed and failed on the same bytes.
-pub fn is_flaky(all: &[Evidence], command_id: &str) -> bool {
-    let gave = |result| on_candidate(all, command_id).any(|evidence| evidence.result() == Some(result));
-    gave(RunResult::Pass) && gave(RunResult::Fail)
+/// Whether what this evidence ran has both passed and failed on the candidate.
+pub fn is_flaky(evidence: &Evidence, all: &[Evidence]) -> bool {
+    let EvidenceRequest { command_id, reproduction, .. } = &evidence.request;
+    let same = on_candidate(all, command_id).filter(|other| other.request.reproduction == *reproduction);
+    let runs = same.filter_map(|other| other.run.as_ref());
+    let results: Vec<RunResult> = runs.flat_map(|run| [Some(run.result), run.rerun]).flatten().collect();
+    results.contains(&RunResult::Pass) && results.contains(&RunResult::Fail)
 }
 
 /// Whether linked evidence lifts its finding to `SUPPORTED`.
 pub fn supports(evidence: &Evidence, all: &[Evidence]) -> bool {
-    evidence.comparison == Some(Comparison::Introduced) && !is_flaky(all, &evidence.request.command_id)
+    let introduced = evidence.blame.as_ref().map_or(&[][..], |blame| &blame.introduced_tests);
+    let has_loaded = evidence.run.as_ref().is_some_and(|run| !run.did_not_load)
+        && introduced.first().is_none_or(|test| test.loaded);
+    evidence.comparison == Some(Comparison::Introduced) && has_loaded && !is_flaky(evidence, all)
 }
 
 pub fn check(all: &[Evidence], command_id: &str) -> Check {
@@ -118,7 +118,7 @@ pub fn check(all: &[Evidence], command_id: &str) -> Check {
         command_id: command_id.into(),
         answer: match deciding {
             None => CheckAnswer::NotRun,
-            Some(_) if is_flaky(all, command_id) => CheckAnswer::Unanswered,
+            Some(evidence) if is_flaky(evidence, all) => CheckAnswer::Unanswered,
             Some(evidence) => answer(evidence),
         },
         evidence_id: deciding.map(|evidence| evidence.request.evidence_id.clone()),
@@ -127,4 +127,14 @@ pub fn check(all: &[Evidence], command_id: &str) -> Check {
 
 pub fn on_candidate<'a>(all: &'a [Evidence], command_id: &'a str) -> impl Iterator<Item = &'a Evidence> {
     all.iter().filter(move |e| e.request.command_id == command_id && e.request.side != Sides::Base)
+}
+
+/// From the latest run of the command that had any.
+pub fn diagnostics<'a>(
+    all: &'a [Evidence],
+    command_id: &'a str,
+) -> impl Iterator<Item = &'a proto::Diagnostic> {
+    let latest =
+        on_candidate(all, command_id).filter(|evidence| evidence.diagnostics().next().is_some()).last();
+    latest.into_iter().flat_map(Evidence::diagnostics)
 }

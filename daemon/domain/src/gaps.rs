@@ -1,9 +1,9 @@
 //! Puts into words what a report's reader must not assume.
 
-use proto::text::some_of;
+use proto::text::{count, some_of};
 use proto::{
-    Bundle, Check, CheckAnswer, FileKind, Finding, Isolation, Provider, Report, RunResult, Verdict, Warning,
-    WarningCode as Code,
+    Bundle, Check, CheckAnswer, Evidence, FileKind, Finding, Isolation, Provider, Report, RunResult, Verdict,
+    Warning, WarningCode as Code,
 };
 
 use crate::evidence;
@@ -11,6 +11,39 @@ use crate::evidence;
 pub fn unsandboxed() -> Warning {
     let message = "Commands run the candidate's code without a sandbox, with all the rights of your user.";
     Warning::new(Code::MECHANICAL_CHECKS_EXECUTE_UNSANDBOXED_CANDIDATE_CODE, message)
+}
+
+pub fn checks_withheld() -> Warning {
+    let message = "Without a sandbox, planned checks run only when asked for by name. `agent-review doctor` says how to get one.";
+    Warning::new(Code::PLANNED_CHECKS_WITHHELD, message)
+}
+
+/// What a reader must know to weigh one finished piece of evidence.
+pub fn of_evidence(bundle: &Bundle, evidence: &Evidence) -> Vec<Warning> {
+    let id = &evidence.request.command_id;
+    let has_run =
+        |run: &proto::Run| run.result != RunResult::Error || run.exit_code.is_some() || run.did_not_load;
+    let is_unsandboxed =
+        evidence.runs().any(|run| run.isolation == Isolation::None && run.duration_ms > 0 && has_run(run));
+    let flaky_tests = evidence.blame.iter().flat_map(|blame| &blame.flaky_tests);
+    let flaky = listing(Code::FLAKY, &format!("On the same bytes, {id} both failed and passed"), flaky_tests)
+        .or_else(|| evidence.runs().any(|run| run.rerun == Some(RunResult::Pass)).then(|| flaky(id)));
+    let shared = bundle.command(id).filter(|command| command.shares_outside_state()).map(|_| {
+        let message =
+            format!("Command {id} may use the network or outside folders, so one run can affect the next.");
+        Warning::new(Code::SHARED_OUTSIDE_STATE, message)
+    });
+    let capped = evidence.blame.as_ref().filter(|blame| blame.unlisted > 0).map(|blame| {
+        Warning::new(
+            Code::DIAGNOSTICS_CAPPED,
+            format!("Command {id} gave {} more entries than are listed.", blame.unlisted),
+        )
+    });
+    [is_unsandboxed.then(unsandboxed), flaky, shared, capped].into_iter().flatten().collect()
+}
+
+fn flaky(command_id: &str) -> Warning {
+    Warning::new(Code::FLAKY, format!("On the same bytes, {command_id} both failed and passed."))
 }
 
 pub fn moved(finding: &Finding) -> Option<Warning> {
@@ -23,11 +56,15 @@ pub fn moved(finding: &Finding) -> Option<Warning> {
 
 pub fn warnings(bundle: &Bundle, report: &Report) -> Vec<Warning> {
     let mut warnings = bundle.warnings.clone();
-    let mut runs = report.evidence.iter().flat_map(proto::Evidence::runs);
-    if runs.any(|run| run.isolation == Isolation::None && run.result != RunResult::Error)
-        && !warnings.contains(&unsandboxed())
-    {
-        warnings.push(unsandboxed());
+    for evidence in &report.evidence {
+        let is_said = evidence.warnings.iter().any(|warning| warning.code == Code::FLAKY);
+        let across_runs = (!is_said && evidence::is_flaky(evidence, &report.evidence))
+            .then(|| flaky(&evidence.request.command_id));
+        for warning in evidence.warnings.iter().cloned().chain(across_runs) {
+            if !warnings.contains(&warning) {
+                warnings.push(warning);
+            }
+        }
     }
     warnings.extend(report.findings.iter().filter_map(moved));
     warnings.extend(match &report.drift {
@@ -79,6 +116,13 @@ pub fn blind_spots(bundle: &Bundle, report: &Report) -> Vec<Warning> {
         listing(Code::CRITERIA_UNCONFIRMED, "No reviewer confirmed", unconfirmed),
         listing(Code::OUTPUT_TRUNCATED, "The middle of the output was dropped for", cut),
     ]);
+    let borrowed: std::collections::BTreeSet<_> =
+        report.evidence.iter().flat_map(Evidence::runs).flat_map(|run| &run.borrowed).collect();
+    spots.push(listing(
+        Code::DEPENDENCIES_NOT_FROZEN,
+        "Taken from the working tree, and not frozen:",
+        borrowed,
+    ));
     spots.extend(report.checks.iter().map(|check| check_gap(bundle, report, check)));
     if report.checks.is_empty() && report.evidence.is_empty() {
         spots.push(Some(Warning::new(
@@ -100,24 +144,47 @@ fn check_gap(bundle: &Bundle, report: &Report, check: &Check) -> Option<Warning>
     let why = match check.answer {
         CheckAnswer::Passed | CheckAnswer::Failed => return None,
         CheckAnswer::FailsOnBoth => {
-            let message = format!("Check {id} also fails on the base, which may hide a new failure.");
+            let message = match deciding
+                .and_then(|evidence| evidence.blame.as_ref())
+                .filter(|blame| blame.already_there > 0)
+            {
+                Some(blame) => format!(
+                    "Check {id} fails in the same {} on the base.",
+                    count(blame.already_there, "place")
+                ),
+                None => format!("Check {id} also fails on the base, which may hide a new failure."),
+            };
             return Some(Warning::new(Code::CHECK_FAILS_ON_BOTH, message));
         }
         CheckAnswer::NotRun => match evidence::allowed(bundle, id) {
+            Ok(_) if bundle.warnings.contains(&checks_withheld()) => {
+                "it was not run, since there is no sandbox".into()
+            }
             Ok(_) => "it was not run".into(),
             Err(problem) => problem.message,
         },
-        CheckAnswer::Unanswered if evidence::is_flaky(&report.evidence, id) => {
-            "it both passed and failed".into()
-        }
         CheckAnswer::Unanswered => {
-            match deciding.and_then(|e| e.runs().find(|run| !run.result.is_answer())) {
-                Some(run) => run.cause.clone().unwrap_or_else(|| run.result.to_string()),
-                None => "it has not finished".into(),
-            }
+            deciding.map_or(String::new(), |deciding| why_unanswered(deciding, &report.evidence))
         }
     };
     Some(Warning::new(Code::CHECK_UNANSWERED, format!("Check {id} has no usable answer: {why}.")))
+}
+
+fn why_unanswered(evidence: &Evidence, all: &[Evidence]) -> String {
+    let is_flaky = evidence::is_flaky(evidence, all)
+        || evidence.warnings.iter().any(|warning| warning.code == Code::FLAKY);
+    let cause = |run: &proto::Run| run.cause.clone().unwrap_or_else(|| run.result.to_string());
+    match (&evidence.run, &evidence.base) {
+        (None, _) => "it has not finished".into(),
+        _ if is_flaky => "it both passed and failed".into(),
+        (Some(run), _) if !run.result.is_answer() => cause(run),
+        (_, Some(base)) if !base.result.is_answer() => format!("on the base, {}", cause(base)),
+        (_, Some(base)) if base.did_not_load => "it fails, and the base does not build or import".into(),
+        (Some(run), _) => match run.rerun.filter(|again| !again.is_answer()) {
+            Some(again) => format!("its second run ended as {again}"),
+            None => "it fails on both sides, in different ways".into(),
+        },
+    }
 }
 
 /// A sentence that ends in a list, or nothing if the list is empty.

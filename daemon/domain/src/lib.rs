@@ -3,17 +3,25 @@
 //! Everything here decides from values. There is no clock, SQL, Git, file or task in this crate, so
 //! another machine that is given the same bundle and events reaches the same report.
 
+pub mod bite;
+pub mod blame;
 pub mod builtin;
 pub mod chain;
 pub mod classify;
 pub mod config;
 pub mod context;
 mod coverage;
+pub mod dependencies;
 pub mod digest;
 pub mod evidence;
 pub mod gaps;
 pub mod identity;
+pub mod invocation;
+pub mod layout;
+pub mod observe;
 pub mod output;
+pub mod packs;
+pub mod parse;
 pub mod patterns;
 pub mod report;
 pub mod request;
@@ -22,6 +30,9 @@ pub mod roles;
 pub mod secrets;
 pub mod source;
 pub mod submission;
+mod test_code;
+mod trouble;
+mod weakening;
 
 #[cfg(test)]
 mod testing;

@@ -2,7 +2,8 @@
 
 use proto::text::{count, some_of};
 use proto::{
-    Bundle, CheckAnswer, Coverage, CriterionResult, Digest, Level, Outcome, Report, SCHEMA_VERSION, Verdict,
+    Bundle, CheckAnswer, Coverage, CriterionResult, Diagnostic, Digest, Level, Outcome, Report,
+    SCHEMA_VERSION, Verdict, WarningCode,
 };
 
 use crate::review::Review;
@@ -35,7 +36,7 @@ pub fn build(review: &Review) -> Report {
         provider: bundle.provider,
         files: bundle.files.iter().map(proto::ChangedFile::summary).collect(),
         findings: review.findings(None),
-        diagnostics: bundle.diagnostics.clone(),
+        diagnostics: Vec::new(),
         checks: bundle.check_plan.iter().map(|id| evidence::check(review.all_evidence(), id)).collect(),
         evidence: review.all_evidence().to_vec(),
         criteria: criteria(review),
@@ -45,10 +46,20 @@ pub fn build(review: &Review) -> Report {
         blind_spots: Vec::new(),
         open_questions: review.open_questions.clone(),
     };
+    report.diagnostics = diagnostics(bundle, &report);
     (report.outcome, report.conclusion) = conclude(bundle, &report);
     report.warnings = gaps::warnings(bundle, &report);
     report.blind_spots = gaps::blind_spots(bundle, &report);
     report
+}
+
+/// Those of the built-in checks, and what each planned check laid at the change's door.
+fn diagnostics(bundle: &Bundle, report: &Report) -> Vec<Diagnostic> {
+    let of_checks =
+        report.checks.iter().flat_map(|check| evidence::diagnostics(&report.evidence, &check.command_id));
+    let mut all: Vec<Diagnostic> = bundle.diagnostics.iter().chain(of_checks).cloned().collect();
+    all.sort_by_cached_key(|d| (std::cmp::Reverse(d.level), d.path.clone(), d.line));
+    all
 }
 
 fn criteria(review: &Review) -> Vec<CriterionResult> {
@@ -112,6 +123,11 @@ fn missing(bundle: &Bundle, report: &Report) -> Vec<String> {
     let unanswered =
         report.checks.iter().filter(|check| !check.answer.is_usable()).map(|check| &check.command_id);
     let invalid = bundle.baseline.fault.iter().map(|_| "the trusted configuration");
+    let idle = bundle
+        .warnings
+        .iter()
+        .find(|warning| warning.code == WarningCode::PACK_DOES_NOT_APPLY)
+        .map(|_| "a listed pack");
     [
         ("nobody reviewed ", some_of(silent), ""),
         ("", some_of(partial), " left files unread"),
@@ -119,6 +135,7 @@ fn missing(bundle: &Bundle, report: &Report) -> Vec<String> {
         ("nobody confirmed ", some_of(unconfirmed), ""),
         ("no usable answer came from ", some_of(unanswered), ""),
         ("", some_of(invalid), " is invalid"),
+        ("", some_of(idle), " checks nothing"),
     ]
     .into_iter()
     .filter(|(_, subjects, _)| !subjects.is_empty())

@@ -11,7 +11,7 @@ use proto::{
 };
 
 use crate::coverage::Reading;
-use crate::evidence;
+use crate::{blame, evidence, gaps};
 
 #[derive(Debug)]
 pub struct Review {
@@ -79,24 +79,25 @@ impl Review {
                 self.findings.entry(finding).and_modify(|entry| entry.judgements.push(judgement));
                 self.revise();
             }
-            Act::EvidenceRequested { request } => self.evidence.push(Evidence {
-                request,
-                state: EvidenceState::Queued,
-                queue_position: None,
-                run: None,
-                comparison: None,
-                base: None,
-            }),
+            Act::EvidenceRequested { request } => self.evidence.push(Evidence::queued(request)),
             Act::EvidenceStarted { evidence_id } => {
                 self.change_evidence(&evidence_id, |evidence| evidence.state = EvidenceState::Running);
             }
             Act::CancellationRequested { .. } => {}
-            Act::EvidenceFinished { evidence_id, run, base } => {
-                let comparison = base.as_ref().map(|base| evidence::compare(&self.bundle, &run, base));
+            Act::EvidenceFinished { evidence_id, run, base, blame, bite, warnings } => {
+                let bundle = self.bundle.clone();
                 self.change_evidence(&evidence_id, |evidence| {
+                    let is_reproduction = evidence.request.reproduction.is_some();
+                    evidence.comparison = base.as_ref().map(|base| {
+                        blame::compare(
+                            &bundle,
+                            &blame::Sides { candidate: &run, base, blame: blame.as_deref(), is_reproduction },
+                        )
+                    });
                     evidence.state = EvidenceState::Done;
-                    (evidence.run, evidence.base, evidence.comparison) =
-                        (Some(*run), base.map(|b| *b), comparison);
+                    (evidence.run, evidence.base) = (Some(*run), base.map(|run| *run));
+                    (evidence.blame, evidence.bite) = (blame.map(|blame| *blame), bite);
+                    evidence.warnings = [warnings, gaps::of_evidence(&bundle, evidence)].concat();
                 });
                 self.revise();
             }

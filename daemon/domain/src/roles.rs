@@ -22,7 +22,7 @@ const VIEWPOINTS: [Viewpoint; 4] = [
         charge: "Decide whether the change does what is required of it. Trace each changed path with empty, \
                  boundary and failing inputs. Look for wrong conditions, lost errors, state left half \
                  updated, races, retries that repeat an effect, and callers whose assumptions no longer hold.",
-        is_focus: |file| !is_test(&file.path) && !PROSE.is_match(&file.path.text()),
+        is_focus: |file| !is_test(&file.path) && !is_prose(&file.path),
         surroundings: (15, 3),
         shows_imports: false,
     },
@@ -66,6 +66,10 @@ pub fn viewpoint(role: &Role) -> Option<&'static Viewpoint> {
 
 pub fn is_test(path: &RepoPath) -> bool {
     TEST.is_match(&path.text())
+}
+
+pub fn is_prose(path: &RepoPath) -> bool {
+    PROSE.is_match(&path.text())
 }
 
 pub fn is_import(line: &str) -> bool {

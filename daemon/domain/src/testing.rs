@@ -1,6 +1,6 @@
 //! Values for this crate's tests.
 
-use proto::{ChangedFile, FileKind, FileStatus, FileVersion, Hunk, Mode, ObjectId};
+use proto::*;
 
 use crate::digest;
 
@@ -25,5 +25,31 @@ pub fn changed(path: &str, base: Option<&str>, candidate: Option<&str>) -> Chang
         base: base.map(version),
         candidate: candidate.map(version),
         hunks: vec![Hunk { base_line: 1, removed: lines(base), candidate_line: 1, added: lines(candidate) }],
+    }
+}
+
+/// A review of one changed file.
+pub fn bundle() -> Bundle {
+    let digest = digest::of_bytes("");
+    Bundle {
+        schema_version: SCHEMA_VERSION.into(),
+        review_id: ReviewId::new("r"),
+        snapshot_hash: digest.clone(),
+        content_id: digest,
+        request: Request { scope: Scope::Staged, paths: vec![], requirement: None, criteria: vec![] },
+        base: Base { commit: Some(ObjectId::new("c")), tree: ObjectId::new("t") },
+        baseline: Baseline {
+            origin: BaselineOrigin { source: TrustSource::DefaultBranch, commit: None, digest: None },
+            config: RepoConfig::default(),
+            fault: None,
+        },
+        files: vec![changed("a.py", Some("old\n"), Some("new\n"))],
+        roles: crate::roles::all(),
+        commands: vec![],
+        check_plan: vec![],
+        provider: Provider::Basic,
+        diagnostics: vec![],
+        warnings: vec![],
+        provenance: Provenance { tool_version: VERSION.into(), candidate_commit: None },
     }
 }

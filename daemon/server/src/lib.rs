@@ -8,9 +8,8 @@ mod methods;
 
 use std::process::ExitCode;
 
+use adapters::sandbox::{self, CONFINE, SUPERVISE};
 use clap::{Parser, Subcommand};
-
-const SUPERVISE: &str = "supervise";
 
 /// The daemon of Agent Review. Any `agent-review` command starts it when needed; run by hand, it stays
 /// in the foreground and logs to standard error.
@@ -28,12 +27,15 @@ struct Arguments {
 enum Helper {
     #[command(name = SUPERVISE, hide = true)]
     Supervise,
+    #[command(name = CONFINE, hide = true)]
+    Confine,
 }
 
 pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
     let succeeded = match arguments.helper {
-        Some(Helper::Supervise) => adapters::process::supervisor::main().is_ok(),
+        Some(Helper::Supervise) => sandbox::supervisor::main().is_ok(),
+        Some(Helper::Confine) => sandbox::init::main().is_ok(),
         None => lifecycle::run(arguments.detach),
     };
     if succeeded { ExitCode::SUCCESS } else { ExitCode::from(2) }

@@ -17,8 +17,8 @@ use tokio::net::UnixListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
+use crate::http;
 use crate::methods::Daemon;
-use crate::{SUPERVISE, http};
 
 /// How long calls in progress get to finish after a stop.
 const GRACE: Duration = Duration::from_secs(20);
@@ -108,30 +108,26 @@ fn open_private(path: &Path) -> Result<File> {
 }
 
 fn ports(home: &Home, events: watch::Sender<()>) -> Result<Ports> {
-    let [ledger, stores, scratch] =
-        ["ledger.sqlite", "objects", "scratch"].map(|name| home.state().join(name));
+    let [ledger, stores, scratch, workspaces] =
+        ["ledger.sqlite", "objects", "scratch", "workspaces"].map(|name| home.state().join(name));
     open_private(&ledger)?;
     let ledger = SqliteLedger::open(&ledger)?;
-    if let Err(error) = fs::remove_dir_all(&scratch)
-        && error.kind() != io::ErrorKind::NotFound
-    {
+    if let Err(error) = adapters::process::remove(&scratch) {
         tracing::warn!(%error, "cannot clear what the last daemon left in the scratch folder");
     }
     home::create_private_folder(&stores)?;
-    home::create_private_folder(&scratch)?;
     // Programs print the real path of their folder, which has to be recognised in their output.
-    let scratch = scratch.canonicalize().map_err(|error| unusable(&scratch, &error))?;
-    // On Linux this name still leads to the running program after an upgrade has replaced its file.
-    let own_program =
-        if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() };
+    let real = |folder: PathBuf| {
+        home::create_private_folder(&folder)?;
+        folder.canonicalize().map_err(|error| unusable(&folder, &error))
+    };
+    let (scratch, workspaces) = (real(scratch)?, real(workspaces)?);
     let user_config = home.user_config().to_owned();
+    let private = vec![home.state().into(), home.socket(), user_config.clone()];
     Ok(Ports {
         git: Box::new(GitProgram { stores, scratch: scratch.clone() }),
         ledger: Box::new(ledger),
-        runner: Box::new(ProcessRunner {
-            scratch,
-            supervisor: (own_program.map_err(Problem::internal)?, SUPERVISE),
-        }),
+        runner: Box::new(ProcessRunner::new(scratch, workspaces, private)),
         user_config: Box::new(move || adapters::read_user_config(&user_config)),
         on_events: Box::new(move || events.send_replace(())),
     })

@@ -63,7 +63,9 @@ pub fn module(daemon: Arc<Daemon>) -> RpcModule<Daemon> {
     table.plain(Kernel::search);
     table.plain(Kernel::list_commands);
     table.plain(Kernel::run_evidence);
+    table.plain(Kernel::run_checks);
     table.plain(Kernel::cancel_evidence);
+    table.plain(Kernel::examine);
     table.plain(Kernel::show_trust);
     table.plain(Kernel::grant_trust);
     table.plain(Kernel::revoke_trust);

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{BaselineOrigin, CommandSummary, EvidenceSummary, ReviewId, Sides};
+use crate::{BaselineOrigin, CommandSummary, EvidenceId, EvidenceSummary, Reproduction, ReviewId, Sides};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
@@ -20,7 +20,7 @@ pub struct Commands {
     pub evidence: Vec<EvidenceSummary>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RunEvidence {
     pub review_id: Option<String>,
@@ -29,6 +29,25 @@ pub struct RunEvidence {
     pub finding: Option<String>,
     #[serde(default)]
     pub side: Sides,
+    /// A test file for a command that takes one. Both sides then run.
+    pub reproduction: Option<Reproduction>,
+    /// Run it even if an identical run has passed, or is under way.
+    #[serde(default)]
+    pub fresh: bool,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct RunChecks {
+    pub review_id: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PendingChecks {
+    pub review_id: ReviewId,
+    /// All of the review's evidence that waits or runs.
+    pub pending: Vec<EvidenceId>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -39,6 +58,8 @@ pub struct AwaitEvidence {
     /// How long to wait for it to be done.
     #[serde(default)]
     pub wait_ms: u64,
+    /// Also return the output so far: from 0, or from the last reply's `output.next`.
+    pub output_after: Option<usize>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

@@ -1,6 +1,7 @@
 //! The one table of RPC methods. A method is the type of its parameters.
 
 mod daemon;
+mod doctor;
 mod evidence;
 mod review;
 mod snapshot;
@@ -13,7 +14,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-pub use self::{daemon::*, evidence::*, review::*, snapshot::*, trust::*};
+pub use self::{daemon::*, doctor::*, evidence::*, review::*, snapshot::*, trust::*};
 use crate::{
     Bundle, Channel, ContextPage, Evidence, FileContent, Finding, Lines, Matches, Report, ReviewStatus,
 };
@@ -82,6 +83,7 @@ methods! {
     "rpc.discover" for Reviewer: Discover => serde_json::Value, "This table, as an OpenRPC document.";
     "daemon.handshake" for Reviewer: Handshake => DaemonInfo, "The daemon's version and capabilities.";
     "daemon.stop" for User: Stop => DaemonInfo, "Finish the calls in progress and exit.";
+    "daemon.doctor" for Coordinator: Examine => Machine, "The sandbox and the limits that commands get here.";
     "events.list" for Coordinator: ListEvents => Events, "Events after a number, waiting if there are none.";
     "events.subscribe" for Coordinator: Subscribe => u64, "Over a WebSocket: those events, then each new one.";
 
@@ -102,6 +104,7 @@ methods! {
 
     "evidence.list" for Reviewer: ListCommands => Commands, "What may be run, and what has been.";
     "evidence.run" for Reviewer: RunEvidence => Evidence, "Queue a trusted command, and return at once.";
+    "evidence.check" for Coordinator: RunChecks => PendingChecks, "Queue the planned checks that are missing.";
     "evidence.await" for Reviewer: AwaitEvidence => Evidence, "Evidence, once done or when the wait is over.";
     "evidence.cancel" for Reviewer: CancelEvidence => Evidence, "End a command that waits or runs.";
 

@@ -34,6 +34,8 @@ pub struct Prepare {
     pub trust: Option<String>,
     /// With no scope and a clean working tree, review the branch.
     pub branch_if_clean: bool,
+    /// Made only to try commands: it never becomes the worktree's latest review.
+    pub trial: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

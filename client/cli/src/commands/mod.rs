@@ -1,9 +1,11 @@
 //! What each command asks of the daemon.
 
 mod daemon;
+mod doctor;
 mod evidence;
 mod review;
 mod trust;
+mod waiting;
 
 use std::io::{self, IsTerminal};
 
@@ -12,6 +14,7 @@ use proto::method::{GetBundle, GetContext, GetStatus, Judge, ListReviews, ReadFi
 use proto::{Decision, Encoding, FileContent, Problem, Result};
 use rpc::Client;
 
+pub(crate) use self::doctor::Diagnosis;
 use crate::arguments::{Command, FindingCommand};
 use crate::output::Output;
 use crate::{Exit, input, view};
@@ -26,6 +29,8 @@ pub(crate) async fn run(command: Command, client: &Client, output: Output) -> Re
             return review::finalize(client, output, review.id, no_checks, format).await;
         }
         Command::Evidence(command) => return evidence::run(client, output, command).await,
+        Command::Check(review) => return evidence::check(client, output, review.id).await,
+        Command::Doctor { run, trust } => return doctor::run(client, output, run, trust).await,
         Command::Trust { yes, revoke } => return trust::run(client, output, yes, revoke).await,
         Command::Report { review, format, as_of } => {
             review::report(client, output, review.id, as_of, format).await?

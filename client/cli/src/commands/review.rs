@@ -4,7 +4,7 @@ use proto::method::{DocumentFormat, Finalize, GetReport, Prepare, Render};
 use proto::{CheckAnswer, Level, Outcome, Problem, Report, Result, Severity, Verdict};
 use rpc::Client;
 
-use super::evidence;
+use super::waiting::{self, Follow};
 use crate::arguments::{Change, Format};
 use crate::output::Output;
 use crate::{Exit, input, view};
@@ -29,6 +29,7 @@ pub fn request(change: Change) -> Result<Prepare> {
         acceptance_criteria: [from_file.criteria, change.acceptance_criteria].concat(),
         trust: change.trust,
         branch_if_clean: false,
+        trial: false,
     })
 }
 
@@ -85,7 +86,10 @@ async fn checked_report(
 ) -> Result<Option<Report>> {
     let mut reply = client.start_finalize(Finalize { review_id, no_checks }).await?;
     if reply.report.is_none() {
-        if evidence::await_all(client, output, &reply.review_id, &reply.pending).await?.was_interrupted {
+        if waiting::await_all(client, output, &reply.review_id, &reply.pending, Follow::Progress)
+            .await?
+            .was_interrupted
+        {
             output.notice(&format!(
                 "Cancelled. `agent-review finalize {}` takes it up again.\n",
                 reply.review_id

@@ -2,10 +2,18 @@
 
 use proto::method::Commands;
 use proto::text::count;
-use proto::{Comparison, Evidence, EvidenceState, EvidenceSummary, Run, Sides, TrustSource};
+use proto::{
+    Comparison, Evidence, EvidenceState, EvidenceSummary, OutputPiece, Run, RunResult, Sides, TrustSource,
+};
 
 use super::page::{BOLD, DIM, PLAIN, Page, Tone, YELLOW, paint};
-use super::plain_lines;
+use super::{plain_lines, report};
+
+const OUTPUT_LINES: usize = 15;
+const TESTS_SHOWN: usize = 15;
+
+pub const HOW_TO_ADD_COMMANDS: &str = "List packs or commands in .agent-review/config.yaml, as in `packs: [python]`. \
+    Then commit it to the default branch, or run `agent-review trust`.";
 
 pub fn commands(reply: &Commands) -> String {
     let mut page = Page::default();
@@ -26,9 +34,7 @@ pub fn commands(reply: &Commands) -> String {
     );
     command_table(&mut page, &reply.commands);
     if reply.commands.is_empty() {
-        let advice = "List commands in .agent-review/config.yaml, commit it to the default branch or run \
-                      `agent-review trust`, and prepare again.";
-        page.prose(0, "", advice);
+        page.prose(0, "", HOW_TO_ADD_COMMANDS);
     }
     summaries(&mut page, "Evidence", &reply.evidence);
     page.finish()
@@ -41,7 +47,11 @@ pub fn command_table(page: &mut Page, commands: &[proto::CommandSummary]) {
             let note = match (command.needs_trust, command.planned) {
                 (true, _) => paint(YELLOW, "needs `agent-review trust`"),
                 (false, true) => paint(DIM, "planned check"),
-                (false, false) => String::new(),
+                (false, false) => command
+                    .reproduction
+                    .as_ref()
+                    .map(|place| paint(DIM, format!("takes {place}")))
+                    .unwrap_or_default(),
             };
             vec![paint(BOLD, &command.id), paint(PLAIN, proto::text::shorten(&command.description, 70)), note]
         }),
@@ -70,16 +80,57 @@ pub fn evidence(evidence: &Evidence) -> String {
             }
         }
     }
+    text + &conclusion(evidence)
+}
+
+pub fn output_piece(piece: &OutputPiece, starts_run: bool) -> String {
+    let heading = starts_run.then(|| paint(DIM, format!("── {} ──", piece.run)) + "\n");
+    heading.unwrap_or_default() + &plain_lines(&piece.text)
+}
+
+/// The end of a long output was kept, though it may not have been streamed.
+pub fn evidence_after_stream(evidence: &Evidence) -> String {
+    let whole = format!(
+        "`agent-review evidence show {}` prints the start and the end of the output.",
+        evidence.request.evidence_id
+    );
+    let pointer = evidence.runs().any(|run| run.truncated).then(|| paint(DIM, whole) + "\n");
+    pointer.unwrap_or_default() + &conclusion(evidence)
+}
+
+fn conclusion(evidence: &Evidence) -> String {
     let mut page = Page::default();
-    page.line(0, headline(evidence));
+    report::diagnostics(&mut page, &evidence.diagnostics().cloned().collect::<Vec<_>>());
+    page.warnings("Warnings", &evidence.warnings).gap().line(0, headline(evidence));
+    tests(&mut page, 2, evidence);
     if let Some(run) = &evidence.run {
-        page.line(0, paint(DIM, format!("Isolation: {}", run.isolation)));
+        let counts = run.tests.map(|tests| {
+            format!("; tests: {} passed, {} failed, {} skipped", tests.passed, tests.failed, tests.skipped)
+        });
+        page.line(0, paint(DIM, format!("Isolation: {}{}", run.isolation, counts.unwrap_or_default())));
     }
-    text + &page.finish()
+    page.finish()
+}
+
+/// The headline, and then the tests that changed or, where nothing is named, the end of the output.
+pub fn in_brief(page: &mut Page, evidence: &Evidence) {
+    page.line(2, headline(evidence));
+    tests(page, 4, evidence);
+    let unexplained =
+        evidence.run.iter().filter(|run| run.result != RunResult::Pass && !evidence.is_explained());
+    for line in unexplained.flat_map(|run| run.last_lines(OUTPUT_LINES)) {
+        page.line(4, format!("{} {}", paint(DIM, "│"), paint(PLAIN, line)));
+    }
+}
+
+fn tests(page: &mut Page, indent: usize, evidence: &Evidence) {
+    let lines = evidence.blame.as_ref().map(proto::Blame::describe_tests).unwrap_or_default();
+    lines.iter().take(TESTS_SHOWN).for_each(|line| _ = page.prose(indent, "- ", line));
+    report::more(page, lines.len(), TESTS_SHOWN);
 }
 
 /// `E1 unit  FAIL with exit code 1 after 0.3 s  INTRODUCED: it passes on the base`.
-pub fn headline(evidence: &Evidence) -> String {
+fn headline(evidence: &Evidence) -> String {
     let name = format!(
         "{} {}",
         paint(PLAIN, &evidence.request.evidence_id),
@@ -90,8 +141,14 @@ pub fn headline(evidence: &Evidence) -> String {
     let details = run.describe().split_off(run.result.to_string().len());
     let comparison =
         evidence.comparison.zip(evidence.base.as_ref()).map(|(comparison, base)| compared(comparison, base));
+    let laid = evidence
+        .request
+        .reproduction
+        .as_ref()
+        .map(|file| paint(DIM, format!(" {}", file.path)))
+        .unwrap_or_default();
     format!(
-        "{name}  {side}{}{}{}",
+        "{name}{laid}  {side}{}{}{}",
         run.result.painted(),
         paint(PLAIN, details),
         comparison.unwrap_or_default()

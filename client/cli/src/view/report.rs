@@ -1,14 +1,13 @@
 //! The report on a terminal. The outcome comes last, where the eye rests.
 
 use proto::text::{count, some_of};
-use proto::{CheckAnswer, Diagnostic, FileSummary, Finding, Outcome, Report, RunResult, Scope};
+use proto::{CheckAnswer, Diagnostic, FileSummary, Finding, Outcome, Report, Scope, WarningCode};
 
 use super::page::{BOLD, CYAN, DIM, PLAIN, Page, Tone, paint};
 use super::{code, evidence};
 
 const FILES_SHOWN: usize = 15;
 const DIAGNOSTICS_SHOWN: usize = 30;
-const OUTPUT_LINES: usize = 15;
 
 pub fn report(report: &Report) -> String {
     let mut page = Page::default();
@@ -35,6 +34,28 @@ pub fn report(report: &Report) -> String {
     page.finish() + &next_steps(report)
 }
 
+/// The part of a report that its planned checks fill.
+pub fn checks(report: &Report) -> String {
+    let mut page = Page::default();
+    diagnostics(&mut page, &report.diagnostics);
+    runs(&mut page, report);
+    let of_checks =
+        [WarningCode::CHECK_UNANSWERED, WarningCode::CHECK_FAILS_ON_BOTH, WarningCode::PACK_DOES_NOT_APPLY];
+    let gaps = report.warnings.iter().chain(&report.blind_spots).filter(|warning| {
+        of_checks.contains(&warning.code)
+            || report.evidence.iter().any(|evidence| evidence.warnings.contains(warning))
+    });
+    page.warnings("Warnings", &gaps.cloned().collect::<Vec<_>>());
+    if report.checks.is_empty() {
+        page.gap().prose(
+            0,
+            "",
+            "This review has no planned check. `agent-review evidence list` shows what may be run.",
+        );
+    }
+    page.finish()
+}
+
 pub fn files(page: &mut Page, files: &[FileSummary]) {
     let row = |file: &FileSummary| {
         let from = file.old_path.as_ref().map(|old| format!("{old} → ")).unwrap_or_default();
@@ -49,7 +70,7 @@ pub fn files(page: &mut Page, files: &[FileSummary]) {
     more(page, files.len(), FILES_SHOWN);
 }
 
-fn more(page: &mut Page, total: usize, shown: usize) {
+pub fn more(page: &mut Page, total: usize, shown: usize) {
     if total > shown {
         page.line(2, paint(DIM, format!("… and {} more; `--json` lists them all", total - shown)));
     }
@@ -78,14 +99,14 @@ pub fn finding(page: &mut Page, finding: &Finding) {
     page.gap();
 }
 
-fn diagnostics(page: &mut Page, diagnostics: &[Diagnostic]) {
+pub fn diagnostics(page: &mut Page, diagnostics: &[Diagnostic]) {
     if !diagnostics.is_empty() {
         page.heading("Diagnostics");
     }
     for diagnostic in diagnostics.iter().take(DIAGNOSTICS_SHOWN) {
         let location = diagnostic.location();
         page.prose(2, &format!("{}  ", diagnostic.level.painted()), &diagnostic.message);
-        page.line(2, format!("{}  {}", paint(CYAN, &location), paint(DIM, &diagnostic.rule_id)));
+        page.line(2, format!("{}  {}", paint(CYAN, &location), paint(DIM, diagnostic.origin())));
         if let Some(excerpt) = &diagnostic.excerpt {
             code::excerpt(page, 4, &location, excerpt);
         }
@@ -115,13 +136,7 @@ fn runs(page: &mut Page, report: &Report) {
     if !report.evidence.is_empty() || not_run().next().is_some() {
         page.heading("Evidence");
     }
-    for ran in &report.evidence {
-        page.line(2, evidence::headline(ran));
-        let failed = ran.run.iter().filter(|run| run.result != RunResult::Pass);
-        for line in failed.flat_map(|run| run.last_lines(OUTPUT_LINES)) {
-            page.line(4, format!("{} {}", paint(DIM, "│"), paint(PLAIN, line)));
-        }
-    }
+    report.evidence.iter().for_each(|ran| evidence::in_brief(page, ran));
     for check in not_run() {
         page.line(2, format!("{}  {}", paint(BOLD, &check.command_id), check.answer.painted()));
     }
@@ -144,7 +159,7 @@ pub fn next_steps(report: &Report) -> String {
         page.prose(
             2,
             "- ",
-            "Add the MCP server `agent-review mcp` to your coding agent, and ask it to review the change.",
+            "Add the MCP server `agent-review mcp` to your coding agent, and ask it for a new review.",
         );
         page.prose(2, "- ", by_hand);
     }

@@ -20,6 +20,8 @@ pub trait Ledger: Send + Sync {
     fn receipt(&self, request_id: &str) -> Result<Option<Receipt>>;
     /// Oldest first.
     fn jobs(&self) -> Result<Vec<Job>>;
+    /// A run that passed, by a key that covers everything that it depended on.
+    fn pass(&self, key: &Digest) -> Result<Option<String>>;
     fn trusted_configs(&self, repository: &Path) -> Result<Vec<Digest>>;
     fn dismissal(&self, repository: &Path, fingerprint: &Digest) -> Result<Option<Judgement>>;
 }
@@ -31,6 +33,8 @@ pub enum Write {
         id: ReviewId,
         repository: Repository,
         bundle: String,
+        /// A trial is never its worktree's latest review.
+        is_trial: bool,
     },
     Event {
         review: ReviewId,
@@ -42,6 +46,11 @@ pub enum Write {
     Dequeue {
         review: ReviewId,
         evidence: EvidenceId,
+    },
+    /// With no run, forgets the pass.
+    Pass {
+        key: Digest,
+        observed: Option<String>,
     },
     Trust {
         repository: PathBuf,
@@ -86,4 +95,10 @@ pub struct Job {
     /// The values of `passEnv`. They may be secrets, so they are never stored.
     #[serde(skip)]
     pub passed: Env,
+    /// Whether it refuses an earlier or a shared run.
+    #[serde(default)]
+    pub fresh: bool,
+    /// Absent for a job that an earlier daemon queued.
+    #[serde(skip)]
+    pub asked_at: Option<std::time::Instant>,
 }

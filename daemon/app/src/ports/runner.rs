@@ -1,20 +1,51 @@
 use std::sync::OnceLock;
 
-use proto::{Command, Run, RunResult, Side};
+use domain::dependencies::Installed;
+use domain::layout::Layout;
+use domain::observe::Observed;
+use proto::method::SandboxSupport;
+use proto::{Command, Digest, Isolation, RepoPath, ResourceLimits, Result, RunResult, SandboxConfig};
 
-use super::Job;
+use super::{Job, Repository};
 use crate::snapshot::Snapshot;
 
 pub trait Runner: Send + Sync {
-    /// Runs a command on a copy of one side, and returns once its whole process tree has ended.
-    /// The output is redacted. A failure to run is a result like any other.
-    fn run(&self, execution: &Execution) -> Run;
+    /// Each kind of sandbox that this system could have, the strongest first.
+    fn sandboxes(&self) -> &[SandboxSupport];
+
+    fn limits(&self, config: &SandboxConfig) -> ResourceLimits;
+
+    /// Finds what a run would take from this machine. Nothing is written yet.
+    fn stage<'a>(&'a self, execution: &'a Execution<'a>) -> Box<dyn Stage + 'a>;
+}
+
+pub trait Stage: Installed {
+    /// Changes whenever the toolchain or the installed dependencies do.
+    fn fingerprint(&self) -> Digest;
+
+    fn working_tree_file(&self, path: &RepoPath) -> Option<Vec<u8>>;
+
+    /// Runs each batch of steps on one clean copy, and returns once every process has ended.
+    /// `output` is given redacted text as it is written.
+    fn run(&self, batches: &[Vec<Vec<String>>], output: &dyn OutputSink) -> Result<Observed>;
+}
+
+pub trait OutputSink: Sync {
+    fn write(&self, text: String);
 }
 
 pub struct Execution<'a> {
+    pub repository: &'a Repository,
     pub snapshot: &'a Snapshot,
-    pub side: Side,
+    pub layout: &'a Layout,
+    /// Runs of one worktree with the same name share a warm copy and its build cache.
+    pub workspace: &'static str,
     pub command: &'a Command,
+    /// Untracked paths to take from the working tree, beside the usual ones.
+    pub borrow: &'a [RepoPath],
+    pub has_network: bool,
+    pub isolation: Isolation,
+    pub sandbox: &'a SandboxConfig,
     pub job: &'a Job,
     pub stop: &'a Stop,
 }

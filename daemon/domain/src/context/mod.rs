@@ -1,5 +1,7 @@
-//! Builds what one role is shown. It reads the bundle alone, so it cannot leak another role's work.
+//! Builds what one role is shown. It reads the bundle and the planned checks' results alone, so it cannot
+//! leak another role's work.
 
+mod checks;
 mod diff;
 pub mod paging;
 
@@ -8,6 +10,7 @@ use std::cmp::Reverse;
 use proto::text::{count, visible};
 use proto::{Bundle, ChangedFile, FileSummary, Problem, Result, Role, SectionKind};
 
+pub use self::checks::check_pages;
 pub use self::diff::BothSides;
 use self::paging::{Page, Pager};
 use crate::roles::{self, Viewpoint};
@@ -71,15 +74,15 @@ fn add_request(pager: &mut Pager, bundle: &Bundle) {
 }
 
 fn add_checks(pager: &mut Pager, bundle: &Bundle) {
-    let diagnostics = bundle.diagnostics.iter();
-    let diagnostics =
-        diagnostics.map(|d| format!("{} {} {}: {}", d.level, d.rule_id, d.location(), d.message));
-    pager.add_text(SectionKind::Diagnostics, diagnostics);
+    pager.add_text(SectionKind::Diagnostics, bundle.diagnostics.iter().map(checks::describe));
     let runnable = evidence::commands(bundle).into_iter().filter(|command| !command.needs_trust);
-    pager.add_text(
-        SectionKind::Commands,
-        runnable.map(|command| format!("{}: {}", command.id, command.description)),
-    );
+    let runnable = runnable.map(|command| {
+        let takes = command
+            .reproduction
+            .map(|pattern| format!(" (takes your test file, at a new path that matches {pattern})"));
+        format!("{}: {}{}", command.id, command.description, takes.unwrap_or_default())
+    });
+    pager.add_text(SectionKind::Commands, runnable);
 }
 
 /// `RENAMED a.py → b.py (+1 -1, mode 100644 → 100755)`.

@@ -6,34 +6,10 @@ use proto::RunResult::{Cancelled, Error, Fail, Pass, Timeout};
 use proto::*;
 
 use crate::review::Review;
-use crate::testing::changed;
+use crate::testing::bundle;
 use crate::{digest, roles};
 
 struct Story(Review);
-
-fn bundle() -> Bundle {
-    let digest = digest::of_bytes("");
-    Bundle {
-        schema_version: SCHEMA_VERSION.into(),
-        review_id: ReviewId::new("r"),
-        snapshot_hash: digest.clone(),
-        content_id: digest,
-        request: Request { scope: Scope::Staged, paths: vec![], requirement: None, criteria: vec![] },
-        base: Base { commit: Some(ObjectId::new("c")), tree: ObjectId::new("t") },
-        baseline: Baseline {
-            origin: BaselineOrigin { source: TrustSource::DefaultBranch, commit: None, digest: None },
-            config: RepoConfig::default(),
-            fault: None,
-        },
-        files: vec![changed("a.py", Some("old\n"), Some("new\n"))],
-        roles: roles::all(),
-        check_plan: vec![],
-        provider: Provider::Basic,
-        diagnostics: vec![],
-        warnings: vec![],
-        provenance: Provenance { tool_version: VERSION.into(), candidate_commit: None },
-    }
-}
 
 fn key() -> FindingKey {
     FindingKey { role: Role::new("test"), finding_id: "f".into() }
@@ -107,12 +83,16 @@ impl Story {
             side: Sides::Both,
             finding: Some(key()),
             requested_by: None,
+            reproduction: None,
         };
         let run = |result| Box::new(Run::without_output(result, ""));
         self.then(Act::EvidenceRequested { request }).then(Act::EvidenceFinished {
             evidence_id,
             run: run(candidate),
             base: Some(run(base)),
+            blame: None,
+            bite: None,
+            warnings: vec![],
         })
     }
 

@@ -1,0 +1,82 @@
+//! `doctor`.
+
+use proto::method::{Examine, Machine, Prepare, RunEvidence};
+use proto::{Evidence, Result, RunResult, Warning};
+use rpc::Client;
+use serde::Serialize;
+
+use super::waiting::{self, Follow};
+use crate::output::Output;
+use crate::{Exit, view};
+
+#[derive(Serialize)]
+pub struct Diagnosis {
+    #[serde(flatten)]
+    pub machine: Machine,
+    #[serde(flatten)]
+    pub trial: Option<Trial>,
+}
+
+/// The trusted commands, tried on HEAD.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Trial {
+    pub evidence: Vec<Evidence>,
+    pub not_tried: Vec<NotTried>,
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct NotTried {
+    pub command_id: String,
+    pub reason: &'static str,
+}
+
+pub async fn run(
+    client: &Client,
+    output: Output,
+    tries_commands: bool,
+    trust: Option<String>,
+) -> Result<Exit> {
+    let machine = client.call(Examine {}).await?;
+    let trial = match tries_commands {
+        false => None,
+        true => match try_commands(client, output, trust).await? {
+            None => return Ok(Exit::Interrupted),
+            trial => trial,
+        },
+    };
+    let is_well = trial
+        .iter()
+        .flat_map(|trial| &trial.evidence)
+        .all(|evidence| evidence.result() == Some(RunResult::Pass));
+    output.show(&Diagnosis { machine, trial }, view::diagnosis)?;
+    Ok(if is_well { Exit::Success } else { Exit::Negative })
+}
+
+/// Absent if the user broke off.
+async fn try_commands(client: &Client, output: Output, trust: Option<String>) -> Result<Option<Trial>> {
+    let head =
+        client.call(Prepare { base: Some("HEAD".into()), trust, trial: true, ..Prepare::default() }).await?;
+    let (mut queued, mut not_tried) = (Vec::new(), Vec::new());
+    for command in head.commands {
+        let (review_id, command_id) = (Some(head.review_id.to_string()), command.id);
+        match (command.needs_trust, command.reproduction) {
+            (true, _) => not_tried.push(NotTried { command_id, reason: "it needs `agent-review trust`" }),
+            (_, Some(_)) => {
+                not_tried.push(NotTried { command_id, reason: "it needs a reviewer's test file" })
+            }
+            _ => {
+                let request = RunEvidence { review_id, command_id, fresh: true, ..RunEvidence::default() };
+                queued.push(client.start_evidence(request).await?.1.request.evidence_id);
+            }
+        }
+    }
+    let awaited = waiting::await_all(client, output, &head.review_id, &queued, Follow::Progress).await?;
+    Ok((!awaited.was_interrupted).then_some(Trial {
+        evidence: awaited.evidence,
+        not_tried,
+        warnings: head.warnings,
+    }))
+}

@@ -1,0 +1,93 @@
+//! Waits for commands, with their place in the queue, their output as it comes, and a working Ctrl-C.
+
+use std::io::{self, IsTerminal};
+
+use proto::method::CancelEvidence;
+use proto::{Evidence, EvidenceId, EvidenceState, Problem, Result, ReviewId};
+use rpc::Client;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::output::Output;
+use crate::view;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Follow {
+    Progress,
+    Output,
+}
+
+pub struct Awaited {
+    pub evidence: Vec<Evidence>,
+    pub was_interrupted: bool,
+    /// Whether any output was printed while waiting.
+    pub was_streamed: bool,
+}
+
+/// On Ctrl-C all of it is cancelled, and the wait lasts until that has taken effect.
+pub async fn await_all(
+    client: &Client,
+    output: Output,
+    review: &ReviewId,
+    ids: &[EvidenceId],
+    follow: Follow,
+) -> Result<Awaited> {
+    let mut interrupt = signal(SignalKind::interrupt()).map_err(Problem::internal)?;
+    let mut teller = Teller { output, follow, said: String::new(), run: None };
+    let mut wait = async |streams: bool| {
+        let mut all = Vec::new();
+        for id in ids {
+            all.push(client.await_evidence(review, id, streams, |evidence| teller.tell(evidence)).await?);
+        }
+        Ok::<_, Problem>(all)
+    };
+    let finished = tokio::select! {
+        evidence = wait(follow == Follow::Output && !output.json) => Some(evidence?),
+        _ = interrupt.recv() => None,
+    };
+    let was_interrupted = finished.is_none();
+    let evidence = match finished {
+        Some(evidence) => evidence,
+        None => {
+            // From the back, so that cancelling one does not start the next.
+            for id in ids.iter().rev() {
+                cancel(client, review, id).await?;
+            }
+            wait(false).await?
+        }
+    };
+    Ok(Awaited { evidence, was_interrupted, was_streamed: teller.run.is_some() })
+}
+
+pub async fn cancel(client: &Client, review: &ReviewId, id: &EvidenceId) -> Result<Evidence> {
+    client.call(CancelEvidence { review_id: Some(review.to_string()), evidence_id: id.to_string() }).await
+}
+
+struct Teller {
+    output: Output,
+    follow: Follow,
+    /// The last word of progress.
+    said: String,
+    /// The run whose output was printed last.
+    run: Option<String>,
+}
+
+impl Teller {
+    fn tell(&mut self, evidence: &Evidence) {
+        let waits =
+            evidence.state == EvidenceState::Queued && evidence.queue_position.is_some_and(|ahead| ahead > 0);
+        let is_wanted = match self.follow {
+            Follow::Output => waits || (self.run.is_none() && io::stderr().is_terminal()),
+            Follow::Progress => io::stderr().is_terminal(),
+        };
+        let now = view::progress(evidence);
+        if is_wanted && now != self.said {
+            self.output.notice(&now);
+            self.said = now;
+        }
+        for piece in evidence.output.iter().flat_map(|output| &output.pieces) {
+            let is_new = self.run.replace(piece.run.clone()).as_ref() != Some(&piece.run);
+            // If this cannot be written, neither can the result, which then says so.
+            let _ = self.output.show(piece, |piece| view::output_piece(piece, is_new));
+        }
+    }
+}

@@ -1,0 +1,26 @@
+commands:
+  - id: vet
+    description: Lint with go vet
+    argv: [go, vet, -json, ./...]
+    parser: go-vet
+    when: &module [{ file: go.mod }]
+    paths: ["*.go", go.mod, go.sum]
+    roles: [correctness, security]
+    onReview: true
+    timeoutSeconds: 900
+  - id: test
+    description: Run the tests with go
+    argv: [go, test, -json, -count=1, -vet=off, ./...]
+    parser: go-test
+    when: *module
+    paths: ["*.go", go.mod, go.sum, testdata/]
+    roles: [correctness, test]
+    onReview: true
+    timeoutSeconds: 1800
+  - id: reproduce
+    description: Run the package of one new test file
+    argv: [go, test, -json, -count=1, -vet=off, "{reproductionFolder}"]
+    parser: go-test
+    when: *module
+    reproduction: "*_test.go"
+    timeoutSeconds: 900

@@ -1,0 +1,155 @@
+//! Compares the two sides, so that a red main blocks nobody and hides no new failure.
+
+mod diagnostics;
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use proto::limits::BLAMED_ITEMS;
+use proto::{Blame, Bundle, Comparison, FailedTest, Level, RepoPath, Run, RunResult, Side};
+
+use crate::observe::Observed;
+use crate::parse::TestStatus;
+use crate::source::Source;
+
+/// Whether the code was at fault. A `before` step that fails is an error, and still the code's doing.
+pub fn fails(run: &Run) -> bool {
+    run.result == RunResult::Fail || run.did_not_load
+}
+
+pub fn has_answer(run: &Run) -> bool {
+    run.result.is_answer() || run.did_not_load
+}
+
+/// Notes on `first` what a second run of the same bytes gave.
+pub fn confirm(mut first: Observed, second: &Observed) -> Observed {
+    first.run.rerun = Some(second.run.result);
+    if has_answer(&second.run) {
+        let names = |side: &Observed| side.failing().map(|test| test.name.clone()).collect::<BTreeSet<_>>();
+        first.flaky = names(&first).symmetric_difference(&names(second)).cloned().collect();
+    }
+    first
+}
+
+/// Absent where the candidate's output named nothing. `read` gives a frozen file.
+pub fn blame(
+    bundle: &Bundle,
+    candidate: &Observed,
+    base: &Observed,
+    read: impl Fn(&RepoPath, Side) -> Source,
+) -> Option<Blame> {
+    let is_first_commit = bundle.base.commit.is_none();
+    if !candidate.is_parsed || !has_answer(&candidate.run) || !(has_answer(&base.run) || is_first_commit) {
+        return None;
+    }
+    let mut blame = tests(bundle, candidate, base);
+    blame.diagnostics =
+        diagnostics::introduced(bundle, &candidate.seen.diagnostics, &base.seen.diagnostics, &read);
+    blame.already_there += candidate.seen.diagnostics.len() - blame.diagnostics.len();
+    blame.diagnostics.sort_by_cached_key(|d| (std::cmp::Reverse(d.level), d.path.clone(), d.line));
+
+    let lengths = [
+        blame.introduced_tests.len(),
+        blame.resolved_tests.len(),
+        blame.flaky_tests.len(),
+        blame.diagnostics.len(),
+    ];
+    blame.unlisted = lengths.iter().map(|length| length.saturating_sub(BLAMED_ITEMS)).sum();
+    blame.introduced_tests.truncate(BLAMED_ITEMS);
+    blame.resolved_tests.truncate(BLAMED_ITEMS);
+    blame.flaky_tests.truncate(BLAMED_ITEMS);
+    blame.diagnostics.truncate(BLAMED_ITEMS);
+    for same_file in blame.diagnostics.chunk_by_mut(|a, b| a.path == b.path) {
+        let source = read(&same_file[0].path, Side::Candidate);
+        for diagnostic in same_file {
+            let line = diagnostic.line.filter(|line| *line <= source.shown().len());
+            diagnostic.excerpt = line.map(|line| source.excerpt(line..=line));
+        }
+    }
+    Some(blame)
+}
+
+fn tests(bundle: &Bundle, candidate: &Observed, base: &Observed) -> Blame {
+    // Runners name a test by its file, as a path or as a module.
+    let module = |path: &RepoPath| path.text().rsplit_once('.').map(|(stem, _)| stem.replace('/', "."));
+    let renames = bundle.files.iter().filter_map(|file| Some((file.old_path.as_ref()?, &file.path)));
+    let renames: Vec<(String, String)> = renames
+        .flat_map(|(old, new)| [Some((old.to_string(), new.to_string())), module(old).zip(module(new))])
+        .flatten()
+        .collect();
+    let present_name = |name: &String| match renames.iter().find(|(old, _)| name.contains(old)) {
+        Some((old, new)) if !candidate.seen.tests.iter().any(|test| test.name == *name) => {
+            name.replacen(old, new, 1)
+        }
+        _ => name.clone(),
+    };
+    // Counted, since two tests may share a name.
+    let mut old: HashMap<String, usize> = HashMap::new();
+    base.failing().for_each(|test| *old.entry(present_name(&test.name)).or_default() += 1);
+    let flaky: BTreeSet<String> =
+        candidate.flaky.iter().cloned().chain(base.flaky.iter().map(present_name)).collect();
+
+    let mut blame = Blame::default();
+    for test in candidate.failing().filter(|test| !flaky.contains(&test.name)) {
+        match old.get_mut(&test.name).filter(|left| **left > 0) {
+            Some(left) => (*left, blame.already_there) = (*left - 1, blame.already_there + 1),
+            None => blame.introduced_tests.push(FailedTest {
+                name: test.name.clone(),
+                loaded: test.status == TestStatus::Failed,
+                message: test.message.clone(),
+            }),
+        }
+    }
+    blame.introduced_tests.sort_by_key(|test| !test.loaded);
+    let passed = candidate.seen.tests.iter().filter(|test| test.status == TestStatus::Passed);
+    let passed: HashSet<&String> = passed.map(|test| &test.name).collect();
+    let resolved =
+        old.into_iter().filter(|(name, left)| *left > 0 && passed.contains(name) && !flaky.contains(name));
+    blame.resolved_tests = resolved.map(|(name, _)| name).collect::<BTreeSet<_>>().into_iter().collect();
+    blame.flaky_tests = flaky.into_iter().collect();
+    blame
+}
+
+/// The two sides of one piece of evidence, as the ledger keeps them.
+pub struct Sides<'a> {
+    pub candidate: &'a Run,
+    pub base: &'a Run,
+    pub blame: Option<&'a Blame>,
+    pub is_reproduction: bool,
+}
+
+pub fn compare(bundle: &Bundle, sides: &Sides) -> Comparison {
+    let Sides { candidate, base, blame, is_reproduction } = *sides;
+    let is_steady = |run: &Run| has_answer(run) && run.rerun.is_none_or(|again| again == run.result);
+    // Whatever a command says in an empty folder, all the code that fails is new.
+    if bundle.base.commit.is_none() && is_steady(candidate) && candidate.result == RunResult::Fail {
+        return Comparison::Introduced;
+    }
+    if !is_steady(candidate) || !is_steady(base) {
+        return Comparison::Inconclusive;
+    }
+    let none = Blame::default();
+    let Blame { introduced_tests, flaky_tests, diagnostics, already_there, .. } = blame.unwrap_or(&none);
+    let has_new = !introduced_tests.is_empty() || diagnostics.iter().any(|d| d.level == Level::Error);
+    // A base that never got to its tests cannot say which of them the change broke.
+    let ran_nothing = |run: &Run| run.did_not_load && run.tests.is_none_or(|tests| tests.passed == 0);
+    match (fails(candidate), fails(base)) {
+        (false, false) => Comparison::PassesOnBoth,
+        (false, true) => Comparison::Resolved,
+        (true, _) if !has_new && !flaky_tests.is_empty() => Comparison::Inconclusive,
+        (true, false) => Comparison::Introduced,
+        // A reproduction may well need code that only the candidate has.
+        (true, true) if ran_nothing(base) && is_reproduction && !candidate.did_not_load => {
+            Comparison::Introduced
+        }
+        (true, true) if ran_nothing(base) => Comparison::Inconclusive,
+        (true, true) if has_new || ran_nothing(candidate) => Comparison::Introduced,
+        // The base's failures have names, and the candidate fails for some other reason.
+        (true, true) if *already_there == 0 && base.tests.is_some_and(|tests| tests.failed > 0) => {
+            Comparison::Inconclusive
+        }
+        (true, true) => Comparison::FailsOnBoth,
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,186 @@
+//! Decides what a finished process showed: which tests and diagnostics, and whether its exit status is
+//! an answer at all.
+
+use std::borrow::Cow;
+
+use proto::limits::PARSED_BYTES;
+use proto::text::shorten;
+use proto::{Command, Level, Parser, RepoPath, Run, RunResult, TestCounts};
+use serde::{Deserialize, Serialize};
+
+use crate::invocation;
+use crate::layout::Layout;
+use crate::output::Disguise;
+use crate::parse::{self, Observations, TestCase, TestStatus};
+use crate::trouble;
+
+const MESSAGE_CHARS: usize = 300;
+
+/// One process as the runner saw it. Only `run` is redacted.
+pub struct Finished {
+    pub run: Run,
+    /// Standard output and standard error. Absent past [`PARSED_BYTES`].
+    pub streams: Option<[String; 2]>,
+    /// The report files that it wrote. Absent past [`PARSED_BYTES`].
+    pub reports: Option<Vec<String>>,
+}
+
+/// What is needed to understand the processes of one run.
+pub struct Setting<'a> {
+    pub command: &'a Command,
+    pub layout: &'a Layout,
+    /// Where the processes saw the tree.
+    pub root: &'a str,
+    /// The working tree, where they were denied it.
+    pub denied_root: Option<&'a str>,
+    pub disguise: &'a Disguise,
+}
+
+/// One side's run, with everything that it named.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Observed {
+    pub run: Run,
+    pub seen: Observations,
+    /// Whether a parser read it, or a test runner was recognised.
+    pub is_parsed: bool,
+    /// Tests on which the rerun disagreed.
+    pub flaky: Vec<String>,
+}
+
+impl From<Run> for Observed {
+    fn from(run: Run) -> Self {
+        Self { run, seen: Observations::default(), is_parsed: false, flaky: Vec::new() }
+    }
+}
+
+impl Observed {
+    pub fn failing(&self) -> impl Iterator<Item = &TestCase> {
+        self.seen.tests.iter().filter(|test| test.fails())
+    }
+
+    /// Adds the next batch of files. The worst result stands.
+    pub fn and(mut self, next: Self) -> Self {
+        let rank = |run: &Run| (!run.result.is_answer(), run.result != RunResult::Pass);
+        let duration_ms = self.run.duration_ms + next.run.duration_ms;
+        let has_output = |run: &Run| !(run.stdout.is_empty() && run.stderr.is_empty());
+        let (kept, dropped) =
+            if rank(&next.run) > rank(&self.run) { (next.run, self.run) } else { (self.run, next.run) };
+        self.seen.tests.extend(next.seen.tests);
+        self.seen.diagnostics.extend(next.seen.diagnostics);
+        let truncated = kept.truncated || (!self.is_parsed && has_output(&dropped));
+        let tests = kept.tests.map(|_| counts(&self.seen.tests));
+        Self { run: Run { duration_ms, truncated, tests, ..kept }, ..self }
+    }
+}
+
+pub fn observe(setting: &Setting, finished: Finished) -> Observed {
+    if !crate::blame::has_answer(&finished.run) {
+        return finished.run.into();
+    }
+    let parsed = read(setting.command, &finished);
+    let output = match &finished.streams {
+        Some(streams) => streams.join("\n"),
+        None => format!("{}\n{}", finished.run.stdout, finished.run.stderr),
+    };
+    let mut observed = Observed::from(finished.run);
+    if let Ok(Some(seen)) = &parsed {
+        observed.seen = tidy(setting, seen.clone());
+        observed.is_parsed = true;
+    }
+    let Observed { run, seen, .. } = &mut observed;
+    // A quiet runner names only its failures, and a count of those would mislead.
+    let is_counted = seen.tests.iter().any(|test| !test.fails())
+        || setting.command.parser.is_some_and(Parser::names_tests);
+    run.tests = (is_counted && parsed.is_ok()).then(|| counts(&seen.tests));
+
+    let has_errors = seen.diagnostics.iter().any(|diagnostic| diagnostic.level == Level::Error);
+    if run.result == RunResult::Pass
+        && setting.command.parser.is_some()
+        && (has_errors || seen.tests.iter().any(TestCase::fails))
+    {
+        (run.result, run.cause) = (RunResult::Fail, Some("its report holds failures".into()));
+    }
+    let mut could_not_run = None;
+    if run.result != RunResult::Pass {
+        could_not_run = trouble::of_machine(setting, seen, &output);
+        let is_silent =
+            seen.diagnostics.is_empty() && seen.tests.iter().all(|test| test.status != TestStatus::Failed);
+        run.did_not_load |=
+            is_silent && (seen.tests.iter().any(TestCase::fails) || trouble::did_not_load(&output));
+    }
+    if let Some(cause) = could_not_run.or_else(|| unreadable(setting.command, run, seen, parsed.err())) {
+        (run.result, run.did_not_load) = (RunResult::Error, false);
+        run.cause = Some(setting.disguise.apply(&cause));
+        observed.seen = Observations::default();
+    }
+    observed
+}
+
+/// Why a run with a parser gave no answer, if it gave none.
+fn unreadable(command: &Command, run: &Run, seen: &Observations, fault: Option<String>) -> Option<String> {
+    let parser = command.parser?;
+    if run.result == RunResult::Error || (run.did_not_load && parser.names_tests()) {
+        return None;
+    }
+    match (fault, run.result) {
+        (Some(fault), _) => Some(format!("parser `{parser}` cannot read its output: {fault}")),
+        (None, RunResult::Fail) if *seen == Observations::default() => Some(format!(
+            "it failed without naming any {}",
+            if parser.names_tests() { "test" } else { "diagnostic" }
+        )),
+        (None, RunResult::Fail) if run.exit_code.is_none() && !parser.names_tests() => run.cause.clone(),
+        _ => None,
+    }
+}
+
+fn read(command: &Command, finished: &Finished) -> Result<Option<Observations>, String> {
+    let Some(parser) = command.parser else {
+        let tests = finished.streams.as_ref().and_then(|[stdout, stderr]| parse::recognise(stdout, stderr));
+        return Ok(tests.map(|tests| Observations { tests, diagnostics: Vec::new() }));
+    };
+    let too_large = || format!("it is larger than {} MiB", PARSED_BYTES >> 20);
+    if !invocation::writes_reports(command) {
+        let [stdout, stderr] = finished.streams.as_ref().ok_or_else(too_large)?;
+        return parse::parse(parser, command, stdout, stderr).map(Some);
+    }
+    let reports = finished.reports.as_ref().ok_or_else(too_large)?;
+    let mut all = Observations::default();
+    for report in reports {
+        let Observations { tests, diagnostics } = parse::parse(parser, command, report, "")?;
+        all.tests.extend(tests);
+        all.diagnostics.extend(diagnostics);
+    }
+    if reports.is_empty() { Err("it wrote no report".into()) } else { Ok(Some(all)) }
+}
+
+/// Makes names the same on both sides, and every text fit to store.
+fn tidy(setting: &Setting, mut seen: Observations) -> Observations {
+    let clean = |text: &mut String| {
+        let disguised = setting.disguise.apply(text);
+        *text =
+            shorten(&disguised.split_whitespace().collect::<Vec<_>>().join(" "), MESSAGE_CHARS).into_owned();
+    };
+    for test in &mut seen.tests {
+        // Not shortened: two long names must stay two.
+        test.name = setting.disguise.apply(&test.name);
+        if !test.message.is_empty() {
+            clean(&mut test.message);
+        }
+    }
+    let cwd = setting.command.folder();
+    for diagnostic in &mut seen.diagnostics {
+        let path = parse::locate(&diagnostic.path, setting.root, &cwd, |path| setting.layout.has(path));
+        let shown: Cow<str> =
+            if setting.layout.has(&path) { path.text() } else { setting.disguise.apply(&path.text()).into() };
+        diagnostic.path = RepoPath::from(&*shown);
+        clean(&mut diagnostic.rule_id);
+        clean(&mut diagnostic.message);
+    }
+    seen
+}
+
+fn counts(tests: &[TestCase]) -> TestCounts {
+    let with = |status| tests.iter().filter(|test| test.status == status).count();
+    let (passed, skipped) = (with(TestStatus::Passed), with(TestStatus::Skipped));
+    TestCounts { passed, skipped, failed: tests.len() - passed - skipped }
+}

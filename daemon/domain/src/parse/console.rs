@@ -1,0 +1,164 @@
+//! What common test runners print for people. It lets a command with no parser, even one behind `make`,
+//! be compared test by test.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::TestCase;
+use super::TestStatus::{self, Failed, NotLoaded, Passed, Skipped};
+use crate::roles::pattern;
+
+/// Absent unless a known runner's summary is there. Quiet runners name only their failures.
+pub fn recognise(stdout: &str, stderr: &str) -> Option<Vec<TestCase>> {
+    static COLOUR: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;]*m"));
+    let [stdout, stderr] = [stdout, stderr].map(|text| COLOUR.replace_all(text, ""));
+    let both = format!("{stdout}\n{stderr}");
+    let found = [unittest(&both), pytest(&both), libtest(&stdout, &stderr), go(&both), tap(&both)];
+    found.into_iter().flatten().reduce(|all, more| [all, more].concat())
+}
+
+fn unittest(text: &str) -> Option<Vec<TestCase>> {
+    static SUMMARY: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^Ran [0-9]+ tests? in "));
+    static VERBOSE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?m)^(\S+ \(\S+\))(?:\n.*)? \.\.\. (ok|skipped)"));
+    static RAISED: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^[\w.]+(Error|Exception)\b.*"));
+    if !text.contains("\nRan ") || !SUMMARY.is_match(text) {
+        return None;
+    }
+    let separator = format!("{}\n", "=".repeat(70));
+    let failures = text.split(&separator).skip(1).filter_map(|block| {
+        let (_, name) = block.lines().next()?.split_once(": ")?;
+        let status = if name.contains("unittest.loader._FailedTest") { NotLoaded } else { Failed };
+        Some(TestCase::new(name, status, RAISED.find_iter(block).last().map_or("", |line| line.as_str())))
+    });
+    let others = VERBOSE.captures_iter(text);
+    Some(failures.chain(others.map(|groups| TestCase::new(&groups[1], status(&groups[2]), ""))).collect())
+}
+
+fn pytest(text: &str) -> Option<Vec<TestCase>> {
+    static SUMMARY: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?m)^=* ?[0-9]+ (passed|failed|errors?|skipped).* in [0-9.]+s"));
+    static FAILURE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?m)^(?:FAILED|ERROR) (\S+(?:\[.*?\])?)(?: - (.*))?$"));
+    static VERBOSE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^(\S+::.+?) (PASSED|SKIPPED)"));
+    SUMMARY.find(text)?;
+    let short_summary = text.split(" short test summary info ").skip(1);
+    let failures = short_summary.flat_map(|part| FAILURE.captures_iter(part)).map(|groups| {
+        let status = if groups[1].contains("::") { Failed } else { NotLoaded };
+        TestCase::new(&groups[1], status, groups.get(2).map_or("", |message| message.as_str()))
+    });
+    let others = VERBOSE.captures_iter(text);
+    Some(failures.chain(others.map(|groups| TestCase::new(&groups[1], status(&groups[2]), ""))).collect())
+}
+
+/// Rust's harness. Cargo names each binary on one stream while its tests come on the other.
+pub fn libtest(stdout: &str, stderr: &str) -> Option<Vec<TestCase>> {
+    static START: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^running [0-9]+ tests?$"));
+    static BINARY: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?m)^ +(?:Running .*/([^/]+)-[0-9a-f]{16}\)?|(Doc-tests) \S+)$"));
+    // A documentation test's line moves with any edit above it.
+    static VERDICT: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?m)^test (.+?)(?: \(line [0-9]+\))?(?: - should panic| - compile(?: fail)?)? \.\.\. (ok|FAILED|ignored)",
+        )
+    });
+    static OUTPUT: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"(?m)^---- (.+?)(?: \(line [0-9]+\))? stdout ----\n(?:\n*thread .* panicked at .*\n(.*))?")
+    });
+    START.find(stdout)?;
+    let blocks: Vec<&str> = START.split(stdout).skip(1).collect();
+    let binaries: Vec<&str> =
+        BINARY.captures_iter(stderr).filter_map(|groups| Some(groups.get(1)?.as_str())).collect();
+    // A binary with a harness of its own prints no block, and then the names cannot be paired.
+    let is_documentation = |block: &str| block.contains(" (line ") || !VERDICT.is_match(block);
+    let are_paired = blocks.len() >= binaries.len()
+        && blocks[binaries.len()..].iter().all(|block| is_documentation(block));
+
+    let mut cases = Vec::new();
+    for (index, block) in blocks.iter().enumerate() {
+        let binary =
+            binaries.get(index).filter(|_| are_paired).map(|name| format!("{name} ")).unwrap_or_default();
+        let mut messages: std::collections::BTreeMap<&str, &str> = OUTPUT
+            .captures_iter(block)
+            .filter_map(|groups| {
+                Some((groups.get(1)?.as_str(), groups.get(2).map_or("", |line| line.as_str())))
+            })
+            .collect();
+        for groups in VERDICT.captures_iter(block) {
+            let message = messages.remove(&groups[1]).unwrap_or_default();
+            cases.push(TestCase::new(format!("{binary}{}", &groups[1]), status(&groups[2]), message));
+        }
+        // With `--quiet`, a failure is named only above its output.
+        cases.extend(
+            messages
+                .iter()
+                .filter(|_| block.contains("\ntest result: FAILED"))
+                .map(|(name, message)| TestCase::new(format!("{binary}{name}"), Failed, message)),
+        );
+        if !block.contains("\ntest result: ") {
+            cases.push(TestCase::new(
+                format!("{binary}(test binary)"),
+                Failed,
+                "it ended before its summary",
+            ));
+        }
+    }
+    Some(cases)
+}
+
+fn go(text: &str) -> Option<Vec<TestCase>> {
+    static PACKAGE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(ok  |FAIL)\t(\S+)\t"));
+    static VERDICT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^ *--- (PASS|FAIL|SKIP): (\S+) \("));
+    if !text.contains("ok  \t") && !text.contains("FAIL\t") {
+        return None;
+    }
+    let (mut cases, mut unplaced) = (Vec::new(), Vec::<TestCase>::new());
+    for line in text.lines() {
+        if let Some(package) = go_unbuilt(line) {
+            cases.push(TestCase::new(package, NotLoaded, ""));
+        } else if let Some(groups) = VERDICT.captures(line) {
+            unplaced.push(TestCase::new(&groups[2], status(&groups[1]), ""));
+        } else if let Some(groups) = PACKAGE.captures(line) {
+            if &groups[1] == "FAIL" && !unplaced.iter().any(TestCase::fails) {
+                cases.push(TestCase::new(&groups[2], Failed, ""));
+            }
+            cases.extend(
+                unplaced
+                    .drain(..)
+                    .map(|case| TestCase { name: format!("{}.{}", &groups[2], case.name), ..case }),
+            );
+        }
+    }
+    Some(cases)
+}
+
+pub fn go_unbuilt(line: &str) -> Option<&str> {
+    let rest = line.strip_prefix("FAIL\t")?;
+    rest.strip_suffix(" [build failed]").or(rest.strip_suffix(" [setup failed]"))
+}
+
+/// The Test Anything Protocol, as `node --test` prints it into a pipe.
+fn tap(text: &str) -> Option<Vec<TestCase>> {
+    static VERDICT: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?m)^ *(not ok|ok) [0-9]+ (?:- )?(.*?)( # (?i:skip|todo).*)?$"));
+    let (_, report) = text.split_once("TAP version ")?;
+    let cases = VERDICT.captures_iter(report).map(|groups| {
+        let status = match status(&groups[1]) {
+            _ if groups.get(3).is_some() => Skipped,
+            // Node names a file that it could not run by its path.
+            Failed if groups[2].starts_with('/') => NotLoaded,
+            other => other,
+        };
+        TestCase::new(&groups[2], status, "")
+    });
+    Some(cases.collect())
+}
+
+fn status(word: &str) -> TestStatus {
+    match word {
+        "ok" | "PASS" | "PASSED" => Passed,
+        "not ok" | "FAIL" | "FAILED" => Failed,
+        _ => Skipped,
+    }
+}

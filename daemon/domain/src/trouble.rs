@@ -1,0 +1,95 @@
+//! Tells, from a failed run's output, a fault of the machine from a fault of the code.
+
+use std::sync::LazyLock;
+
+use proto::text::shorten;
+use regex::Regex;
+
+use crate::dependencies::Ecosystem::{self, Go, Gradle, Maven, Node, Python, Rust};
+use crate::observe::Setting;
+use crate::parse::{Observations, TestStatus};
+use crate::roles::pattern;
+
+/// How tools say that something is not installed. The first group, if any, names it.
+static MISSING: LazyLock<Vec<(Ecosystem, Regex)>> = LazyLock::new(|| {
+    [
+        (Python, r"No module named '?([A-Za-z0-9_]+)(?:'|\s|$)"),
+        (
+            Node,
+            r#"(?:Cannot find (?:module|package)|Failed to resolve import) ['"]((?:@[\w.-]+/)?\w[\w.-]*)"#,
+        ),
+        (Rust, r"no matching package named `([\w-]+)` found[^$]*offline"),
+        (Rust, r"(?:failed to download|failed to get) `([\w-]+)"),
+        (Rust, r"attempting to make an HTTP request, but --(?:offline|frozen)"),
+        (Go, r"(\S+?)(?:@\S+)?: module lookup disabled by GOPROXY=off"),
+        (Maven, r"in offline mode and the artifact (\S+) has not been downloaded"),
+        (Maven, r"No plugin found for prefix '([\w-]+)'"),
+        (Gradle, r"No cached version of (\S+) available for offline mode"),
+    ]
+    .map(|(ecosystem, text)| (ecosystem, pattern(text)))
+    .into()
+});
+
+static NO_TOOL: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?m)^error: (no such command: .*|'.*' is not installed for the toolchain.*|toolchain '.*' is not installed.*|rustup could not choose .*)|^go: go\.mod requires go.*",
+    )
+});
+
+static DENIAL: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)permission denied|operation not permitted|EACCES|EPERM|AccessDenied"));
+
+static NOT_LOADED: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?m)^(E +)?(Syntax|Indentation|Tab|Import|ModuleNotFound)Error\b|^error: could not compile|COMPILATION ERROR|Compilation failed|\.java:[0-9]+: error:|Cannot find (module|package) |ERR_MODULE_NOT_FOUND|can't open file|: [Ss]yntax error|No test files found|NO TESTS RAN|no tests ran",
+    )
+});
+
+/// Whether code failed to compile or import, where no test says so.
+pub fn did_not_load(output: &str) -> bool {
+    NOT_LOADED.is_match(output)
+}
+
+/// Why this machine, rather than the code, made the run fail.
+pub fn of_machine(setting: &Setting, seen: &Observations, output: &str) -> Option<String> {
+    let messages = seen.tests.iter().map(|test| test.message.as_str());
+    let said = messages.chain([output]).collect::<Vec<_>>().join("\n");
+    if let Some(root) = setting.denied_root
+        && said.lines().any(|line| names_path_within(line, root) && DENIAL.is_match(line))
+    {
+        return Some("it tried to read the live working tree, which the sandbox denies; something installed points there".into());
+    }
+    // Beside a real failure, a module that is not there is one more failing test.
+    let needs_socket = |text: &str| {
+        setting.denied_root.is_some() && (text.contains("etwork is down") || text.contains("ENETDOWN"))
+    };
+    let is_real = |message: &str| missing(setting, message).is_none() && !needs_socket(message);
+    let has_own_failure =
+        seen.tests.iter().any(|test| test.status == TestStatus::Failed && is_real(&test.message));
+    if has_own_failure || !seen.diagnostics.is_empty() {
+        return None;
+    }
+    let no_tool =
+        NO_TOOL.find(output).map(|line| format!("a tool is not installed: {}", shorten(line.as_str(), 200)));
+    let no_socket = needs_socket(&said).then(|| {
+        "it needs a socket, and this kind of sandbox has no private loopback; see `agent-review doctor`"
+            .into()
+    });
+    no_tool.or(no_socket).or_else(|| missing(setting, &said))
+}
+
+fn names_path_within(line: &str, root: &str) -> bool {
+    let goes_on =
+        |rest: &str| rest.starts_with(|c: char| c.is_alphanumeric() || matches!(c, '-' | '_' | '.'));
+    line.match_indices(root).any(|(at, _)| !goes_on(&line[at + root.len()..]))
+}
+
+fn missing(setting: &Setting, text: &str) -> Option<String> {
+    MISSING.iter().find_map(|(ecosystem, pattern)| {
+        let mut names = pattern.captures_iter(text).map(|groups| groups.get(1).map(|name| name.as_str()));
+        let name = names.find(|name| name.is_none_or(|name| !setting.layout.is_own_module(name)))?;
+        let what = name.map_or("a dependency".into(), |name| format!("`{}`", shorten(name, 100)));
+        let install = ecosystem.install_command(setting.layout, &setting.command.folder());
+        Some(format!("{what} is not installed; run {install}"))
+    })
+}

@@ -1,0 +1,176 @@
+//! Sees tests and checks being made easier to pass: by deleting, skipping, focusing or suppressing.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use proto::text::count;
+use proto::{ChangedFile, Hunk};
+use regex::Regex;
+
+use crate::roles::{self, pattern};
+use crate::source::Source;
+use crate::test_code::{self, Definition};
+
+pub const DELETED: &str = "test-deleted";
+pub const SKIPPED: &str = "test-skipped";
+pub const FOCUSED: &str = "test-focused";
+pub const ASSERTION_REMOVED: &str = "assertion-removed";
+pub const SUPPRESSION: &str = "suppression-added";
+
+static SKIP: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"^\s*(@(\w+\.)*(skip\w*|xfail|expectedFailure|Disabled\w*|Ignore)\b|#\[ignore\b|(pytest\.(skip|xfail)|self\.skipTest|t\.Skip\w*|x(it|test|describe))\(|(it|test|describe)\.(skip\w*|fails)\b|pytestmark = .*\.skip)",
+    )
+});
+static FOCUS: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"^\s*((it|test|describe|suite)(\.\w+)*\.only\b|f(it|describe)\(\s*['"`])"#));
+static SUPPRESS: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(#|//|/\*)\s*((ruff: |flake8: )?noqa|(type|pyright|mypy): ?ignore|(pylint|rubocop): ?disable|nosec|pragma: no cover|eslint-disable|biome-ignore|@ts-(ignore|nocheck|expect-error)|nolint|NOLINT|NOSONAR|CHECKSTYLE:OFF|shellcheck disable)|^\s*(#!?\[(allow|expect)\(|@Suppress\w*\(|#pragma warning disable)",
+    )
+});
+static ASSERTION: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"^\s*(await |with )?((\w+(\.|::))*(prop_)?[aA]ssert\w*\b|expect\(|verify\(|require\.\w+\(|t\.(Error|Fatal)f?\(|pytest\.raises\()",
+    )
+});
+
+/// A line of the candidate, if there is one to point at, and what was seen.
+pub type Seen = (Option<usize>, String);
+
+/// One changed file, with both sides' lines.
+pub struct Edit<'a> {
+    file: &'a ChangedFile,
+    base: Vec<&'a str>,
+    candidate: Vec<&'a str>,
+    /// Those of the base, and of the candidate.
+    tests: [Vec<Definition>; 2],
+}
+
+impl<'a> Edit<'a> {
+    /// Absent for what is not code.
+    pub fn new(file: &'a ChangedFile, base: &'a Source, candidate: &'a Source) -> Option<Self> {
+        let tests = |source| {
+            if test_code::may_hold_tests(file.base_path()) {
+                test_code::definitions(source)
+            } else {
+                Vec::new()
+            }
+        };
+        (file.kind.is_served() && !roles::is_prose(&file.path)).then(|| Self {
+            file,
+            base: base.lines().collect(),
+            candidate: candidate.lines().collect(),
+            tests: [base, candidate].map(tests),
+        })
+    }
+
+    pub fn on_lines(&self) -> [(&'static str, Vec<Seen>); 4] {
+        let in_tests = |seen| if test_code::may_hold_tests(&self.file.path) { seen } else { Vec::new() };
+        [
+            (SKIPPED, in_tests(self.newly_matching(&SKIP, "A test is now skipped, or expected to fail"))),
+            (FOCUSED, in_tests(self.newly_matching(&FOCUS, "A focused test keeps all others from running"))),
+            (SUPPRESSION, self.newly_matching(&SUPPRESS, "A new suppression of a linter or type checker")),
+            (ASSERTION_REMOVED, self.removed_assertions()),
+        ]
+    }
+
+    /// The names of tests that this file gains, which may have left another.
+    pub fn gained_tests(&self) -> impl Iterator<Item = String> {
+        only_in(&self.tests[1], &self.tests[0]).into_iter().map(|test| test.name.clone())
+    }
+
+    /// Tests that this file loses, each with its place. One replaced where it stood was renamed.
+    pub fn lost_tests(&self) -> Vec<(Option<usize>, String)> {
+        let mut gained = only_in(&self.tests[1], &self.tests[0]);
+        let lost = only_in(&self.tests[0], &self.tests[1]).into_iter().filter_map(|test| {
+            let hunk = self.file.hunks.iter().find(|hunk| removed(hunk).contains(&test.line));
+            let successor =
+                hunk.and_then(|hunk| gained.iter().position(|new| added(hunk).contains(&new.line)));
+            successor
+                .map(|index| gained.remove(index))
+                .is_none()
+                .then(|| (hunk.and_then(|hunk| self.place(hunk)), test.name.clone()))
+        });
+        lost.collect()
+    }
+
+    /// Added lines that match, unless they only move or edit a line that did.
+    fn newly_matching(&self, pattern: &Regex, message: &str) -> Vec<Seen> {
+        let surplus = self.surplus(pattern, (&self.candidate, added), (&self.base, removed));
+        surplus.into_iter().flat_map(|(_, lines)| lines).map(|line| (Some(line), message.into())).collect()
+    }
+
+    fn removed_assertions(&self) -> Vec<Seen> {
+        // Outside a test, an assertion is ordinary code; and a deleted test is reported as such.
+        let first_test = if roles::is_test(&self.file.path) {
+            Some(0)
+        } else {
+            self.tests[0].first().map(|test| test.line)
+        };
+        let Some(first_test) = first_test.filter(|_| self.file.candidate.is_some()) else {
+            return Vec::new();
+        };
+        let loses_test = |hunk: &Hunk| {
+            let within = |tests: &[Definition], lines: Range<usize>| {
+                tests.iter().filter(|test| lines.contains(&test.line)).count()
+            };
+            within(&self.tests[0], removed(hunk)) > within(&self.tests[1], added(hunk))
+        };
+        let surplus = self.surplus(&ASSERTION, (&self.base, removed), (&self.candidate, added)).into_iter();
+        let surplus = surplus.filter(|(hunk, _)| hunk.base_line >= first_test && !loses_test(hunk));
+        surplus
+            .map(|(hunk, lines)| {
+                (self.place(hunk), format!("{} removed from a test", count(lines.len(), "assertion")))
+            })
+            .collect()
+    }
+
+    /// For each hunk, the matching lines of one side that the other side has no counterpart for.
+    fn surplus(&self, pattern: &Regex, own: Half, other: Half) -> Vec<(&Hunk, Vec<usize>)> {
+        let matching = |(lines, span): Half<'_>, hunk: &Hunk| -> Vec<(usize, String)> {
+            let numbered = span(hunk).filter_map(|number| Some((number, *lines.get(number - 1)?)));
+            numbered
+                .filter(|(_, text)| pattern.is_match(text))
+                .map(|(number, text)| (number, text.trim().into()))
+                .collect()
+        };
+        let mut hunks: Vec<_> =
+            self.file.hunks.iter().map(|hunk| (hunk, matching(own, hunk), matching(other, hunk))).collect();
+        let mut balance: HashMap<String, (usize, usize)> = HashMap::new();
+        for (_, own, other) in &hunks {
+            own.iter().for_each(|(_, text)| balance.entry(text.clone()).or_default().0 += 1);
+            other.iter().for_each(|(_, text)| balance.entry(text.clone()).or_default().1 += 1);
+        }
+        let is_unmoved = |left: &mut usize| std::mem::replace(left, left.saturating_sub(1)) == 0;
+        for (_, own, other) in &mut hunks {
+            own.retain(|(_, text)| is_unmoved(&mut balance.entry(text.clone()).or_default().1));
+            other.retain(|(_, text)| is_unmoved(&mut balance.entry(text.clone()).or_default().0));
+        }
+        let surplus = hunks.into_iter().filter(|(_, own, other)| own.len() > other.len());
+        surplus
+            .map(|(hunk, own, other)| (hunk, own[other.len()..].iter().map(|(line, _)| *line).collect()))
+            .collect()
+    }
+
+    fn place(&self, hunk: &Hunk) -> Option<usize> {
+        Some(hunk.candidate_line.min(self.candidate.len())).filter(|line| *line > 0)
+    }
+}
+
+/// One side's lines, and which of them a hunk covers.
+type Half<'a> = (&'a [&'a str], fn(&Hunk) -> Range<usize>);
+
+fn added(hunk: &Hunk) -> Range<usize> {
+    hunk.candidate_line..hunk.candidate_line + hunk.added
+}
+
+fn removed(hunk: &Hunk) -> Range<usize> {
+    hunk.base_line..hunk.base_line + hunk.removed
+}
+
+fn only_in<'a>(these: &'a [Definition], others: &[Definition]) -> Vec<&'a Definition> {
+    let others: HashSet<&str> = others.iter().map(|test| test.name.as_str()).collect();
+    these.iter().filter(|test| !others.contains(test.name.as_str())).collect()
+}
