@@ -59,7 +59,7 @@ fn a_malformed_configuration_is_named_with_its_line_and_the_nearest_key() {
     insta::assert_snapshot!(repo.run(&["trust"]), @r"
     [stderr]
     error[CONFIG_INVALID]: .agent-review/config.yaml:3: unknown key `comands`; the nearest valid key is `commands`
-    hint: correct line 3; `docs/configuration.md` lists every key
+    hint: correct line 3; the manual's page on configuration lists every key
     [exit 2]
     ");
 

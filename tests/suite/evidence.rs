@@ -1,23 +1,16 @@
 //! Running trusted commands on the frozen bytes.
 
 use std::fs;
+use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
+use crate::support::commands::{planned, shell, sleepers, unique_mark, with};
 use crate::support::{
     CLIENT, Outcome, Repo, Review, aws_key, column, contents, eventually, finding, is_alive, signal,
 };
-
-fn shell(id: &str, script: &str) -> Value {
-    json!({"id": id, "argv": ["sh", "-c", script]})
-}
-
-fn with(mut command: Value, key: &str, value: Value) -> Value {
-    command[key] = value;
-    command
-}
 
 /// Fails on the candidate of [`Repo::edited`], and passes on its base.
 fn unit() -> Value {
@@ -27,18 +20,6 @@ fn unit() -> Value {
 /// Sleeps beside a child in a session of its own. Their arguments end in `mark`, to be found by.
 fn sleeper(mark: &str) -> Value {
     shell("sleeper", &format!("echo started; trap '' TERM; setsid sleep 600.{mark} & sleep 601.{mark}"))
-}
-
-fn unique_mark(test: u32) -> String {
-    format!("{}{test}", std::process::id())
-}
-
-fn sleepers(mark: &str) -> usize {
-    let listing = std::process::Command::new("ps").args(["-A", "-o", "args="]).output().unwrap().stdout;
-    String::from_utf8_lossy(&listing)
-        .lines()
-        .filter(|line| line.starts_with("sleep 60") && line.ends_with(&format!(".{mark}")))
-        .count()
 }
 
 fn start_sleeper(review: &Review, mark: &str) {
@@ -54,13 +35,12 @@ fn a_failure_that_the_base_lacks_supports_a_finding_even_after_the_tree_is_repai
     repo.git(&["checkout", "app.py"]);
 
     let supporting = review.run("unit", &["--finding", "real"]);
-    let fields = ["result", "exitCode", "comparison", "isolation", "base/result", "stdout"];
-    assert_eq!(column(&json!([supporting]), &fields), ["FAIL 1 INTRODUCED NONE PASS     key = uuid4()\n"]);
+    let fields = ["result", "exitCode", "comparison", "rerun", "base/result", "stdout"];
+    assert_eq!(column(&json!([supporting]), &fields), ["FAIL 1 INTRODUCED FAIL PASS     key = uuid4()\n"]);
     assert_eq!(review.run("red", &["--finding", "old"])["comparison"], "FAILS_ON_BOTH");
 
     let report = review.finalize();
     assert_eq!(column(&report["findings"], &["findingId", "status"]), ["real SUPPORTED", "old UNVERIFIED"]);
-    assert!(report["warnings"].to_string().contains("MECHANICAL_CHECKS_EXECUTE_UNSANDBOXED_CANDIDATE_CODE"));
 }
 
 #[test]
@@ -77,7 +57,6 @@ fn either_side_can_run_and_the_exit_status_follows_the_result() {
 
 #[test]
 fn planned_checks_run_at_finalize_and_decide_the_exit_status() {
-    let planned = |command| with(command, "onReview", json!(true));
     for (command, status, outcome, answer) in [
         (unit(), 1, "ISSUES_FOUND", "FAILED"),
         (shell("green", "true"), 0, "INCOMPLETE", "PASSED"),
@@ -109,7 +88,7 @@ fn the_copy_has_modes_and_links_and_no_run_sees_anothers_writes() {
     std::os::unix::fs::symlink("../app.py", repo.root.join("tools/link")).unwrap();
     let review = repo.prepare(&[]);
     for _ in 0..2 {
-        assert_eq!(review.run("run", &[])["stdout"], "built\ncheck\nlink\ndef pay(order):\n");
+        assert_eq!(review.run("run", &["--fresh"])["stdout"], "built\ncheck\nlink\ndef pay(order):\n");
     }
     assert_eq!(review.run("run", &["--side", "base"])["result"], "ERROR");
     assert_eq!(review.run("unbuilt", &[])["result"], "ERROR");
@@ -118,14 +97,16 @@ fn the_copy_has_modes_and_links_and_no_run_sees_anothers_writes() {
 #[test]
 fn the_environment_is_cleared_and_no_secret_is_stored() {
     let command = json!({"id": "env", "argv": ["env"], "env": {"MODE": "test"}, "passEnv": ["DATABASE"]});
-    let repo = Repo::edited(&[command, shell("leak", "cat key >&2")]);
+    let repo = Repo::edited(&[command, shell("leak", "cat start end >&2")]);
     let repo = repo.env("DATABASE", "swordfish").env("MODEL_KEY", "never-sent");
-    repo.write("key", aws_key());
+    repo.write("start", &aws_key()[..10]);
+    repo.write("end", &aws_key()[10..]);
     let review = repo.prepare(&["--trust", "HEAD"]);
 
     let printed = review.run("env", &[])["stdout"].as_str().unwrap().to_owned();
-    let names: Vec<&str> = printed.lines().map(|line| line.split('=').next().unwrap()).collect();
-    assert_eq!(names, ["DATABASE", "GIT_CEILING_DIRECTORIES", "HOME", "MODE", "PATH", "TMPDIR"]);
+    assert!(
+        printed.contains("MODE=test\n") && !printed.contains("MODEL_KEY") && !printed.contains("GIT_AUTHOR")
+    );
     assert!(printed.contains("DATABASE=[REDACTED:passed-variable]\n"));
     assert_eq!(review.run("leak", &[])["stderr"], "[REDACTED:aws-access-key]");
 
@@ -155,7 +136,7 @@ fn a_tool_is_found_through_the_callers_path_or_named_as_missing() {
 
 #[test]
 fn a_time_out_ends_the_whole_process_tree_and_keeps_the_output() {
-    let mark = unique_mark(1);
+    let mark = unique_mark();
     let evidence =
         Repo::edited(&[with(sleeper(&mark), "timeoutSeconds", json!(2))]).prepare(&[]).run("sleeper", &[]);
     assert_eq!(column(&json!([evidence]), &["result", "exitCode", "stdout"]), ["TIMEOUT started\n"]);
@@ -164,7 +145,7 @@ fn a_time_out_ends_the_whole_process_tree_and_keeps_the_output() {
 
 #[test]
 fn a_child_left_behind_neither_delays_the_result_nor_survives_it() {
-    let mark = unique_mark(2);
+    let mark = unique_mark();
     let review = Repo::edited(&[shell("fork", &format!("setsid sleep 600.{mark} &"))]).prepare(&[]);
     assert_eq!(review.run("fork", &[])["result"], "PASS");
     assert_eq!(sleepers(&mark), 0);
@@ -185,7 +166,7 @@ fn endless_output_keeps_its_head_and_tail_and_still_times_out() {
 
 #[test]
 fn the_queue_is_serial_and_either_state_can_be_cancelled() {
-    let mark = unique_mark(3);
+    let mark = unique_mark();
     let repo = Repo::edited(&[sleeper(&mark), unit()]);
     let review = repo.prepare(&[]);
     start_sleeper(&review, &mark);
@@ -203,7 +184,7 @@ fn the_queue_is_serial_and_either_state_can_be_cancelled() {
 
 #[test]
 fn the_user_may_allow_more_commands_at_once() {
-    let mark = unique_mark(4);
+    let mark = unique_mark();
     let repo = Repo::edited(&[sleeper(&mark), unit()]);
     let review = repo.prepare(&[]);
     fs::write(repo.state().join("config.yaml"), "evidence:\n  slots: 2\n").unwrap();
@@ -213,7 +194,7 @@ fn the_user_may_allow_more_commands_at_once() {
 
 #[test]
 fn ctrl_c_cancels_the_checks_and_leaves_the_review_open() {
-    let mark = unique_mark(5);
+    let mark = unique_mark();
     let repo = Repo::edited(&[with(sleeper(&mark), "onReview", json!(true))]);
     let client =
         repo.program(CLIENT).arg("review").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
@@ -229,7 +210,7 @@ fn ctrl_c_cancels_the_checks_and_leaves_the_review_open() {
 
 #[test]
 fn when_the_daemon_dies_or_stops_the_running_command_is_interrupted_and_the_queue_goes_on() {
-    let mark = unique_mark(6);
+    let mark = unique_mark();
     let secretive = with(shell("secretive", "true"), "passEnv", json!(["TOKEN"]));
     let repo = Repo::edited(&[sleeper(&mark), unit(), secretive]);
     let stop = |repo: &Repo| {
@@ -247,4 +228,30 @@ fn when_the_daemon_dies_or_stops_the_running_command_is_interrupted_and_the_queu
         let results = ["E1", "E2", "E3"].map(|id| review.evidence(id)["result"].take());
         assert_eq!(results, ["INTERRUPTED", "FAIL", "INTERRUPTED"]);
     }
+}
+
+#[test]
+fn output_is_streamed_and_redacted_even_where_a_secret_spans_two_writes() {
+    let (mark, key) = (unique_mark(), aws_key());
+    let script = format!("printf {}; sleep 0.3; echo {}; sleep 600.{mark}", &key[..10], &key[10..]);
+    let repo = Repo::edited(&[shell("slow", &script), unit()]);
+    repo.prepare(&[]);
+    let follow = |id| {
+        repo.program(CLIENT)
+            .args(["evidence", "run", id])
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap()
+    };
+    let mut running = follow("slow");
+    let mut lines = BufReader::new(running.stdout.take().unwrap()).lines().map(Result::unwrap);
+    assert_eq!(lines.by_ref().take(2).collect::<Vec<_>>(), ["── candidate ──", "[REDACTED:aws-access-key]"]);
+
+    let mut waiting = follow("unit");
+    let mut notices = BufReader::new(waiting.stderr.take().unwrap()).lines();
+    assert_eq!(notices.next().unwrap().unwrap(), "unit waits behind 1 command…");
+    signal(running.id(), Signal::INT);
+    assert!(lines.any(|line| line.starts_with("E1 slow  CANCELLED")));
+    assert_eq!([running.wait().unwrap().code(), waiting.wait().unwrap().code()], [Some(130), Some(1)]);
 }

@@ -1,6 +1,7 @@
 //! Drives the real executables against real repositories. Each test has a home and a daemon of its own.
 
 mod bad_input;
+mod blame;
 mod context;
 mod daemon;
 mod evidence;
@@ -13,8 +14,11 @@ mod layering;
 mod ledger;
 mod mcp;
 mod outside_git;
+mod packs;
 mod protocol;
 mod report;
+mod reproduction;
+mod sandbox;
 mod support;
 mod trust;
 

@@ -7,7 +7,11 @@ use crate::support::{CLIENT, Outcome, Repo, aws_key, column, finding};
 /// Without what differs from run to run.
 fn steady(outcome: Outcome) -> String {
     let mut text = outcome.to_string();
-    for (pattern, replacement) in [(r"\b[0-9a-f]{16}\b", "[id]"), (r"after \d+\.\d s", "after [time]")] {
+    for (pattern, replacement) in [
+        (r"\b[0-9a-f]{16}\b", "[id]"),
+        (r"after \d+\.\d s", "after [time]"),
+        ("NAMESPACE|LANDLOCK|SEATBELT", "[sandbox]"),
+    ] {
         text = regex::Regex::new(pattern).unwrap().replace_all(&text, replacement).into_owned();
     }
     text
@@ -68,8 +72,8 @@ fn with_no_model_review_runs_the_built_in_checks_and_says_who_did_not_review() {
                   report is bounded evidence, and no proof of safety.
 
     To get correctness, security, architecture, test reviewed:
-      - Add the MCP server `agent-review mcp` to your coding agent, and ask it to
-        review the change.
+      - Add the MCP server `agent-review mcp` to your coding agent, and ask it for a
+        new review.
       - Or by hand: `agent-review prepare`, then `context` and `submit` for each
         role, then `finalize`.
     [exit 1]
@@ -100,10 +104,6 @@ fn the_terminal_view_tells_the_whole_story() {
 
     Open questions
       - correctness: Does the gateway deduplicate?
-
-    Warnings
-      - Commands run the candidate's code without a sandbox, with all the rights of
-        your user. [MECHANICAL_CHECKS_EXECUTE_UNSANDBOXED_CANDIDATE_CODE]
 
     Blind spots
       - Contexts held changed files only: no callers, callees or related tests.
@@ -157,7 +157,7 @@ fn the_markdown_has_a_table_of_findings() {
 
     | Id | Command | Side | Result | Comparison | Isolation |
     | --- | --- | --- | --- | --- | --- |
-    | E1 | `unit` | both | FAIL | INTRODUCED | NONE |
+    | E1 | `unit` | both | FAIL | INTRODUCED | [sandbox] |
 
     ### E1: `sh -c ! grep -n uuid4 app.py`
 
@@ -175,10 +175,6 @@ fn the_markdown_has_a_table_of_findings() {
     | security | yes | 1 of 1 |
     | architecture | yes | 1 of 1 |
     | test | yes | 1 of 1 |
-
-    ## Warnings
-
-    - Commands run the candidate's code without a sandbox, with all the rights of your user. (`MECHANICAL_CHECKS_EXECUTE_UNSANDBOXED_CANDIDATE_CODE`)
 
     ## Blind spots
 
@@ -259,7 +255,7 @@ fn hostile_text_stays_text_in_every_form() {
         &mut html,
         pulldown_cmark::Parser::new_ext(markdown.text(), pulldown_cmark::Options::ENABLE_TABLES),
     );
-    assert_eq!((html.matches("<h1>").count(), html.matches("<h2>").count()), (1, 8));
+    assert_eq!((html.matches("<h1>").count(), html.matches("<h2>").count()), (1, 7));
     assert!(!["<img", "<a ", "<b>", "<em>", "\x1b"].iter().any(|markup| html.contains(markup)), "{html}");
     assert!(html.contains("<td>--&gt; &lt;img src=x&gt; | [a](b) `` &lt;U+001B&gt;"), "{html}");
 

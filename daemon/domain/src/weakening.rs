@@ -98,7 +98,7 @@ impl<'a> Edit<'a> {
 
     /// Added lines that match, unless they only move or edit a line that did.
     fn newly_matching(&self, pattern: &Regex, message: &str) -> Vec<Seen> {
-        let surplus = self.surplus(pattern, (&self.candidate, added), (&self.base, removed));
+        let surplus = self.surplus(pattern, (&self.candidate, added), (&self.base, removed), |_, _| true);
         surplus.into_iter().flat_map(|(_, lines)| lines).map(|line| (Some(line), message.into())).collect()
     }
 
@@ -112,14 +112,15 @@ impl<'a> Edit<'a> {
         let Some(first_test) = first_test.filter(|_| self.file.candidate.is_some()) else {
             return Vec::new();
         };
-        let loses_test = |hunk: &Hunk| {
-            let within = |tests: &[Definition], lines: Range<usize>| {
-                tests.iter().filter(|test| lines.contains(&test.line)).count()
+        let is_in_kept_test = |hunk: &Hunk, line: usize| {
+            let within = |side: usize, lines: Range<usize>| {
+                self.tests[side].iter().filter(move |test| lines.contains(&test.line))
             };
-            within(&self.tests[0], removed(hunk)) > within(&self.tests[1], added(hunk))
+            line >= first_test && within(0, hunk.base_line..line).count() <= within(1, added(hunk)).count()
         };
-        let surplus = self.surplus(&ASSERTION, (&self.base, removed), (&self.candidate, added)).into_iter();
-        let surplus = surplus.filter(|(hunk, _)| hunk.base_line >= first_test && !loses_test(hunk));
+        let surplus = self
+            .surplus(&ASSERTION, (&self.base, removed), (&self.candidate, added), is_in_kept_test)
+            .into_iter();
         surplus
             .map(|(hunk, lines)| {
                 (self.place(hunk), format!("{} removed from a test", count(lines.len(), "assertion")))
@@ -127,8 +128,14 @@ impl<'a> Edit<'a> {
             .collect()
     }
 
-    /// For each hunk, the matching lines of one side that the other side has no counterpart for.
-    fn surplus(&self, pattern: &Regex, own: Half, other: Half) -> Vec<(&Hunk, Vec<usize>)> {
+    /// For each hunk, the matching lines of one side that `counts`, and that the other side has no counterpart for.
+    fn surplus(
+        &self,
+        pattern: &Regex,
+        own: Half,
+        other: Half,
+        counts: impl Fn(&Hunk, usize) -> bool,
+    ) -> Vec<(&Hunk, Vec<usize>)> {
         let matching = |(lines, span): Half<'_>, hunk: &Hunk| -> Vec<(usize, String)> {
             let numbered = span(hunk).filter_map(|number| Some((number, *lines.get(number - 1)?)));
             numbered
@@ -144,8 +151,9 @@ impl<'a> Edit<'a> {
             other.iter().for_each(|(_, text)| balance.entry(text.clone()).or_default().1 += 1);
         }
         let is_unmoved = |left: &mut usize| std::mem::replace(left, left.saturating_sub(1)) == 0;
-        for (_, own, other) in &mut hunks {
+        for (hunk, own, other) in &mut hunks {
             own.retain(|(_, text)| is_unmoved(&mut balance.entry(text.clone()).or_default().1));
+            own.retain(|(line, _)| counts(hunk, *line));
             other.retain(|(_, text)| is_unmoved(&mut balance.entry(text.clone()).or_default().0));
         }
         let surplus = hunks.into_iter().filter(|(_, own, other)| own.len() > other.len());

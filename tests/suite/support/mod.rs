@@ -1,5 +1,6 @@
 //! A temporary home, a real repository with fixed dates, and a private daemon that is stopped on drop.
 
+pub mod commands;
 mod outcome;
 mod review;
 pub mod wire;
@@ -7,9 +8,10 @@ pub mod wire;
 use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
@@ -54,11 +56,24 @@ pub fn signal(pid: impl TryInto<i32>, signal: rustix::process::Signal) {
 struct World {
     folder: TempDir,
     state: PathBuf,
+    /// The user to run as, where that is not the one who runs the tests.
+    user: OnceLock<u32>,
+}
+
+impl World {
+    fn program(&self, program: &str) -> Command {
+        let Some(&user) = self.user.get() else { return Command::new(program) };
+        let own_copy = self.folder.path().join("installed/agent-review");
+        let mut command =
+            Command::new(if program == CLIENT { own_copy.as_os_str() } else { program.as_ref() });
+        command.uid(user).gid(user);
+        command
+    }
 }
 
 impl Drop for World {
     fn drop(&mut self) {
-        let _ = Command::new(CLIENT).args(["daemon", "stop"]).env("AGENT_REVIEW_HOME", &self.state).output();
+        let _ = self.program(CLIENT).args(["daemon", "stop"]).env("AGENT_REVIEW_HOME", &self.state).output();
     }
 }
 
@@ -89,7 +104,7 @@ impl Repo {
         fs::create_dir(path.join("repo")).unwrap();
         Self {
             root: path.join("repo"),
-            world: Arc::new(World { state: state(&path), folder }),
+            world: Arc::new(World { state: state(&path), folder, user: OnceLock::new() }),
             env: BTreeMap::new(),
         }
     }
@@ -104,13 +119,44 @@ impl Repo {
 
     /// With `app.py` committed and then edited, and these commands on the default branch.
     pub fn edited(commands: &[Value]) -> Self {
-        let config = serde_json::json!({"version": 1, "evidence": {"commands": commands}}).to_string();
+        let config = commands::config(commands);
         let repo = Self::with(&[
             ("app.py", "def pay(order):\n    key = order.id\n    return send(key)\n"),
             (CONFIG, &config),
         ]);
         repo.write("app.py", "def pay(order):\n    key = uuid4()\n    return send(key)\n");
         repo
+    }
+
+    /// From here on as a user who is not root, with the system's programs and those in `~/bin`.
+    pub fn unprivileged(&self) -> Self {
+        const NOBODY: u32 = 65534;
+        if rustix::process::geteuid().is_root() {
+            fs::create_dir(self.beside("installed")).unwrap();
+            for entry in walkdir::WalkDir::new(self.beside("")) {
+                std::os::unix::fs::lchown(entry.unwrap().path(), Some(NOBODY), Some(NOBODY)).unwrap();
+            }
+            // The build folder may be closed to that user.
+            let built = [CLIENT, env!("CARGO_BIN_EXE_agent-reviewd")];
+            let install = |flags: &[&str]| {
+                Command::new("cp")
+                    .args(flags)
+                    .args(built)
+                    .arg(self.beside("installed"))
+                    .output()
+                    .unwrap()
+                    .status
+                    .success()
+            };
+            assert!(install(&["-l"]) || install(&[]));
+            self.world.user.set(NOBODY).unwrap();
+        }
+        self.env("PATH", format!("{}:/usr/local/bin:/usr/bin:/bin", self.beside("bin").display()))
+    }
+
+    /// Writes the user's own configuration.
+    pub fn configure(&self, config: Value) {
+        self.write(self.state().join("config.yaml"), config.to_string());
     }
 
     /// A path beside the repository.
@@ -160,7 +206,7 @@ impl Repo {
 
     /// A program with a cleared environment, so that no setting of the machine reaches a test.
     pub fn program(&self, program: &str) -> Command {
-        let mut command = Command::new(program);
+        let mut command = self.world.program(program);
         command.current_dir(&self.root).env_clear().stdin(Stdio::null());
         command.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.world.folder.path());
         command.env("AGENT_REVIEW_HOME", self.state()).env("GIT_CONFIG_NOSYSTEM", "1");
