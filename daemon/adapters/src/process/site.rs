@@ -46,7 +46,7 @@ pub struct Place {
 }
 
 pub struct Site {
-    /// Holds all that is thrown away with the run.
+    /// Holds all that is thrown away with the run, except the home.
     folder: PathBuf,
     pub remaps: bool,
     pub tree: Place,
@@ -73,13 +73,17 @@ impl Site {
             tree: place(copy.into(), execution.repository.root.clone()),
             cache: place(cache.into(), own("cache")),
             temporary: place(folder.join("tmp"), "/tmp".into()),
+            // New for each run, but always at one path: tools reach their packages through it, and
+            // Cargo builds a package again whose path has changed.
             home: place(
-                folder.join("home"),
+                cache.with_file_name("home"),
                 toolchain.home.clone().filter(|home| home != Path::new("/tmp")).unwrap_or(own("home")),
             ),
             folder,
             remaps,
         };
+        // A daemon that was killed has left its run's.
+        files::remove(&site.home.real)?;
         [&site.temporary.real, &site.home.real, &site.scaffold()].iter().try_for_each(fs::create_dir)?;
         site.furnish_home(toolchain)?;
         // The cache is the command's, and may by now hold a link of its making at any name.
@@ -223,8 +227,10 @@ impl Site {
 
 impl Drop for Site {
     fn drop(&mut self) {
-        if let Err(error) = files::remove(&self.folder) {
-            tracing::warn!(%error, "cannot remove a run's temporary folder");
+        for folder in [&self.folder, &self.home.real] {
+            if let Err(error) = files::remove(folder) {
+                tracing::warn!(%error, "cannot remove a run's temporary folder");
+            }
         }
     }
 }
