@@ -5,14 +5,13 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::TestCase;
 use super::TestStatus::{self, Failed, NotLoaded, Passed, Skipped};
+use super::{TestCase, plain};
 use crate::roles::pattern;
 
 /// Absent unless a known runner's summary is there. Quiet runners name only their failures.
 pub fn recognise(stdout: &str, stderr: &str) -> Option<Vec<TestCase>> {
-    static COLOUR: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;]*m"));
-    let [stdout, stderr] = [stdout, stderr].map(|text| COLOUR.replace_all(text, ""));
+    let [stdout, stderr] = [stdout, stderr].map(plain);
     let both = format!("{stdout}\n{stderr}");
     let found = [unittest(&both), pytest(&both), libtest(&stdout, &stderr), go(&both), tap(&both)];
     found.into_iter().flatten().reduce(|all, more| [all, more].concat())
@@ -40,7 +39,7 @@ fn pytest(text: &str) -> Option<Vec<TestCase>> {
     static SUMMARY: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(?m)^=* ?[0-9]+ (passed|failed|errors?|skipped).* in [0-9.]+s"));
     static FAILURE: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?m)^(?:FAILED|ERROR) (\S+(?:\[.*?\])?)(?: - (.*))?$"));
+        LazyLock::new(|| pattern(r"(?m)^(?:FAILED|ERROR) (\S[^\[\n]*?(?:\[.*?\])?)(?: - (.*))?$"));
     static VERBOSE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^(\S+::.+?) (PASSED|SKIPPED)"));
     SUMMARY.find(text)?;
     let short_summary = text.split(" short test summary info ").skip(1);
@@ -114,13 +113,17 @@ fn go(text: &str) -> Option<Vec<TestCase>> {
         return None;
     }
     let (mut cases, mut unplaced) = (Vec::new(), Vec::<TestCase>::new());
+    let mut has_finished = false;
     for line in text.lines() {
+        has_finished |= line == "FAIL";
         if let Some(package) = go_unbuilt(line) {
             cases.push(TestCase::new(package, NotLoaded, ""));
         } else if let Some(groups) = VERDICT.captures(line) {
             unplaced.push(TestCase::new(&groups[2], status(&groups[1]), ""));
         } else if let Some(groups) = PACKAGE.captures(line) {
-            if &groups[1] == "FAIL" && !unplaced.iter().any(TestCase::fails) {
+            // A binary that dies before its last word has failed in more than the tests it named.
+            let is_explained = std::mem::take(&mut has_finished) && unplaced.iter().any(TestCase::fails);
+            if &groups[1] == "FAIL" && !is_explained {
                 cases.push(TestCase::new(&groups[2], Failed, ""));
             }
             cases.extend(

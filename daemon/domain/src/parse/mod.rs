@@ -6,13 +6,17 @@ mod lint;
 mod sarif;
 mod suites;
 
+use std::sync::LazyLock;
+
 use proto::text::shorten;
 use proto::{Command, Diagnostic, Level, Parser, RepoPath};
+use regex::Regex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use self::console::recognise;
 pub(crate) use self::lint::compile_pattern;
+use crate::roles::pattern;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Observations {
@@ -39,6 +43,8 @@ pub enum TestStatus {
 
 impl TestCase {
     pub fn new(name: impl Into<String>, status: TestStatus, message: &str) -> Self {
+        // A report may quote, in its own escapes, what was coloured for a terminal.
+        let message = plain(message);
         let first_line = message.lines().map(str::trim).find(|line| !line.is_empty());
         Self { name: name.into(), status, message: first_line.unwrap_or_default().into() }
     }
@@ -58,7 +64,7 @@ pub fn parse(
     document: &str,
     stderr: &str,
 ) -> Result<Observations, String> {
-    let document = document.trim_start_matches('\u{FEFF}');
+    let (document, stderr) = (&plain(document), &plain(stderr));
     let both = || format!("{document}\n{stderr}");
     let diagnostics = |diagnostics| Observations { diagnostics, tests: Vec::new() };
     let tests = |tests| Observations { tests, diagnostics: Vec::new() };
@@ -80,6 +86,12 @@ pub fn parse(
         Parser::GoTest => suites::go_test(document).map(tests),
         Parser::Libtest => console::libtest(document, stderr).ok_or("no test binary ran".into()).map(tests),
     }
+}
+
+/// Without a byte-order mark, carriage returns, or the colours that a project may force on its tools.
+pub(crate) fn plain(text: &str) -> String {
+    static COLOUR: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b(\[[0-9;]*m|\(B)"));
+    COLOUR.replace_all(text.trim_start_matches('\u{FEFF}'), "").replace("\r\n", "\n")
 }
 
 /// The repository's name for a file that a tool in `cwd` called `named`, with the tree at `root`.

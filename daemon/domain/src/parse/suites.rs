@@ -1,6 +1,6 @@
 //! Test runners' structured reports.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde::Deserialize;
 
@@ -88,6 +88,7 @@ pub fn go_test(text: &str) -> Parsed<TestCase> {
     let mut cases = Vec::new();
     let mut first_words: HashMap<String, String> = HashMap::new();
     let (mut explained, mut has_ended) = (HashSet::new(), false);
+    let mut running: BTreeSet<(String, String)> = BTreeSet::new();
     for line in text.lines() {
         // Before version 1.24, a failed build is a plain line.
         if let Some(package) = super::console::go_unbuilt(line) {
@@ -101,6 +102,18 @@ pub fn go_test(text: &str) -> Parsed<TestCase> {
         let name = test.as_ref().map_or(package.clone(), |test| format!("{package}.{test}"));
         let is_framing = ["===", "---", "#", "FAIL"].iter().any(|mark| output.trim_start().starts_with(mark));
         let said = |key: &String| first_words.get(key).map_or("", String::as_str);
+        match (action.as_str(), test.is_some()) {
+            ("run", true) => drop(running.insert((package.clone(), name.clone()))),
+            ("pass" | "fail" | "skip", true) => drop(running.remove(&(package.clone(), name.clone()))),
+            // A test that exits or hangs never reports its own end.
+            ("fail", false) => {
+                for (package, name) in running.extract_if(.., |(of, _)| *of == package) {
+                    cases.push(TestCase::new(&name, Failed, said(&name)));
+                    explained.insert(package);
+                }
+            }
+            _ => {}
+        }
         has_ended |= test.is_none() && matches!(action.as_str(), "pass" | "fail" | "skip");
         match (action.as_str(), test.is_some(), failed_build) {
             ("output", ..) if !is_framing => drop(first_words.entry(name).or_insert(output)),
