@@ -18,8 +18,17 @@ commands:
     onReview: true
     timeoutSeconds: 1800
   - id: reproduce
-    description: Run the package of one new test file
-    argv: [go, test, -json, -count=1, -vet=off, "{reproductionFolder}"]
+    description: Run the tests of one new file with go
+    # Go runs packages and not files, and another test's failure must not pass for the reproduction's.
+    argv:
+      - sh
+      - -c
+      - |
+        names=$(sed -nE 's/^func +((Test|Example|Fuzz)[^ (]*) *\(.*/\1/p' "$1" | paste -sd '|' -)
+        exec go test -json -count=1 -vet=off -run "^($names)\$" "$2"
+      - sh
+      - "{reproduction}"
+      - "{reproductionFolder}"
     parser: go-test
     when: *module
     reproduction: "*_test.go"

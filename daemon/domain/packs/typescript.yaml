@@ -1,14 +1,21 @@
 commands:
-  - id: tsc
-    description: Check types with tsc
-    argv: [tsc, --noEmit, --pretty, "false"]
+  # Without `--build`, tsc follows no reference, and passes a root that lists no files of its own.
+  # `--force`, since its record of the working tree's last build may lie in `node_modules`.
+  - &tsc
+    id: tsc
+    description: Check types with tsc, in each referenced project
+    argv: [tsc, --build, --force, --pretty, "false"]
     parser: tsc
-    when: [{ file: tsconfig.json }]
+    when: [{ file: tsconfig.json, contains: '"references"' }]
     paths: &sources ["*.{ts,tsx,mts,cts,js,jsx,mjs,cjs,vue,svelte}", "tsconfig*.json", package.json]
     roles: [correctness, architecture]
     projectTools: true
     onReview: true
     timeoutSeconds: 900
+  - <<: *tsc
+    description: Check types with tsc
+    argv: [tsc, --noEmit, --pretty, "false"]
+    when: [{ file: tsconfig.json }]
   - id: eslint
     description: Lint with ESLint
     argv: [eslint, --format, json, --output-file, "{report}", .]
