@@ -2,12 +2,13 @@
 
 use std::sync::LazyLock;
 
+use proto::Parser;
 use proto::text::shorten;
 use regex::Regex;
 
 use crate::dependencies::Ecosystem::{self, Go, Gradle, Maven, Node, Python, Rust};
 use crate::observe::Setting;
-use crate::parse::{Observations, TestStatus};
+use crate::parse::{self, Observations, TestStatus};
 use crate::roles::pattern;
 
 /// How tools say that something is not installed. The first group, if any, names it.
@@ -22,7 +23,11 @@ static MISSING: LazyLock<Vec<(Ecosystem, Regex)>> = LazyLock::new(|| {
         (Rust, r"(?:failed to download|failed to get) `([\w-]+)"),
         (Rust, r"attempting to make an HTTP request, but --(?:offline|frozen)"),
         (Go, r"(\S+?)(?:@\S+)?: module lookup disabled by GOPROXY=off"),
-        (Maven, r"in offline mode and the artifact (\S+) has not been downloaded"),
+        // Before it looks a module up, Go makes room for it in the cache, which no run may write.
+        (Go, r"(?:open|mkdir) .*?/cache/download/(?:(\S+)/@v)?\S*: (?:read-only file|permission denied|operation not)"),
+        // Maven also warns, in these words, of plugins that it turns out not to need.
+        (Maven, r"\[ERROR\] .*in offline mode and the artifact (\S+) has not been downloaded"),
+        (Maven, r"Error resolving version for plugin '(\S+)'"),
         (Maven, r"No plugin found for prefix '([\w-]+)'"),
         (Gradle, r"No cached version of (\S+) available for offline mode"),
     ]
@@ -41,17 +46,18 @@ static DENIAL: LazyLock<Regex> =
 
 static NOT_LOADED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?m)^(E +)?(Syntax|Indentation|Tab|Import|ModuleNotFound)Error\b|^error: could not compile|COMPILATION ERROR|Compilation failed|\.java:[0-9]+: error:|Cannot find (module|package) |ERR_MODULE_NOT_FOUND|can't open file|: [Ss]yntax error|No test files found|NO TESTS RAN|no tests ran",
+        r"(?m)^(E +)?(Syntax|Indentation|Tab|Import|ModuleNotFound)Error\b|^error: could not compile|COMPILATION ERROR|Compilation failed|\.java:[0-9]+: error:|^\S+\.go:[0-9]+:[0-9]+: |Cannot find (module|package) |ERR_MODULE_NOT_FOUND|can't open file|: [Ss]yntax error|No test files found|NO TESTS RAN|no tests ran",
     )
 });
 
 /// Whether code failed to compile or import, where no test says so.
 pub fn did_not_load(output: &str) -> bool {
-    NOT_LOADED.is_match(output)
+    NOT_LOADED.is_match(&parse::plain(output))
 }
 
 /// Why this machine, rather than the code, made the run fail.
 pub fn of_machine(setting: &Setting, seen: &Observations, output: &str) -> Option<String> {
+    let output = &*parse::plain(output);
     let messages = seen.tests.iter().map(|test| test.message.as_str());
     let said = messages.chain([output]).collect::<Vec<_>>().join("\n");
     if let Some(root) = setting.denied_root
@@ -66,7 +72,10 @@ pub fn of_machine(setting: &Setting, seen: &Observations, output: &str) -> Optio
     let is_real = |message: &str| missing(setting, message).is_none() && !needs_socket(message);
     let has_own_failure =
         seen.tests.iter().any(|test| test.status == TestStatus::Failed && is_real(&test.message));
-    if has_own_failure || !seen.diagnostics.is_empty() {
+    // `go vet` reports a module that is not there as a compiler error, at the line that imports it.
+    let is_go = setting.command.parser == Some(Parser::GoVet);
+    let has_own_diagnostics = !seen.diagnostics.is_empty() && (!is_go || missing(setting, output).is_none());
+    if has_own_failure || has_own_diagnostics {
         return None;
     }
     let no_tool =
@@ -87,9 +96,63 @@ fn names_path_within(line: &str, root: &str) -> bool {
 fn missing(setting: &Setting, text: &str) -> Option<String> {
     MISSING.iter().find_map(|(ecosystem, pattern)| {
         let mut names = pattern.captures_iter(text).map(|groups| groups.get(1).map(|name| name.as_str()));
-        let name = names.find(|name| name.is_none_or(|name| !setting.layout.is_own_module(name)))?;
+        // The other tools say these things only of what comes from a registry.
+        let is_own = |name| matches!(ecosystem, Python | Node | Rust) && setting.layout.is_own_module(name);
+        let name = names.find(|name| !name.is_some_and(is_own))?;
         let what = name.map_or("a dependency".into(), |name| format!("`{}`", shorten(name, 100)));
         let install = ecosystem.install_command(setting.layout, &setting.command.folder());
         Some(format!("{what} is not installed; run {install}"))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use proto::{Mode, ObjectId};
+
+    use super::*;
+    use crate::layout::{Layout, Tree};
+
+    /// For a failed `go vet`, or a command with no parser, in a repository with a package `errors`.
+    fn cause(parser: Option<Parser>, output: &str) -> Option<String> {
+        let command = serde_json::json!({ "id": "c", "argv": ["c"], "parser": parser });
+        let command = serde_json::from_value(command).unwrap();
+        let files = [("errors/a.py".into(), (Mode::File, ObjectId::new("0")))];
+        let tree = Tree::new(crate::digest::of_bytes(""), files.into()).into();
+        let (overlay, changed, disguise) = Default::default();
+        let layout = Layout { tree, overlay, changed };
+        let setting = Setting {
+            command: &command,
+            layout: &layout,
+            root: "/r",
+            denied_root: None,
+            disguise: &disguise,
+        };
+        let seen = parser.map(|parser| parse::parse(parser, &command, "", output).unwrap());
+        of_machine(&setting, &seen.unwrap_or_default(), output)
+    }
+
+    #[test]
+    fn a_missing_dependency_is_told_from_a_fault_of_the_code() {
+        let vet = Some(Parser::GoVet);
+        let offline =
+            "Cannot access central in offline mode and the artifact g:a:jar:1 has not been downloaded";
+        for (parser, output, expected) in [
+            (None, "ModuleNotFoundError: No module named 'abacus'", Some("`abacus`")),
+            (None, "ModuleNotFoundError: No module named 'errors'", None),
+            (
+                vet,
+                "a.go:6:2: open /m/cache/download/x.test/errors/@v/v1.1.0.lock: read-only file system",
+                Some("`x.test/errors`"),
+            ),
+            (vet, "a.go:6:2: mkdir /m/cache/download/x.test: permission denied", Some("a dependency")),
+            (vet, "vet: a.go:9:4: undefined: c", None),
+            (None, &format!("[\x1b[1;31mERROR\x1b[m] Failed: {offline}"), Some("`g:a:jar:1`")),
+            (None, &format!("[WARNING] {offline}\n[ERROR] COMPILATION ERROR"), None),
+            (None, "[ERROR] Error resolving version for plugin 'g:a' from the repositories", Some("`g:a`")),
+        ] {
+            let cause = cause(parser, output);
+            let named = cause.as_ref().and_then(|cause| cause.split(" is not installed; run ").next());
+            assert_eq!(named, expected, "{output}");
+        }
+    }
 }
