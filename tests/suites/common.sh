@@ -42,6 +42,17 @@ python_env() {
     echo "$wanted" >"$folder/installed"
 }
 
+# conda_env NAME PACKAGE...: makes $OUTSIDE/NAME an environment with these conda-forge packages.
+conda_env() {
+    local folder=$OUTSIDE/$1
+    shift
+    [[ -f $folder/installed && $(<"$folder/installed") == "$folder $*" ]] && return
+    command -v micromamba >/dev/null || fail "\`micromamba\` is not on PATH; it is needed to install: $*"
+    rm -rf "$folder"
+    micromamba create --quiet --yes --prefix "$folder" --channel conda-forge "$@" || fail "cannot install: $*"
+    echo "$folder $*" >"$folder/installed"
+}
+
 # Puts agent-review and agent-reviewd first on PATH: those in AGENT_REVIEW_BIN, or a new build.
 use_binaries() {
     local folder=${AGENT_REVIEW_BIN-} program
