@@ -85,7 +85,7 @@ impl Ecosystem {
             Self::Rust => &[("", "cargo fetch")],
             Self::Go => &[("", "go mod download")],
             Self::Maven => &[("", "mvn verify")],
-            Self::Gradle => &[("", "gradle check")],
+            Self::Gradle => &[("gradlew", "./gradlew check"), ("", "gradle check")],
         };
         let found = choices.iter().find_map(|(file, command)| {
             let folder = cwd.ancestors().find(|folder| file.is_empty() || layout.has(&folder.join(file)))?;

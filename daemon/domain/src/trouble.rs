@@ -30,6 +30,7 @@ static MISSING: LazyLock<Vec<(Ecosystem, Regex)>> = LazyLock::new(|| {
         (Maven, r"Error resolving version for plugin '(\S+)'"),
         (Maven, r"No plugin found for prefix '([\w-]+)'"),
         (Gradle, r"No cached version of (\S+) available for offline mode"),
+        (Gradle, r"(?s)Downloading \S+/(\S+\.zip)\s.*\sat org\.gradle\.wrapper\."),
     ]
     .map(|(ecosystem, text)| (ecosystem, pattern(text)))
     .into()
@@ -43,6 +44,12 @@ static NO_TOOL: LazyLock<Regex> = LazyLock::new(|| {
 
 static DENIAL: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)permission denied|operation not permitted|EACCES|EPERM|AccessDenied"));
+
+/// The error that the sandbox gives for a socket. Gradle has words of its own for it, and its wrapper
+/// stops even earlier, at a lock in a cache that only namespaces can make writable.
+static NO_SOCKET: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"etwork is down|ENETDOWN|a usable wildcard IP|/wrapper/dists/\S+\.lck \((Permission|Operation)")
+});
 
 static NOT_LOADED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
@@ -66,9 +73,7 @@ pub fn of_machine(setting: &Setting, seen: &Observations, output: &str) -> Optio
         return Some("it tried to read the live working tree, which the sandbox denies; something installed points there".into());
     }
     // Beside a real failure, a module that is not there is one more failing test.
-    let needs_socket = |text: &str| {
-        setting.denied_root.is_some() && (text.contains("etwork is down") || text.contains("ENETDOWN"))
-    };
+    let needs_socket = |text: &str| setting.denied_root.is_some() && NO_SOCKET.is_match(text);
     let is_real = |message: &str| missing(setting, message).is_none() && !needs_socket(message);
     let has_own_failure =
         seen.tests.iter().any(|test| test.status == TestStatus::Failed && is_real(&test.message));

@@ -12,7 +12,7 @@ use proto::Isolation;
 
 use super::borrowed::{self, Borrowed};
 use super::files::{self, below};
-use super::toolchain::Toolchain;
+use super::toolchain::{GRADLE_HOME, Toolchain};
 use crate::sandbox::{Access, Grant};
 
 /// In namespaces, for what has no place of its own on the machine.
@@ -163,6 +163,7 @@ impl Site {
         env.extend(CACHED.map(|(name, folder)| (name.into(), text(&self.cache.seen.join(folder)))));
         env.insert("HOME".into(), text(&self.home.seen));
         env.insert("TMPDIR".into(), text(&self.temporary.seen));
+        env.insert("GRADLE_USER_HOME".into(), text(&self.home.seen.join(GRADLE_HOME)));
         env.entry("COREPACK_HOME".into()).or_insert(text(&self.home.seen.join(".cache/node/corepack")));
         if !self.remaps {
             // The copy has no `.git`, and Git must not find some repository above it.

@@ -35,6 +35,10 @@ const SYSTEM: [&str; 18] = [
     "/private/var/select",
 ];
 
+/// Gradle does not start unless it can write in its own folder, so that is always this one in the
+/// private home.
+pub const GRADLE_HOME: &str = ".gradle";
+
 /// For each tool: the variable that moves its folder, that folder below the home, and what may be read
 /// in it. Package caches get a throwaway layer, since their tools lock and unpack as they read.
 const TOOLS: [(&str, &str, &[&str], Access); 21] = [
@@ -49,7 +53,7 @@ const TOOLS: [(&str, &str, &[&str], Access); 21] = [
     ("COREPACK_HOME", ".cache/node/corepack", &[""], Access::Layered),
     ("GOPATH", "go", &["bin", "pkg/mod"], Access::Read),
     ("GOMODCACHE", "go/pkg/mod", &[""], Access::Read),
-    ("GRADLE_USER_HOME", ".gradle", &["caches", "wrapper", "jdks"], Access::Layered),
+    ("GRADLE_USER_HOME", GRADLE_HOME, &["caches", "wrapper", "jdks"], Access::Layered),
     ("", ".m2", &["repository", "wrapper"], Access::Layered),
     ("", ".sdkman", &["candidates"], Access::Read),
     ("", ".local", &["lib"], Access::Read),
@@ -133,6 +137,9 @@ impl Toolchain {
             if variable == "CARGO_HOME" && access == Access::Read {
                 found.add_cargo_settings(&folder);
             }
+            if usual == GRADLE_HOME {
+                parts.iter().for_each(|part| found.link_from_home(usual, &folder.join(part)));
+            }
         }
         env.get("PATH")
             .into_iter()
@@ -164,6 +171,17 @@ impl Toolchain {
             if !self.grants.contains(&grant) {
                 self.grants.push(grant);
             }
+        }
+    }
+
+    /// Shows `path` in that `folder` of the private home too. The link itself grants nothing.
+    fn link_from_home(&mut self, folder: &str, path: &Path) {
+        let (Some(home), Some(name), Ok(source)) = (&self.home, path.file_name(), path.canonicalize()) else {
+            return;
+        };
+        let link = Grant { source, target: home.join(folder).join(name), access: Access::Link };
+        if self.grants.iter().all(|grant| grant.target != link.target) {
+            self.grants.push(link);
         }
     }
 
