@@ -66,6 +66,8 @@ pub struct UserConfig {
     pub evidence: QueueConfig,
     #[serde(deserialize_with = "empty_as_default")]
     pub sandbox: SandboxConfig,
+    #[serde(deserialize_with = "empty_as_default")]
+    pub daemon: DaemonConfig,
     /// The default reviewer.
     pub reviewer: Option<String>,
     /// Models by name. Listing one sends no code anywhere.
@@ -101,6 +103,21 @@ pub struct SandboxConfig {
     pub processes: Option<NonZeroU32>,
     /// For any one file. Default: 8192.
     pub file_size_mib: Option<NonZeroU32>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct DaemonConfig {
+    /// Watch worktrees in use, instead of scanning them for each request.
+    pub watch: bool,
+    /// A daemon that a client started exits after this long with nothing to do. 0 means never.
+    pub idle_seconds: u32,
+}
+
+impl Default for DaemonConfig {
+    fn default() -> Self {
+        Self { watch: true, idle_seconds: 30 * 60 }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -90,6 +90,10 @@ pub enum Act {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         warnings: Vec<Warning>,
     },
+    /// Recorded only while someone watches. No report depends on it.
+    Drifted {
+        drift: DriftRecord,
+    },
     Finalized {
         drift: DriftRecord,
     },
@@ -108,7 +112,18 @@ pub struct FilePart {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct DriftRecord {
     pub paths: Vec<RepoPath>,
+    /// Findings in those files whose lines are still there. The others are stale.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub intact: Vec<IntactFinding>,
     /// The code of the error that prevented the comparison.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unknown: Option<crate::Code>,
+}
+
+/// Where a finding's first line now stands.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct IntactFinding {
+    pub finding: FindingKey,
+    pub path: RepoPath,
+    pub line: usize,
 }

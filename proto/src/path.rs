@@ -61,6 +61,12 @@ impl RepoPath {
         std::iter::successors(Some(self.clone()), Self::parent)
     }
 
+    /// The range, in the order of paths, that holds all below it. Not for the root.
+    pub fn descendants(&self) -> std::ops::Range<Self> {
+        // `0` is the byte after `/`.
+        Self([self.as_bytes(), b"/"].concat())..Self([self.as_bytes(), b"0"].concat())
+    }
+
     pub fn join(&self, below: impl AsRef<[u8]>) -> Self {
         let parts = [self.as_bytes(), below.as_ref()];
         Self(parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(&b'/'))

@@ -140,8 +140,11 @@ pub struct Drift {
     /// Also true where it is unknown.
     pub diverged: bool,
     pub paths: Vec<RepoPath>,
-    /// Findings in those files: the id, or `role/id` where that is ambiguous.
+    /// Findings that quote code which has changed: the id, or `role/id` where that is ambiguous.
     pub stale_findings: Vec<String>,
+    /// Findings whose code is the same, and now stands elsewhere.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub moved_findings: Vec<crate::IntactFinding>,
     /// The code of the error that prevented the comparison.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unknown: Option<Code>,

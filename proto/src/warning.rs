@@ -40,6 +40,7 @@ codes! {
         SHARED_OUTSIDE_STATE: "A command had the network or mounts, so one run may have affected another.",
         DEPENDENCIES_NOT_FROZEN: "Installed dependencies came from the working tree.",
         LOCK_FILES_DIFFER: "The sides, or the working tree, ask for different dependencies, and one installation served all.",
+        WATCHER_UNAVAILABLE: "The watcher lost track, or the watch limit is used up, so the working tree was scanned.",
         FINDING_MOVED: "A finding's quote stood at another line, and the finding was moved there.",
         DIAGNOSTICS_CAPPED: "There were more diagnostics or failing tests than are listed.",
         WORKING_TREE_DRIFTED: "At finalization the working tree differed from the candidate.",

@@ -13,7 +13,7 @@ use crate::support::{Repo, without_writing};
 const PATHS: &[&str] = &["a", "a/b", "a/b/c", "d.txt", "e/f.txt", "e/é \"q\"\t", "g.log", "e/h.log"];
 
 #[derive(Debug, Clone)]
-enum Step {
+pub enum Step {
     /// Twelve lines of a family, with some replaced. Members of a family are alike enough to be renames.
     Write(&'static str, u8, Vec<usize>, &'static str),
     Link(&'static str),
@@ -25,7 +25,7 @@ enum Step {
     Commit,
 }
 
-fn step() -> impl Strategy<Value = Step> {
+pub fn step() -> impl Strategy<Value = Step> {
     let path = || select(PATHS);
     let lines = prop::collection::vec(0..12_usize, 0..3);
     let rules =
@@ -58,7 +58,7 @@ fn make_room(repo: &Repo, path: &str) {
 }
 
 /// A step that makes no sense in the present state, such as moving what is not there, does nothing.
-fn take(repo: &Repo, step: &Step) {
+pub fn take(repo: &Repo, step: &Step) {
     match step {
         Step::Write(path, family, replaced, ending) => {
             make_room(repo, path);
@@ -173,6 +173,6 @@ proptest! {
     }
 }
 
-fn cases() -> u32 {
+pub fn cases() -> u32 {
     std::env::var("PROPTEST_CASES").map_or(40, |cases| cases.parse().unwrap())
 }

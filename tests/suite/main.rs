@@ -21,6 +21,7 @@ mod reproduction;
 mod sandbox;
 mod support;
 mod trust;
+mod watching;
 
 #[test]
 fn every_test_file_is_listed() {

@@ -270,7 +270,8 @@ fn an_unruly_command_costs_only_its_own_result() {
                 assert_eq!(sleepers(&mark), 0, "{command}");
             }
             assert_eq!(repo.daemon_pid(), daemon);
-            assert_eq!(fs::read_dir(repo.state().join("scratch")).unwrap().count(), 0);
+            let mut left = fs::read_dir(repo.state().join("scratch")).unwrap().flatten();
+            assert!(!left.any(|folder| folder.path().join("tmp").exists()));
         },
     );
 }

@@ -74,6 +74,8 @@ pub enum Command {
     },
     /// Show a review's progress, and which files have changed since it was frozen
     Status(Review),
+    /// Print a review's drift whenever it changes, until Ctrl-C; with --json, one document a line
+    Watch(Review),
     /// List this worktree's reviews, newest first
     List {
         /// Those of every worktree

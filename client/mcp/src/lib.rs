@@ -9,6 +9,8 @@ mod tools;
 
 use std::time::Duration;
 
+use proto::method::GetDrift;
+use proto::text::{shorten, some_of};
 use proto::{Code, Failure, Problem, Result};
 use rmcp::handler::server::router::tool::{ToolRoute, ToolRouter};
 use rmcp::handler::server::tool::ToolCallContext;
@@ -21,6 +23,7 @@ use crate::tools::Tool;
 
 /// Some hosts give up on a call after 60 seconds.
 const CALL_TIME: Duration = Duration::from_secs(45);
+const DRIFT_TIME: Duration = Duration::from_secs(3);
 
 const INSTRUCTIONS: &str = "Review a frozen Git change. Call prepare_review once. For each role, in a \
     conversation of its own where you can, read every page of get_review_context and then call \
@@ -81,7 +84,7 @@ async fn run<T: Tool>(client: &Client, mut arguments: Value) -> Result<Value> {
         arguments.retain(|_, value| !value.is_null() && value != "");
     }
     let tool: T = proto::parse_arguments(&arguments)?;
-    tokio::time::timeout(CALL_TIME, tool.run(client)).await.map_err(|_| {
+    let reply = tokio::time::timeout(CALL_TIME, tool.run(client)).await.map_err(|_| {
         let message =
             format!("{} has not finished after {} s; the daemon carries on", T::NAME, CALL_TIME.as_secs());
         Problem::new(
@@ -89,5 +92,21 @@ async fn run<T: Tool>(client: &Client, mut arguments: Value) -> Result<Value> {
             message,
             "call get_review_status, with no reviewId for the latest review",
         )
-    })?
+    })?;
+    let mut reply = reply?;
+    if let Some(review_id) = arguments["reviewId"].as_str().or(reply["reviewId"].as_str())
+        && T::NAME != tools::PrepareReview::NAME
+        && let Some(notice) = staleness(client, review_id).await
+    {
+        reply["stale"] = notice.into();
+    }
+    Ok(reply)
+}
+
+/// A model that keeps editing has to learn that it is no longer reading its own code.
+async fn staleness(client: &Client, review_id: &str) -> Option<String> {
+    let asked = client.call(GetDrift { review_id: Some(review_id.into()) });
+    let paths = tokio::time::timeout(DRIFT_TIME, asked).await.ok()?.ok()?.paths;
+    let listed = shorten(&some_of(&paths), 300).into_owned();
+    (!paths.is_empty()).then(|| format!("The working tree now differs from this review's frozen files in {listed}. To review that, prepare again."))
 }

@@ -2,11 +2,13 @@
 //!
 //! Adapters know how, never whether: no rule of a review is decided here.
 
+mod files;
 mod git;
 mod ledger;
 pub mod markdown;
 pub mod process;
 pub mod sandbox;
+mod watch;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -15,6 +17,7 @@ use std::path::Path;
 use proto::limits::CONFIG_BYTES;
 use proto::{Code, Problem, Result, UserConfig};
 
+pub use crate::files::remove;
 pub use crate::git::GitProgram;
 pub use crate::ledger::SqliteLedger;
 

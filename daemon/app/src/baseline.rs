@@ -9,7 +9,7 @@ use proto::{
     TrustSource, Warning, WarningCode,
 };
 
-use crate::ports::{Repository, Worktree, Write};
+use crate::ports::{Repository, Sight, Worktree, Write};
 use crate::scope::Endpoints;
 use crate::snapshot::Snapshot;
 use crate::{Call, Kernel};
@@ -73,7 +73,7 @@ impl Kernel {
     }
 
     fn config_on_disk(&self, call: &Call, repository: &Repository) -> Result<Trust> {
-        let worktree = self.ports.git.worktree(repository, call.env())?;
+        let worktree = self.ports.git.worktree(repository, call.env(), Sight::Scanned)?;
         let bytes = worktree.file_on_disk(&CONFIG_FILE.into(), CONFIG_BYTES)?.ok_or_else(|| {
             let message = format!("{} has no {CONFIG_FILE}", repository.root.display());
             Problem::new(Code::CONFIG_NOT_FOUND, message, "write one first, as short as `packs: [python]`")

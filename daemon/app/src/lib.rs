@@ -7,6 +7,7 @@ mod baseline;
 mod call;
 mod changes;
 mod context;
+mod drift;
 mod evidence;
 mod findings;
 mod inquiry;

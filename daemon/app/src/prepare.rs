@@ -23,7 +23,7 @@ impl Kernel {
         let mut request = request::from_params(&params)?;
         let sandbox = (self.ports.user_config)()?.sandbox;
         let repository = self.repository(call)?;
-        let worktree = self.ports.git.worktree(&repository, call.env())?;
+        let worktree = self.ports.git.worktree(&repository, call.env(), self.sight())?;
 
         let (endpoints, frozen) = freeze(&*worktree, &mut request, &params)?;
         let baseline = self.baseline(&repository, &*worktree, &endpoints, params.trust.as_deref())?;
@@ -51,7 +51,9 @@ impl Kernel {
             provenance: Provenance { tool_version: VERSION.into(), candidate_commit },
         };
         let bundle = self.with_remarks(&repository, bundle, &sandbox)?;
-        let reply = prepared(&bundle);
+        let mut reply = prepared(&bundle, frozen.is_warm);
+        // It says nothing of the change, so it stays out of the bundle.
+        reply.warnings.extend(frozen.watcher_trouble);
         self.create(call, repository, bundle, params.trial, reply)
     }
 
@@ -162,7 +164,7 @@ fn new_review_id() -> ReviewId {
     ReviewId::new(format!("{:016x}", high ^ low))
 }
 
-fn prepared(bundle: &Bundle) -> Prepared {
+fn prepared(bundle: &Bundle, warm: bool) -> Prepared {
     Prepared {
         review_id: bundle.review_id.clone(),
         snapshot_hash: bundle.snapshot_hash.clone(),
@@ -173,5 +175,6 @@ fn prepared(bundle: &Bundle) -> Prepared {
         files: bundle.files.iter().map(ChangedFile::summary).collect(),
         commands: evidence::commands(bundle),
         warnings: bundle.warnings.clone(),
+        warm,
     }
 }

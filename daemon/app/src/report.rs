@@ -7,6 +7,7 @@ use proto::{Act, Code, Command, EvidenceId, EvidenceState, Problem, Report, Resu
 use serde::Serialize;
 
 use crate::evidence::Order;
+use crate::ports::Sight;
 use crate::reviews::OpenReview;
 use crate::{Call, Kernel};
 
@@ -23,7 +24,7 @@ impl Kernel {
         }
         let drift = self
             .view(&open, |review| Ok(review.is_finalized()))
-            .map(|done| (!done).then(|| self.drift(call, &open)))?;
+            .map(|done| (!done).then(|| self.drift(call, &open, Sight::Scanned)))?;
         self.update(call, &open, |transaction| {
             if let Some(drift) = drift.filter(|_| !transaction.review.is_finalized()) {
                 transaction.record(Act::Finalized { drift })?;

@@ -28,6 +28,7 @@ pub(crate) struct OpenReview {
     /// Its lock orders the acts on this review. Empty after a failed change, when only the ledger knows.
     state: Mutex<Option<Review>>,
     pub contexts: Mutex<HashMap<Role, Arc<Vec<Page>>>>,
+    pub drift_turn: Mutex<()>,
 }
 
 /// Acts on one review that will be stored together, or not at all.
@@ -115,6 +116,7 @@ impl Kernel {
             repository: stored.repository,
             state: Mutex::default(),
             contexts: Mutex::default(),
+            drift_turn: Mutex::default(),
         };
 
         let mut open = self.reviews.0.lock();
@@ -195,6 +197,9 @@ impl Kernel {
 
     pub fn events(&self, call: &Call, params: ListEvents) -> Result<Events> {
         let review = params.review_id.as_deref().map(|id| self.resolve_id(call, Some(id))).transpose()?;
+        if let Some(review) = review.as_ref().filter(|_| params.drift) {
+            self.record_drift(call, &*self.open(review)?)?;
+        }
         Ok(Events {
             events: self.ports.ledger.events_after(params.after, review.as_ref(), EVENTS_PER_REPLY)?,
         })

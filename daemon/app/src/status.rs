@@ -1,14 +1,10 @@
 //! `status` and `list`: reviews as they stand now.
 
-use std::collections::BTreeMap;
-
 use domain::report;
 use proto::method::{GetStatus, ListReviews, ReviewSummary, Reviews};
-use proto::{DriftRecord, EvidenceState, EvidenceSummary, Finding, RepoPath, Result, ReviewStatus};
+use proto::{EvidenceState, EvidenceSummary, Finding, Result, ReviewStatus};
 
-use crate::ports::Entry;
-use crate::reviews::OpenReview;
-use crate::{Call, Kernel, snapshot};
+use crate::{Call, Kernel};
 
 const LISTED_BY_DEFAULT: u32 = 20;
 
@@ -18,7 +14,7 @@ impl Kernel {
         let bundle = &open.bundle;
         let viewer = call.viewer(bundle)?;
         let viewer = viewer.as_ref();
-        let drift = self.drift(call, &open);
+        let drift = self.drift(call, &open, self.sight());
         self.view(&open, |review| {
             let evidence = review.evidence_seen_by(viewer).map(EvidenceSummary::from);
             let (evidence, queue) = evidence.partition(|evidence| evidence.state == EvidenceState::Done);
@@ -37,42 +33,6 @@ impl Kernel {
                 evidence,
             })
         })
-    }
-
-    /// A review outlives its repository, so a failed comparison is a fact to report and no error.
-    pub(crate) fn drift(&self, call: &Call, open: &OpenReview) -> DriftRecord {
-        match self.drifted_paths(call, open) {
-            Ok(paths) => DriftRecord { paths, unknown: None },
-            Err(problem) => {
-                tracing::warn!(review = %open.bundle.review_id, %problem, "cannot compare the working tree");
-                DriftRecord { paths: Vec::new(), unknown: Some(problem.code) }
-            }
-        }
-    }
-
-    /// The candidate and the disk are each a set of changes to one base; drift is where the sets differ.
-    fn drifted_paths(&self, call: &Call, open: &OpenReview) -> Result<Vec<RepoPath>> {
-        let bundle = &open.bundle;
-        let mut frozen: BTreeMap<RepoPath, Option<Entry>> = BTreeMap::new();
-        frozen.extend(bundle.files.iter().filter_map(|file| Some((file.old_path.clone()?, None))));
-        frozen.extend(
-            bundle.files.iter().map(|file| (file.path.clone(), snapshot::entry(&file.path, &file.candidate))),
-        );
-
-        let worktree = self.ports.git.worktree(&open.repository, call.env())?;
-        let mut paths = Vec::new();
-        for change in worktree.survey(&bundle.base, &bundle.request.paths)? {
-            let Some(path) = change.candidate.as_ref().or(change.base.as_ref()).map(|e| e.path.clone())
-            else {
-                continue;
-            };
-            if frozen.remove(&path) != Some(change.candidate) {
-                paths.push(path);
-            }
-        }
-        paths.extend(frozen.into_keys());
-        paths.sort();
-        Ok(paths)
     }
 
     pub fn list(&self, call: &Call, params: ListReviews) -> Result<Reviews> {

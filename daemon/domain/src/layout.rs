@@ -24,9 +24,7 @@ impl Tree {
 
     /// Whether a file lies at `path` or below it.
     pub fn holds(&self, path: &RepoPath) -> bool {
-        let below = RepoPath::from_bytes([path.as_bytes(), b"/"].concat());
-        self.files.contains_key(path)
-            || self.files.range(below..).next().is_some_and(|(first, _)| first.is_within(path))
+        self.files.contains_key(path) || self.files.range(path.descendants()).next().is_some()
     }
 
     /// Whether something new can be put at `path`, without replacing anything or following a link.

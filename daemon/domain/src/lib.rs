@@ -13,6 +13,7 @@ pub mod context;
 mod coverage;
 pub mod dependencies;
 pub mod digest;
+pub mod drift;
 pub mod evidence;
 pub mod gaps;
 pub mod identity;

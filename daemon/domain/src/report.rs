@@ -16,6 +16,7 @@ const NO_PROOF: &str = "This report is bounded evidence, and no proof of safety.
 
 pub fn build(review: &Review) -> Report {
     let bundle = review.bundle();
+    let (as_of, chain_hash) = review.reported_head.clone().unwrap_or((0, Digest::new("")));
     let mut report = Report {
         schema_version: SCHEMA_VERSION.into(),
         rules_version: RULES_VERSION,
@@ -26,8 +27,8 @@ pub fn build(review: &Review) -> Report {
         conclusion: String::new(),
         finalized: review.is_finalized(),
         revision: review.revision,
-        as_of: review.position(),
-        chain_hash: review.chain_hash().cloned().unwrap_or(Digest::new("")),
+        as_of,
+        chain_hash,
         scope: bundle.request.scope,
         paths: bundle.request.paths.clone(),
         requirement: bundle.request.requirement.clone(),

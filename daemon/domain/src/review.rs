@@ -1,13 +1,13 @@
 //! A review's state: its bundle, with its events applied in order.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use proto::text::{nearest, shorten, some_of};
 use proto::{
     AcceptedClaim, Act, Bundle, Channel, Code, Digest, Drift, DriftRecord, Evidence, EvidenceId,
-    EvidenceState, FilePart, Finding, FindingKey, Judgement, OpenQuestion, Problem, Record, Result, Role,
-    RoleCoverage, RoleVerdict, Status,
+    EvidenceState, FilePart, Finding, FindingKey, IntactFinding, Judgement, OpenQuestion, Problem, Record,
+    Result, Role, RoleCoverage, RoleVerdict, Status,
 };
 
 use crate::coverage::Reading;
@@ -18,6 +18,10 @@ pub struct Review {
     bundle: Arc<Bundle>,
     /// The position and hash of the last event.
     head: Option<(u64, Digest)>,
+    /// Those of the last event that a report depends on, so that watching a review leaves its report alone.
+    pub(crate) reported_head: Option<(u64, Digest)>,
+    /// As the last event of that kind has it.
+    pub last_drift: DriftRecord,
     prepared_at: String,
     readings: HashMap<Role, Reading>,
     findings: BTreeMap<FindingKey, Entry>,
@@ -43,6 +47,8 @@ impl Review {
             readings: bundle.roles.iter().map(|role| (role.clone(), Reading::default())).collect(),
             bundle,
             head: None,
+            reported_head: None,
+            last_drift: DriftRecord::default(),
             prepared_at: String::new(),
             findings: BTreeMap::new(),
             evidence: Vec::new(),
@@ -55,7 +61,11 @@ impl Review {
 
     pub fn apply(&mut self, record: &Record, hash: &Digest) {
         self.head = Some((record.position, hash.clone()));
+        if !matches!(record.act, Act::Drifted { .. }) {
+            self.reported_head.clone_from(&self.head);
+        }
         match record.act.clone() {
+            Act::Drifted { drift } => self.last_drift = drift,
             Act::Prepared { .. } => self.prepared_at.clone_from(&record.at),
             Act::ContextServed { role, parts, .. } => self.readings.entry(role).or_default().serve(&parts),
             Act::Submitted { role, findings, criteria, skipped, open_questions } => {
@@ -242,11 +252,17 @@ impl Review {
                 .iter()
                 .map(|&key| (key, if sharing.len() > 1 { key.to_string() } else { key.finding_id.clone() }))
         });
-        let is_stale =
-            |key| record.paths.binary_search(&self.findings[key].accepted.claim.location.path).is_ok();
+        let location = |key| &self.findings[key].accepted.claim.location;
+        let intact: HashSet<&FindingKey> = record.intact.iter().map(|now| &now.finding).collect();
+        let is_stale = |key| record.paths.binary_search(&location(key).path).is_ok() && !intact.contains(key);
+        let has_moved = |now: &&IntactFinding| {
+            let then = keys.binary_search(&&now.finding).map(|index| location(keys[index]));
+            then.is_ok_and(|then| (&then.path, then.line) != (&now.path, Some(now.line)))
+        };
         Drift {
             diverged: !record.paths.is_empty() || record.unknown.is_some(),
             stale_findings: names.filter(|(key, _)| is_stale(*key)).map(|(_, name)| name).collect(),
+            moved_findings: record.intact.iter().filter(has_moved).cloned().collect(),
             paths: record.paths,
             unknown: record.unknown,
         }

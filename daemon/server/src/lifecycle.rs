@@ -112,7 +112,7 @@ fn ports(home: &Home, events: watch::Sender<()>) -> Result<Ports> {
         ["ledger.sqlite", "objects", "scratch", "workspaces"].map(|name| home.state().join(name));
     open_private(&ledger)?;
     let ledger = SqliteLedger::open(&ledger)?;
-    if let Err(error) = adapters::process::remove(&scratch) {
+    if let Err(error) = adapters::remove(&scratch) {
         tracing::warn!(%error, "cannot clear what the last daemon left in the scratch folder");
     }
     home::create_private_folder(&stores)?;
@@ -125,7 +125,7 @@ fn ports(home: &Home, events: watch::Sender<()>) -> Result<Ports> {
     let user_config = home.user_config().to_owned();
     let private = vec![home.state().into(), home.socket(), user_config.clone()];
     Ok(Ports {
-        git: Box::new(GitProgram { stores, scratch: scratch.clone() }),
+        git: Box::new(GitProgram::new(stores, scratch.clone())),
         ledger: Box::new(ledger),
         runner: Box::new(ProcessRunner::new(scratch, workspaces, private)),
         user_config: Box::new(move || adapters::read_user_config(&user_config)),

@@ -16,6 +16,8 @@ use serde_json::value::to_raw_value;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 
+const DRIFT_PAUSE: Duration = Duration::from_millis(250);
+
 pub struct Daemon {
     pub kernel: Arc<Kernel>,
     pub socket: PathBuf,
@@ -36,9 +38,7 @@ pub fn module(daemon: Arc<Daemon>) -> RpcModule<Daemon> {
         daemon.stop.send_replace(true);
         Ok(reply)
     });
-    table.add(|daemon, caller, params: ListEvents| async move {
-        daemon.wait(params.wait_ms, caller, params, Kernel::events, |reply| !reply.events.is_empty()).await
-    });
+    table.add(|daemon, caller, params: ListEvents| async move { daemon.events_after(caller, params).await });
     table.add(|daemon, caller, params: AwaitEvidence| async move {
         daemon
             .wait(params.wait_ms, caller, params, Kernel::evidence, |reply| {
@@ -54,6 +54,7 @@ pub fn module(daemon: Arc<Daemon>) -> RpcModule<Daemon> {
     table.plain(Kernel::context);
     table.plain(Kernel::submit);
     table.plain(Kernel::status);
+    table.plain(Kernel::get_drift);
     table.plain(Kernel::finalize);
     table.plain(Kernel::report);
     table.plain(render);
@@ -103,6 +104,28 @@ impl Daemon {
         work.await.map_err(Problem::internal)?
     }
 
+    /// An edit is no commit, so whoever follows drift has to look again now and then.
+    async fn events_after(&self, caller: Caller, params: ListEvents) -> Result<Events> {
+        let deadline = Instant::now() + Duration::from_millis(params.wait_ms.min(WAIT_MS));
+        let has_any = |reply: &Events| !reply.events.is_empty();
+        if !params.drift {
+            return self.wait(params.wait_ms, caller, params, Kernel::events, has_any).await;
+        }
+        loop {
+            let started = Instant::now();
+            let reply = self.run(caller.clone(), params.clone(), Kernel::events).await?;
+            if has_any(&reply) || Instant::now() >= deadline || *self.stop.borrow() {
+                return Ok(reply);
+            }
+            // Where each look is a scan, looking takes at most a fifth of the time.
+            let pause = (started.elapsed() * 4)
+                .max(DRIFT_PAUSE)
+                .min(deadline.saturating_duration_since(Instant::now()));
+            let quiet = ListEvents { drift: false, ..params.clone() };
+            self.wait(pause.as_millis() as u64, caller.clone(), quiet, Kernel::events, has_any).await?;
+        }
+    }
+
     /// Asks again after each commit, until the reply is `ready`, the time is up or the daemon stops.
     async fn wait<M: Method + Clone>(
         &self,
@@ -136,8 +159,8 @@ async fn subscribe(
     _: axum::http::Extensions,
 ) -> SubscriptionResult {
     let first = async {
-        let (caller, Subscribe { after, review_id }) = parse(&params)?;
-        let next = ListEvents { after, review_id, wait_ms: WAIT_MS };
+        let (caller, Subscribe { after, review_id, drift }) = parse(&params)?;
+        let next = ListEvents { after, review_id, wait_ms: WAIT_MS, drift };
         let reply = daemon.run(caller.clone(), next.clone(), Kernel::events).await?;
         Ok((caller, next, reply))
     };
@@ -155,7 +178,7 @@ async fn subscribe(
             sink.send(to_raw_value(&event)?).await?;
         }
         reply = tokio::select! {
-            reply = daemon.wait(WAIT_MS, caller.clone(), next.clone(), Kernel::events, |r| !r.events.is_empty()) => reply?,
+            reply = daemon.events_after(caller.clone(), next.clone()) => reply?,
             () = sink.closed() => break,
         };
     }

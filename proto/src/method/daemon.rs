@@ -49,6 +49,8 @@ pub struct ListEvents {
     pub review_id: Option<String>,
     /// How long to wait for the first one.
     pub wait_ms: u64,
+    /// With `reviewId`: meanwhile, add an event whenever its drift changes.
+    pub drift: bool,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -58,6 +60,8 @@ pub struct Subscribe {
     pub after: u64,
     /// Only this review's events.
     pub review_id: Option<String>,
+    /// With `reviewId`: also watch its worktree, and add an event whenever its drift changes.
+    pub drift: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

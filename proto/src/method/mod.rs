@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::{daemon::*, doctor::*, evidence::*, review::*, snapshot::*, trust::*};
 use crate::{
-    Bundle, Channel, ContextPage, Evidence, FileContent, Finding, Lines, Matches, Report, ReviewStatus,
+    Bundle, Channel, ContextPage, Drift, Evidence, FileContent, Finding, Lines, Matches, Report, ReviewStatus,
 };
 
 pub trait Method: Serialize + DeserializeOwned + Send + 'static {
@@ -93,6 +93,7 @@ methods! {
     "review.context" for Reviewer: GetContext => ContextPage, "Serve one page of a role's context.";
     "review.submit" for Reviewer: Submit => Submitted, "Validate and store a role's findings.";
     "review.status" for Reviewer: GetStatus => ReviewStatus, "Progress, and drift of the working tree.";
+    "review.drift" for Reviewer: GetDrift => Drift, "Drift of the working tree alone.";
     "review.finalize" for Coordinator: Finalize => Finalized, "Queue the missing checks, or close the review.";
     "review.report" for Coordinator: GetReport => Report, "The report.";
     "review.render" for Coordinator: Render => Rendered, "The report as a document.";

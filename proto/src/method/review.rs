@@ -50,6 +50,8 @@ pub struct Prepared {
     pub files: Vec<FileSummary>,
     pub commands: Vec<CommandSummary>,
     pub warnings: Vec<Warning>,
+    /// Whether the watcher's paths were enough, with no scan. The review is the same either way.
+    pub warm: bool,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -131,6 +133,12 @@ pub struct Judge {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct GetStatus {
+    pub review_id: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct GetDrift {
     pub review_id: Option<String>,
 }
 

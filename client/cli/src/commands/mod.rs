@@ -6,6 +6,7 @@ mod evidence;
 mod review;
 mod trust;
 mod waiting;
+mod watch;
 
 use std::io::{self, IsTerminal};
 
@@ -41,6 +42,7 @@ pub(crate) async fn run(command: Command, client: &Client, output: Output) -> Re
         Command::Status(review) => {
             output.show(&client.call(GetStatus { review_id: review.id }).await?, view::status)?
         }
+        Command::Watch(review) => watch::run(client, output, review.id).await?,
         Command::List { all, limit } => {
             let reviews = client.call(ListReviews { all, limit: Some(limit) }).await?;
             output.show(&reviews, |reviews| view::reviews(reviews, all))?;

@@ -131,7 +131,11 @@ pub fn status(reply: &ReviewStatus) -> String {
     evidence::summaries(&mut page, "Evidence", &reply.evidence);
     evidence::summaries(&mut page, "Queue", &reply.queue);
 
-    let drift = &reply.drift;
+    page.gap().finish() + &drift(&reply.drift)
+}
+
+pub fn drift(drift: &proto::Drift) -> String {
+    let mut page = Page::default();
     page.heading("Drift");
     match &drift.unknown {
         Some(cause) => page.prose(2, "", &format!("The working tree could not be compared ({cause}).")),
@@ -139,7 +143,10 @@ pub fn status(reply: &ReviewStatus) -> String {
         None => page.prose(2, "", &format!("The working tree now differs in {}.", some_of(&drift.paths))),
     };
     if !drift.stale_findings.is_empty() {
-        page.prose(2, "", &format!("Findings in those files: {}.", some_of(&drift.stale_findings)));
+        page.prose(2, "", &format!("The code has changed under {}.", some_of(&drift.stale_findings)));
+    }
+    for now in &drift.moved_findings {
+        page.prose(2, "", &format!("{} is now at {}:{}.", now.finding, now.path, now.line));
     }
     page.finish()
 }

@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::sync::Arc;
 use std::{fs, thread};
 
 use app::ports::{Env, Repository};
@@ -12,6 +13,7 @@ use proto::{Code, Problem, Result};
 use tempfile::TempDir;
 
 use super::store::Store;
+use super::warm::Session;
 use crate::storage;
 
 /// Each of these would otherwise run a program, reach the network, or write into `.git`.
@@ -102,6 +104,9 @@ pub struct Live {
     pub repository: Repository,
     pub env: Env,
     pub store: Store,
+    /// Absent where the files on disk are to be scanned.
+    pub session: Option<Arc<Session>>,
+    pub scratch_parent: PathBuf,
     scratch: TempDir,
 }
 
@@ -111,9 +116,22 @@ impl Live {
             let message = format!("the repository at {} is gone", repository.root.display());
             return Err(Problem::new(Code::NOT_A_REPOSITORY, message, "the review itself can still be read"));
         }
+        let scratch_parent = scratch.to_owned();
         let scratch =
             fs::create_dir_all(scratch).and_then(|()| TempDir::new_in(scratch)).map_err(storage(scratch))?;
-        Ok(Self { repository: repository.clone(), env: env.clone(), store, scratch })
+        Ok(Self {
+            repository: repository.clone(),
+            env: env.clone(),
+            store,
+            session: None,
+            scratch_parent,
+            scratch,
+        })
+    }
+
+    /// The same worktree, for work that outlasts this call.
+    pub fn another(&self) -> Result<Self> {
+        Self::new(&self.repository, &self.env, self.store.clone(), &self.scratch_parent)
     }
 
     /// Where the private copy of the index goes. Until one is made, Git sees an empty index.

@@ -12,8 +12,8 @@ use proto::{Base, Code, Mode, ObjectId, Problem, RepoPath, Result, Warning, Warn
 
 use super::command::{Live, fields, object_missing};
 use super::disk::Keep;
-use super::locate;
 use super::objects::FrozenObjects;
+use super::{locate, warm};
 
 /// Plumbing with every choice spelled out, so that no setting of the user's changes the answer.
 const RAW: [&str; 6] =
@@ -22,6 +22,30 @@ const FROM_INDEX: [&str; 3] = ["diff-index", "--cached", "--ita-invisible-in-ind
 const FIND_RENAMES: [&str; 2] = ["--find-renames", "-l1000"];
 
 pub fn freeze(live: &Live, base: &Base, candidate: &Candidate, filters: &[RepoPath]) -> Result<Frozen> {
+    // A filter cuts renames at its edge, which only a diff of everything can place.
+    let session = live.session.as_ref().filter(|_| *candidate == Candidate::Disk && filters.is_empty());
+    let watched = session.and_then(|session| session.changes(live, base, Keep::Content));
+    let (is_warm, watcher_trouble) = (watched.is_some(), session.and_then(|session| session.trouble()));
+    let (changes, mut warnings) = match watched {
+        Some(changes) => {
+            (warm::pair_renames(live, changes)?, operation_in_progress(live).into_iter().collect())
+        }
+        None => ask_git(live, base, candidate, filters)?,
+    };
+    check_file_count(changes.len())?;
+    warnings.extend(pin(live, base, &changes)?);
+    if let Some(session) = session.filter(|_| !is_warm) {
+        session.warm_up(live, base);
+    }
+    Ok(Frozen { changes, warnings, is_warm, watcher_trouble })
+}
+
+fn ask_git(
+    live: &Live,
+    base: &Base,
+    candidate: &Candidate,
+    filters: &[RepoPath],
+) -> Result<(Vec<Change>, Vec<Warning>)> {
     let tree = base.tree.as_str();
     let mut warnings = Vec::new();
     let mut left_out = BTreeSet::new();
@@ -41,9 +65,11 @@ pub fn freeze(live: &Live, base: &Base, candidate: &Candidate, filters: &[RepoPa
         }
     };
     let changes = parse(&raw, filters, &mut left_out)?;
-    check_file_count(changes.len())?;
     warnings.extend(listing(WarningCode::CHANGES_FILTERED_OUT, "The path filters left out", left_out));
+    Ok((changes, warnings))
+}
 
+fn pin(live: &Live, base: &Base, changes: &[Change]) -> Result<Option<Warning>> {
     let objects = FrozenObjects::open(&live.store)?;
     let sides = changes.iter().flat_map(|change| change.base.iter().chain(&change.candidate));
     let blobs: Vec<&Entry> = sides.filter(|entry| entry.mode != Mode::Submodule).collect();
@@ -53,13 +79,30 @@ pub fn freeze(live: &Live, base: &Base, candidate: &Candidate, filters: &[RepoPa
             objects.size(&blob.id).map_err(|_| object_missing(&format!("`{}`", blob.path)))?,
         )?;
     }
-    if !changes.is_empty() {
-        warnings.extend(live.store.pin(&base.tree, blobs.iter().map(|blob| &blob.id))?);
-    }
-    Ok(Frozen { changes, warnings })
+    if changes.is_empty() { Ok(None) } else { live.store.pin(&base.tree, blobs.iter().map(|blob| &blob.id)) }
+}
+
+/// How the private index differs from a tree, with renames paired.
+pub fn index_against(live: &Live, tree: &str) -> Result<Vec<Change>> {
+    parse(
+        &live.run(&[&FROM_INDEX[..], &RAW, &FIND_RENAMES, &[tree, "--"]].concat())?,
+        &[],
+        &mut BTreeSet::new(),
+    )
 }
 
 pub fn survey(live: &Live, base: &Base, filters: &[RepoPath]) -> Result<Vec<Change>> {
+    let Some(session) = &live.session else { return scan(live, base, filters) };
+    let Some(mut changes) = session.changes(live, base, Keep::HashOnly) else {
+        return scan(live, base, filters).inspect(|_| session.warm_up(live, base));
+    };
+    changes.retain(|change| {
+        change.path().is_some_and(|path| selects(filters, path, change.candidate.is_none()))
+    });
+    Ok(changes)
+}
+
+pub fn scan(live: &Live, base: &Base, filters: &[RepoPath]) -> Result<Vec<Change>> {
     live.stage_disk(filters, Keep::HashOnly)?;
     let raw = live.run(&[&FROM_INDEX[..], &RAW, &["--no-renames", base.tree.as_str(), "--"]].concat())?;
     parse(&raw, filters, &mut BTreeSet::new())

@@ -6,10 +6,11 @@ use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use app::ports::Entry;
 use bstr::ByteSlice;
 use domain::gaps::listing;
 use domain::request::selects;
-use proto::{Problem, RepoPath, Result, Warning, WarningCode};
+use proto::{Mode, ObjectId, Problem, RepoPath, Result, Warning, WarningCode};
 
 use super::command::{self, Live, fields, git};
 use super::diff::{check_file_count, check_file_size};
@@ -34,7 +35,7 @@ pub struct Dirt {
 
 impl Live {
     pub fn on_disk(&self, path: &RepoPath) -> PathBuf {
-        self.repository.root.join(OsStr::from_bytes(path.as_bytes()))
+        crate::files::below(&self.repository.root, path)
     }
 
     pub fn copy_index(&self, index: &Path) -> Result<()> {
@@ -46,14 +47,56 @@ impl Live {
             copy.set_modified(original.metadata()?.modified()?)
         };
         match copy() {
-            Err(error) if error.kind() != ErrorKind::NotFound => Err(storage(index)(error)),
-            _ => Ok(()),
+            Err(error) if error.kind() == ErrorKind::NotFound => self.index_only([]),
+            copied => copied.map_err(storage(index)),
         }
+    }
+
+    /// Makes the private index hold these alone. Git knows no times for them, and so reads each file.
+    pub fn index_only<'a>(&self, entries: impl IntoIterator<Item = &'a Entry>) -> Result<()> {
+        crate::remove(&self.index_copy()).map_err(storage(&self.index_copy()))?;
+        let line = |Entry { path, mode, id }: &Entry| {
+            [format!("{mode} {id}\t").as_bytes(), path.as_bytes(), b"\0"].concat()
+        };
+        match entries.into_iter().flat_map(line).collect::<Vec<u8>>() {
+            input if input.is_empty() => Ok(()),
+            input => {
+                command::stdout(&mut self.git(&["update-index", "-z", "--index-info"]), &input).map(drop)
+            }
+        }
+    }
+
+    /// The private index, each entry with the letter that `git ls-files -v` gives it.
+    pub fn index_entries(&self) -> Result<Vec<(u8, Entry)>> {
+        let parse = |record: &[u8]| {
+            let (about, path) = record.split_once_str("\t")?;
+            let [tag, mode, id, _] = about.to_str().ok()?.split(' ').collect::<Vec<_>>()[..] else {
+                return None;
+            };
+            // A folder outside a sparse checkout has a mode that no file has.
+            let entry = Entry {
+                path: RepoPath::from_bytes(path),
+                mode: mode.parse().unwrap_or(Mode::Submodule),
+                id: ObjectId::new(id),
+            };
+            Some((*tag.as_bytes().first()?, entry))
+        };
+        let listing = self.run(&["ls-files", "--stage", "-v", "-z", "--sparse"])?;
+        fields(&listing)
+            .map(|record| {
+                parse(record).ok_or_else(|| Problem::internal("unexpected output from `git ls-files`"))
+            })
+            .collect()
     }
 
     pub fn stage_disk(&self, filters: &[RepoPath], keep: Keep) -> Result<Dirt> {
         self.copy_index(&self.repository.git_dir.join("index"))?;
-        let dirt = self.find_dirt(filters)?;
+        self.stage(&[], filters, keep)
+    }
+
+    /// Stages what lies at or below `paths`, or everything if there are none.
+    pub fn stage(&self, paths: &[RepoPath], filters: &[RepoPath], keep: Keep) -> Result<Dirt> {
+        let dirt = self.find_dirt(paths, filters)?;
         check_file_count(dirt.to_add.len())?;
         for path in &dirt.to_add {
             check_file_size(path, fs::symlink_metadata(self.on_disk(path)).map_or(0, |file| file.len()))?;
@@ -74,17 +117,20 @@ impl Live {
         command::stdout(self.git(&["update-index"]).args(flags).args(["-z", "--stdin"]), &input).map(drop)
     }
 
-    fn find_dirt(&self, filters: &[RepoPath]) -> Result<Dirt> {
+    fn find_dirt(&self, paths: &[RepoPath], filters: &[RepoPath]) -> Result<Dirt> {
         let status = [
+            "--literal-pathspecs",
             "status",
             "--porcelain=v2",
             "-z",
             "--no-renames",
             "--untracked-files=all",
             "--ignore-submodules=none",
+            "--",
         ];
         let mut dirt = Dirt::default();
-        for record in fields(&self.run(&status)?) {
+        let named = paths.iter().map(|path| OsStr::from_bytes(path.as_bytes()));
+        for record in fields(&command::stdout(self.git(&status).args(named), &[])?) {
             let Some(entry) = StatusEntry::parse(record)? else { continue };
             let path = entry.path;
             if !selects(filters, &path, entry.is_gone) {

@@ -8,21 +8,30 @@ mod history;
 mod locate;
 mod objects;
 mod store;
+mod warm;
 
 use std::path::{Path, PathBuf};
 
-use app::ports::{Env, Git, Objects, Repository, Worktree};
+use app::ports::{Env, Git, Objects, Repository, Sight, Worktree};
 use proto::Result;
 
 use self::command::Live;
 use self::objects::FrozenObjects;
 use self::store::Store;
+use self::warm::Sessions;
 
 pub struct GitProgram {
     /// Holds one private object store for each repository.
-    pub stores: PathBuf,
+    stores: PathBuf,
     /// For copies of the index, and whatever filters want to write.
-    pub scratch: PathBuf,
+    scratch: PathBuf,
+    sessions: Sessions,
+}
+
+impl GitProgram {
+    pub fn new(stores: PathBuf, scratch: PathBuf) -> Self {
+        Self { stores, scratch, sessions: Sessions::default() }
+    }
 }
 
 impl Git for GitProgram {
@@ -30,8 +39,14 @@ impl Git for GitProgram {
         locate::repository(folder, env)
     }
 
-    fn worktree(&self, repository: &Repository, env: &Env) -> Result<Box<dyn Worktree>> {
-        Ok(Box::new(Live::new(repository, env, Store::open(&self.stores, repository)?, &self.scratch)?))
+    fn worktree(&self, repository: &Repository, env: &Env, sight: Sight) -> Result<Box<dyn Worktree>> {
+        let mut live = Live::new(repository, env, Store::open(&self.stores, repository)?, &self.scratch)?;
+        live.session = (sight == Sight::Watched).then(|| self.sessions.of(repository.git_dir.clone()));
+        Ok(Box::new(live))
+    }
+
+    fn release_idle(&self) {
+        self.sessions.release_idle();
     }
 
     fn objects(&self, repository: &Repository) -> Result<Box<dyn Objects>> {

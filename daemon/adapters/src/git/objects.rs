@@ -18,6 +18,12 @@ impl FrozenObjects {
         Ok(ObjectId::new(commit.tree_id().to_string()))
     }
 
+    /// Without looking for new packs, which makes a miss slow.
+    pub fn has(&self, id: &ObjectId) -> bool {
+        let found = self.oid(id).ok().zip(self.0.odb().ok());
+        found.is_some_and(|(id, odb)| odb.exists_ext(id, git2::OdbLookupFlags::NO_REFRESH))
+    }
+
     fn oid(&self, id: &ObjectId) -> Result<Oid> {
         Oid::from_str_ext(id.as_str(), self.0.object_format()).map_err(Problem::internal)
     }

@@ -14,6 +14,7 @@ use crate::{storage, storage_failed};
 /// Where hard links are impossible, a base with more new objects than this is borrowed instead of copied.
 const MOST_COPIED: usize = 30_000;
 
+#[derive(Clone)]
 pub struct Store {
     /// A bare repository that has no refs.
     folder: PathBuf,

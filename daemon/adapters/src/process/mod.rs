@@ -2,7 +2,6 @@
 
 mod borrowed;
 mod copy;
-mod files;
 mod launch;
 mod reports;
 mod site;
@@ -19,11 +18,11 @@ use app::ports::{Execution, Runner, Stage, Stop};
 use proto::method::SandboxSupport;
 use proto::{Isolation, ResourceLimits, RunResult, SandboxConfig};
 
-pub use self::files::remove;
 use self::launch::{Watch, launch};
 use self::stage::Staged;
 use self::toolchain::Toolchain;
 use self::workspace::Workspaces;
+use crate::files;
 use crate::sandbox::{Plan, system};
 
 const PROCESSES: u64 = 4096;

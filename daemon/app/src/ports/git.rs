@@ -10,10 +10,21 @@ pub trait Git: Send + Sync {
     fn locate(&self, folder: &Path, env: &Env) -> Result<Repository>;
 
     /// The live repository, seen with the caller's Git settings.
-    fn worktree(&self, repository: &Repository, env: &Env) -> Result<Box<dyn Worktree>>;
+    fn worktree(&self, repository: &Repository, env: &Env, sight: Sight) -> Result<Box<dyn Worktree>>;
+
+    /// Stops watching the worktrees that nobody has asked about for a while.
+    fn release_idle(&self);
 
     /// The frozen objects, which outlive the repository.
     fn objects(&self, repository: &Repository) -> Result<Box<dyn Objects>>;
+}
+
+/// How the files on disk are looked at. Both ways give the same answer.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Sight {
+    /// Starting from what a watcher saw, wherever that is sure.
+    Watched,
+    Scanned,
 }
 
 /// Where this machine keeps a worktree. It is stored beside a review, and is never part of one.
@@ -63,6 +74,9 @@ pub enum Candidate {
 pub struct Frozen {
     pub changes: Vec<Change>,
     pub warnings: Vec<Warning>,
+    /// Whether no scan was needed.
+    pub is_warm: bool,
+    pub watcher_trouble: Option<Warning>,
 }
 
 /// At least one side is present. Their paths differ in a rename.
@@ -70,6 +84,13 @@ pub struct Frozen {
 pub struct Change {
     pub base: Option<Entry>,
     pub candidate: Option<Entry>,
+}
+
+impl Change {
+    /// In the candidate, or in the base for a deletion.
+    pub fn path(&self) -> Option<&RepoPath> {
+        self.candidate.as_ref().or(self.base.as_ref()).map(|entry| &entry.path)
+    }
 }
 
 /// A file, link or submodule in a tree.

@@ -1,0 +1,189 @@
+//! One watched worktree: its index, and how its files differ from each base in use.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::fs;
+
+use app::ports::{Change, Entry, Objects};
+use proto::{Base, Mode, ObjectId, RepoPath, Result};
+
+use super::controls::Controls;
+use super::{Doubt, folders};
+use crate::files::Stamp;
+use crate::git::command::Live;
+use crate::git::diff;
+use crate::git::disk::Keep;
+use crate::git::objects::FrozenObjects;
+use crate::watch::Watcher;
+
+/// Git tries every named path against every file that it meets, so beyond this a scan is quicker.
+const MOST_NAMED: usize = 400;
+const MOST_BASES: usize = 4;
+
+type Files = BTreeMap<RepoPath, (Mode, ObjectId)>;
+
+pub struct Tracker {
+    watcher: Watcher,
+    controls: Controls,
+    index: Files,
+    index_stamp: Option<Stamp>,
+    /// For each base tree, the latest first, the changes by path.
+    known: VecDeque<(ObjectId, BTreeMap<RepoPath, Change>)>,
+}
+
+impl Tracker {
+    pub fn start(live: &Live) -> Result<Self, Doubt> {
+        let controls = Controls::read(live)?;
+        if controls.ignores_case() {
+            return Err(Doubt::Unfit("Git ignores the case of its names"));
+        }
+        let watcher = Watcher::new(&live.repository.root, &live.scratch_parent)?;
+        let mut tracker =
+            Self { watcher, controls, index: Files::new(), index_stamp: None, known: VecDeque::new() };
+        tracker.reread_index(live)?;
+        tracker.watch(live, vec![RepoPath::default()])?;
+        Ok(tracker)
+    }
+
+    /// Scans, unless this base is known. An edit during the scan is reported afterwards, and looked at again.
+    pub fn learn(&mut self, live: &Live, base: &Base) -> Result<(), Doubt> {
+        self.catch_up(live, BTreeSet::new(), Keep::HashOnly)?;
+        if self.known.iter().all(|(tree, _)| *tree != base.tree) {
+            let changes = diff::scan(live, base, &[])?
+                .into_iter()
+                .filter_map(|change| Some((change.path()?.clone(), change)));
+            self.known.truncate(MOST_BASES - 1);
+            self.known.push_front((base.tree.clone(), changes.collect()));
+        }
+        Ok(())
+    }
+
+    /// Absent where only a scan can tell.
+    pub fn changes(&mut self, live: &Live, base: &Base, keep: Keep) -> Result<Option<Vec<Change>>, Doubt> {
+        let of_base = |tracker: &Self| {
+            Some(
+                tracker
+                    .known
+                    .iter()
+                    .find(|(tree, _)| *tree == base.tree)?
+                    .1
+                    .values()
+                    .cloned()
+                    .collect::<Vec<_>>(),
+            )
+        };
+        let mut unstored = BTreeSet::new();
+        if keep == Keep::Content {
+            // So far these were only hashed.
+            let (objects, changes) = (FrozenObjects::open(&live.store)?, of_base(self).unwrap_or_default());
+            let candidates = changes.into_iter().filter_map(|change| change.candidate);
+            unstored.extend(candidates.filter(|entry| !objects.has(&entry.id)).map(|entry| entry.path));
+        }
+        self.catch_up(live, unstored, keep)?;
+        Ok(of_base(self))
+    }
+
+    fn catch_up(&mut self, live: &Live, also: BTreeSet<RepoPath>, keep: Keep) -> Result<(), Doubt> {
+        let mut touched = self.watcher.take()?;
+        touched.remove(&".git".into());
+        let sets_rules = |path: &RepoPath| {
+            path.parts().any(|part| matches!(part, b"" | b".git" | b".gitignore" | b".gitattributes"))
+        };
+        if touched.iter().any(sets_rules) || Controls::read(live)? != self.controls {
+            return Err(Doubt::NewRules);
+        }
+        let restaged = self.reread_index(live)?;
+        touched.iter().for_each(|path| self.watcher.remove_within(path));
+        // A file that is newly tracked may lie in an ignored folder, which is not watched yet.
+        let unwatched = restaged
+            .iter()
+            .flat_map(|path| path.ancestors().skip(1))
+            .filter(|folder| !self.watcher.watches(folder));
+        let is_folder = |path: &RepoPath| {
+            path.ancestors()
+                .all(|above| fs::symlink_metadata(live.on_disk(&above)).is_ok_and(|found| found.is_dir()))
+        };
+        let new_folders = topmost(touched.iter().cloned().chain(unwatched).filter(is_folder).collect());
+        self.watch(live, new_folders)?;
+
+        let paths = topmost(touched.into_iter().chain(restaged).chain(also).collect());
+        if paths.len() > MOST_NAMED {
+            self.known.clear();
+        }
+        if paths.is_empty() || self.known.is_empty() { Ok(()) } else { Ok(self.look_at(live, &paths, keep)?) }
+    }
+
+    /// Does for these paths what a scan does for all, on an index that holds nothing else.
+    fn look_at(&mut self, live: &Live, paths: &[RepoPath], keep: Keep) -> Result<()> {
+        let staged = paths.iter().flat_map(|path| {
+            self.index.get_key_value(path).into_iter().chain(self.index.range(path.descendants()))
+        });
+        let staged: Vec<Entry> = staged
+            .map(|(path, (mode, id))| Entry { path: path.clone(), mode: *mode, id: id.clone() })
+            .collect();
+        live.index_only(&staged)?;
+        live.stage(paths, &[], keep)?;
+        let on_disk: Vec<Entry> = live.index_entries()?.into_iter().map(|(_, entry)| entry).collect();
+
+        let objects = FrozenObjects::open(&live.store)?;
+        for (tree, changes) in &mut self.known {
+            let mut now: BTreeMap<RepoPath, Change> = BTreeMap::new();
+            for path in paths {
+                changes.remove(path);
+                changes.extract_if(path.descendants(), |_, _| true).for_each(drop);
+                now.extend(
+                    objects
+                        .entries(tree, path)?
+                        .into_iter()
+                        .map(|old| (old.path.clone(), Change { base: Some(old), candidate: None })),
+                );
+            }
+            for new in &on_disk {
+                now.entry(new.path.clone()).or_insert(Change { base: None, candidate: None }).candidate =
+                    Some(new.clone());
+            }
+            changes.extend(now.into_iter().filter(|(_, change)| change.base != change.candidate));
+        }
+        Ok(())
+    }
+
+    /// The paths whose entries changed. Git rewrites the index often, mostly to note times.
+    fn reread_index(&mut self, live: &Live) -> Result<BTreeSet<RepoPath>, Doubt> {
+        let file = live.repository.git_dir.join("index");
+        let stamp = fs::metadata(&file).ok().map(|found| Stamp::from(&found));
+        if stamp == self.index_stamp {
+            return Ok(BTreeSet::new());
+        }
+        live.copy_index(&file)?;
+        let entries = live.index_entries()?;
+        if entries.iter().any(|(tag, entry)| *tag != b'H' || entry.mode == Mode::Submodule) {
+            return Err(Doubt::Unfit(
+                "its index has submodules, conflicts, or files that Git is told not to look at",
+            ));
+        }
+        let new: Files = entries.into_iter().map(|(_, entry)| (entry.path, (entry.mode, entry.id))).collect();
+        let old = std::mem::replace(&mut self.index, new);
+        self.index_stamp = stamp;
+        let differing = |these: &Files, others: &Files| -> Vec<RepoPath> {
+            these
+                .iter()
+                .filter(|(path, entry)| others.get(*path) != Some(*entry))
+                .map(|(path, _)| path.clone())
+                .collect()
+        };
+        Ok([differing(&old, &self.index), differing(&self.index, &old)].concat().into_iter().collect())
+    }
+
+    fn watch(&mut self, live: &Live, tops: Vec<RepoPath>) -> Result<(), Doubt> {
+        folders::watch_below(&mut self.watcher, live, tops, |folder| {
+            self.index.range(folder.descendants()).next().is_some()
+        })
+    }
+}
+
+fn topmost(paths: BTreeSet<RepoPath>) -> Vec<RepoPath> {
+    paths
+        .iter()
+        .filter(|path| !path.ancestors().skip(1).any(|above| paths.contains(&above)))
+        .cloned()
+        .collect()
+}

@@ -1,0 +1,53 @@
+//! Follows a finding's lines from the frozen file into the working tree.
+
+use std::ops::RangeInclusive;
+
+use proto::Hunk;
+
+use crate::source::Source;
+
+/// Where the first of `lines` stands after `hunks`, unless they edit or split any of them.
+pub fn through_edits(lines: &RangeInclusive<usize>, hunks: &[Hunk]) -> Option<usize> {
+    let mut first = *lines.start();
+    for hunk in hunks.iter().take_while(|hunk| hunk.base_line <= *lines.end()) {
+        let after = lines.start().checked_sub(hunk.base_line + hunk.removed)?;
+        first = hunk.candidate_line + hunk.added + after;
+    }
+    Some(first)
+}
+
+/// Where the same `lines` of `frozen` begin in `now`, indentation aside, if at exactly one place. A twin
+/// that the frozen file already had is no sign that they moved.
+pub fn moved_to(frozen: &Source, lines: &RangeInclusive<usize>, now: &Source) -> Option<usize> {
+    let block: Vec<&str> =
+        frozen.lines().take(*lines.end()).skip(lines.start().saturating_sub(1)).map(str::trim).collect();
+    let only_place = |source: &Source| {
+        let all: Vec<&str> = source.lines().map(str::trim).collect();
+        let mut places = all.windows(block.len().max(1)).zip(1..).filter(|(window, _)| *window == block);
+        places.next().filter(|_| places.next().is_none()).map(|(_, line)| line)
+    };
+    only_place(frozen).and_then(|_| only_place(now))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_are_followed_past_edits_and_not_through_them() {
+        let follow = |base_line, removed, added| {
+            through_edits(&(5..=6), &[Hunk { base_line, removed, candidate_line: base_line, added }])
+        };
+        assert_eq!(
+            [follow(1, 0, 2), follow(5, 0, 1), follow(3, 2, 0), follow(7, 0, 9)],
+            [7, 6, 3, 5].map(Some)
+        );
+        assert_eq!([follow(6, 0, 1), follow(4, 2, 2), follow(6, 1, 1)], [None; 3]);
+    }
+
+    #[test]
+    fn only_a_line_without_a_twin_can_be_said_to_have_moved() {
+        let [frozen, now] = ["a\nb\nb\n", "b\n\n    a\n"].map(|text| Source::new(text.as_bytes()));
+        assert_eq!([1, 2].map(|line| moved_to(&frozen, &(line..=line), &now)), [Some(3), None]);
+    }
+}
