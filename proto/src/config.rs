@@ -22,23 +22,30 @@ pub struct RepoConfig {
     #[serde(deserialize_with = "empty_as_default")]
     pub evidence: EvidenceConfig,
     /// The packs to use, by name. `name@folder` uses one in a subfolder.
+    #[serde(deserialize_with = "empty_as_default")]
     pub packs: Vec<String>,
     /// The repository's own packs, by name. One is used only if `packs` lists it.
+    #[serde(deserialize_with = "empty_as_default")]
     pub custom_packs: BTreeMap<String, Pack>,
     /// The ids of packs' commands to leave out.
+    #[serde(deserialize_with = "empty_as_default")]
     pub skip_checks: Vec<String>,
     /// Patterns of generated files, which reviewers get as a summary.
+    #[serde(deserialize_with = "empty_as_default")]
     pub generated: Vec<String>,
     /// For a rule's id, patterns of the files where it reports nothing.
+    #[serde(deserialize_with = "empty_as_default")]
     pub ignore_diagnostics: BTreeMap<String, Vec<String>>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct EvidenceConfig {
+    #[serde(deserialize_with = "empty_as_default")]
     pub commands: Vec<Command>,
     /// Untracked files or folders that commands need from the working tree, beside the usual
     /// dependency folders. Never list build output.
+    #[serde(deserialize_with = "empty_as_default")]
     pub borrow: Vec<RepoPath>,
 }
 
@@ -46,6 +53,7 @@ pub struct EvidenceConfig {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct Pack {
+    #[serde(deserialize_with = "empty_as_default")]
     pub commands: Vec<Command>,
 }
 
@@ -71,6 +79,7 @@ pub struct UserConfig {
     /// The default reviewer.
     pub reviewer: Option<String>,
     /// Models by name. Listing one sends no code anywhere.
+    #[serde(deserialize_with = "empty_as_default")]
     pub models: BTreeMap<String, Model>,
 }
 
@@ -96,6 +105,7 @@ pub struct SandboxConfig {
     /// Let a reproduction use the network, where its command asks for that.
     pub reproduction_network: bool,
     /// More folders that every command may read, such as a toolchain: absolute, or from `~/`.
+    #[serde(deserialize_with = "empty_as_default")]
     pub read: Vec<String>,
     /// For all of a command's processes together. Default: three quarters of the machine's.
     pub memory_mib: Option<NonZeroU32>,

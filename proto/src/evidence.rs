@@ -56,8 +56,8 @@ impl Evidence {
     pub fn is_explained(&self) -> bool {
         let names =
             |blame: &Blame| blame.already_there + blame.introduced_tests.len() + blame.diagnostics.len();
-        self.run.as_ref().is_some_and(|run| !run.did_not_load)
-            && self.blame.as_ref().is_some_and(|blame| names(blame) > 0)
+        self.run.as_ref().is_some_and(|run| !run.did_not_load && run.exit_code.is_some())
+            && self.blame.as_ref().is_some_and(|blame| names(blame) > 0 && blame.doubt.is_none())
     }
 
     pub fn diagnostics(&self) -> impl Iterator<Item = &Diagnostic> {
@@ -105,6 +105,9 @@ pub struct Blame {
     pub already_there: usize,
     /// How many entries were left out of the lists above.
     pub unlisted: usize,
+    /// Why having nothing new does not clear the change, such as tests that never ran.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub doubt: Option<String>,
 }
 
 impl Blame {
@@ -201,12 +204,15 @@ pub struct Run {
     /// Why the result is not simply the exit code's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
-    /// Absent where no test was named.
+    /// Absent where the output does not count them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tests: Option<TestCounts>,
     /// It failed because code did not compile or import, and no test failed by itself.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub did_not_load: bool,
+    /// This side has no test, or no folder, for the command.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub nothing_to_run: bool,
     /// The result of running a failure a second time.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rerun: Option<RunResult>,
@@ -218,7 +224,6 @@ pub struct Run {
     pub borrowed: Vec<RepoPath>,
 }
 
-/// Of the tests that the output names.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TestCounts {
     pub passed: usize,
@@ -238,14 +243,11 @@ impl Run {
     pub fn describe(&self) -> String {
         let code = self.exit_code.filter(|code| *code != 0).map(|code| format!(" with exit code {code}"));
         let cause = self.cause.as_ref().map(|cause| format!(": {cause}"));
-        let seconds = self.duration_ms as f64 / 1000.0;
+        let time = (self.duration_ms > 0)
+            .then(|| format!(" after {:.1} s", self.duration_ms as f64 / 1000.0))
+            .unwrap_or_default();
         let reused = if self.reused_from.is_some() { ", reused" } else { "" };
-        format!(
-            "{}{} after {seconds:.1} s{reused}{}",
-            self.result,
-            code.unwrap_or_default(),
-            cause.unwrap_or_default()
-        )
+        format!("{}{}{time}{reused}{}", self.result, code.unwrap_or_default(), cause.unwrap_or_default())
     }
 
     /// The end of each stream, where a failure is usually explained, made harmless to show.
@@ -274,6 +276,7 @@ impl Run {
             cause: Some(cause.into()),
             tests: None,
             did_not_load: false,
+            nothing_to_run: false,
             rerun: None,
             reused_from: None,
             borrowed: Vec::new(),

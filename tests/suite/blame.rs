@@ -43,7 +43,11 @@ fn a_red_main_blocks_nobody_and_hides_no_new_failure() {
 #[test]
 fn an_old_failure_stays_old_when_its_file_is_renamed() {
     let repo = red_main();
-    repo.git(&["mv", "test_shop.py", "test_store.py"]);
+    repo.git(&["mv", "test_shop.py", "test_tax.py"]);
+    assert_eq!(verdict(&repo.json(&["review"])), "FAILS_ON_BOTH FAILS_ON_BOTH");
+    // Now the file's name is also that of the failing test.
+    repo.commit();
+    repo.git(&["mv", "test_tax.py", "test_store.py"]);
     assert_eq!(verdict(&repo.json(&["review"])), "FAILS_ON_BOTH FAILS_ON_BOTH");
 }
 
@@ -187,4 +191,99 @@ fn a_new_test_that_passes_without_the_change_is_reported_to_the_test_role() {
     assert_eq!(checked["finalized"], false);
     assert!(review.context("test").contains("`test_anything` does not fail in unit without the change"));
     assert!(review.context("security").ends_with("unit: PASSED"));
+}
+
+/// With a quiet runner, which names only failures, and these files beside the others.
+fn quiet_red_main(more: &[(&str, &str)]) -> Repo {
+    let repo = red_main();
+    repo.write(
+        CONFIG,
+        config(&[planned(shell("unit", "python3 -c 'import shop' && exec python3 -m unittest"))]),
+    );
+    more.iter().for_each(|(path, text)| repo.write(path, text));
+    repo.commit();
+    repo
+}
+
+#[test]
+fn a_red_main_does_not_excuse_a_candidate_that_dies_or_stops_early() {
+    let repo = quiet_red_main(&[]);
+    for (code, expected) in [
+        ("def price():\n    __import__('os').abort()\n", "FAILED INTRODUCED"),
+        ("raise SystemExit(1)\n", "UNANSWERED INCONCLUSIVE"),
+    ] {
+        repo.write("shop.py", code);
+        assert_eq!(verdict(&repo.json(&["review"])), expected, "{code}");
+    }
+}
+
+#[test]
+fn one_module_that_never_loaded_blocks_nobody_and_hides_nothing() {
+    let repo = quiet_red_main(&[("shop.py", &shop(2, 1)), ("test_other.py", "from shop import gone\n")]);
+    for (code, expected) in
+        [(shop(2, 1) + "# harmless\n", "FAILS_ON_BOTH FAILS_ON_BOTH"), (shop(3, 1), "FAILED INTRODUCED")]
+    {
+        repo.write("shop.py", code);
+        assert_eq!(verdict(&repo.json(&["review"])), expected);
+    }
+}
+
+#[test]
+fn a_test_that_the_machine_cannot_run_neither_blames_the_change_nor_clears_it() {
+    let repo = quiet_red_main(&[("deploy/abacus/abacus.conf", "")]);
+    repo.write("shop.py", shop(2, 0).replace("return 2", "import abacus"));
+    let report = repo.json(&["review"]);
+    assert_eq!(verdict(&report), "UNANSWERED INCONCLUSIVE");
+    assert!(report["blindSpots"].to_string().contains("`abacus` is not installed"));
+}
+
+#[test]
+fn running_no_test_is_no_answer_but_a_first_test_that_fails_is_new() {
+    let repo = red_main();
+    repo.git(&["mv", "test_shop.py", "shop_old.py"]);
+    let report = repo.json(&["review"]);
+    assert_eq!(
+        column(&json!([report]), &["checks/0/answer", "evidence/0/cause", "diagnostics/0/ruleId"]),
+        ["UNANSWERED it ran no test test-deleted"]
+    );
+    repo.commit();
+    repo.write("test_new.py", TESTS);
+    assert_eq!(verdict(&repo.json(&["review"])), "FAILED INTRODUCED");
+}
+
+#[test]
+fn a_check_that_could_not_begin_is_tried_again() {
+    let repo = Repo::edited(&[planned(json!({"id": "lint", "argv": ["my-linter"]}))]);
+    let repo =
+        repo.env("PATH", format!("{}:{}", repo.beside("bin").display(), std::env::var("PATH").unwrap()));
+    repo.prepare(&[]);
+    assert_eq!(repo.run(&["check"]).status, 3);
+    repo.write_script("../bin/my-linter", "true");
+    assert_eq!(repo.json(&["finalize"])["checks"][0]["answer"], "PASSED");
+}
+
+#[test]
+fn a_new_failure_that_no_finding_explains_is_not_passed_over() {
+    let review = Repo::edited(&[shell("unit", "! grep uuid4 app.py")]).prepare(&[]);
+    review.run("unit", &["--side", "both"]);
+    assert!(
+        review.cover().finalize()["conclusion"]
+            .as_str()
+            .unwrap()
+            .contains("Evidence E1 fails only with the change")
+    );
+}
+
+#[test]
+fn a_pin_stops_a_run_only_where_the_change_moved_it() {
+    let unit = config(&[json!({"id": "unit", "argv": [".venv/bin/python"]})]);
+    let repo = Repo::with(&[("requirements.txt", "abacus==1.1\n"), (".gitignore", ".venv"), (CONFIG, &unit)]);
+    repo.write(".venv/pyvenv.cfg", "");
+    repo.write(".venv/lib/python3/site-packages/abacus-1.0.dist-info/RECORD", "");
+    repo.write_script(".venv/bin/python", "true");
+    let run =
+        || column(&json!([repo.prepare(&[]).run("unit", &[])]), &["result", "warnings/0/code"]).remove(0);
+    assert_eq!(run(), "PASS LOCK_FILES_DIFFER");
+    repo.write("requirements.txt", "abacus==2.0\n");
+    assert_eq!(run(), "ERROR");
 }

@@ -94,6 +94,13 @@ fn a_linter_that_gives_no_readable_answer_is_a_named_gap_and_never_a_pass() {
 }
 
 #[test]
+fn in_a_new_folder_every_diagnostic_is_new() {
+    let repo = with_pack("own@web", linter("! grep -Hn BAD a.ts"), &[]);
+    repo.write("web/a.ts", "BAD\n");
+    assert_eq!(column(&repo.json(&["review"])["diagnostics"], &PLACES), ["own.lint.web web/a.ts 1 BAD"]);
+}
+
+#[test]
 fn a_committed_report_is_no_result() {
     let unit = json!({"id": "unit", "argv": ["true"], "parser": "junit", "reports": ["*.xml"]});
     let repo = Repo::edited(&[unit]);

@@ -1,6 +1,6 @@
 //! Watched worktrees: the same answers as a scan, and drift as it happens.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -116,9 +116,11 @@ fn a_file_that_is_being_written_never_gives_a_bundle_at_odds_with_itself() {
     let is_done = AtomicBool::new(false);
     let frozen: Vec<Review> = std::thread::scope(|scope| {
         scope.spawn(|| {
-            (1..)
-                .take_while(|_| !is_done.load(Ordering::Relaxed))
-                .for_each(|n| repo.write("log", "line\n".repeat(n % 500 + 1)))
+            let mut log = std::fs::File::options().append(true).open(repo.root.join("log")).unwrap();
+            for _ in (0..500_000).take_while(|_| !is_done.load(Ordering::Relaxed)) {
+                log.write_all(b"line\n").unwrap();
+                std::thread::sleep(std::time::Duration::from_micros(200));
+            }
         });
         let attempts: Vec<_> = (0..25).map(|_| repo.run(&["prepare", "--json"])).collect();
         is_done.store(true, Ordering::Relaxed);
@@ -135,7 +137,7 @@ fn a_file_that_is_being_written_never_gives_a_bundle_at_odds_with_itself() {
         repo.write("../copy", &bytes);
         assert_eq!(file["candidate"]["objectId"], repo.git(&["hash-object", "../copy"]));
         assert_eq!(file["candidate"]["size"], bytes.len());
-        assert!(bytes.contains(&0) || file["hunks"][0]["added"] == bytes.len().div_ceil(5));
+        assert!(file["hunks"][0]["added"] == bytes.len().div_ceil(5));
     }
 }
 

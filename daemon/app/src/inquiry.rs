@@ -34,6 +34,7 @@ struct Inquiry<'a> {
     /// To be stored with the result.
     writes: RefCell<Vec<Write>>,
     differing_locks: RefCell<BTreeSet<RepoPath>>,
+    drifted_pin: RefCell<Option<String>>,
 }
 
 /// What a command is run on.
@@ -71,6 +72,7 @@ impl Kernel {
             transcript: &self.transcripts.begin(&job.review, &job.evidence),
             writes: RefCell::default(),
             differing_locks: RefCell::default(),
+            drifted_pin: RefCell::default(),
         };
         Ok((inquiry.answer(), inquiry.writes.take()))
     }
@@ -100,7 +102,7 @@ impl Inquiry<'_> {
             base: base.map(|base| Box::new(base.run)),
             blame: blame.map(Box::new),
             bite,
-            warnings: self.lock_warning().into_iter().collect(),
+            warnings: self.lock_warnings(),
         }
     }
 
@@ -121,6 +123,12 @@ impl Inquiry<'_> {
     /// `counts` says whether a failure would be blamed on someone, and so has to be confirmed.
     fn observe(&self, subject: Subject, counts: impl Fn(&Observed) -> bool) -> Observed {
         let observed = self.layout(subject).and_then(|layout| {
+            let cwd = self.command.folder();
+            if !cwd.as_bytes().is_empty() && !layout.tree.holds(&cwd) {
+                let mut absent = self.not_run(RunResult::Error, format!("this side has no folder {cwd}"));
+                absent.run.nothing_to_run = true;
+                return Ok(absent);
+            }
             let is_reproduction = self.request.reproduction.is_some();
             let execution = Execution {
                 repository: &self.open.repository,
@@ -261,12 +269,30 @@ impl Inquiry<'_> {
                 || (layout.has(lock) && live().is_some_and(|live| Some(live) != text(lock)))
         };
         self.differing_locks.borrow_mut().extend(locks.filter(differs));
-        dependencies::stale(self.command, layout, stage, text)
+        let of_base = |path: &RepoPath| {
+            Some(Source::new(&self.snapshot.text_at(path, Side::Base).ok()??).text().to_owned())
+        };
+        let mismatches =
+            dependencies::mismatches(self.command, layout, stage, text).filter(|found| !found.is_empty())?;
+        // A pin that the change moves is what has to be tested. One that was already missed is not its doing.
+        let old = dependencies::mismatches(self.command, layout, stage, of_base).unwrap_or_default();
+        let (tolerated, blocking): (Vec<_>, Vec<_>) =
+            mismatches.into_iter().partition(|found| found.is_pin && old.contains(found));
+        *self.drifted_pin.borrow_mut() = tolerated.into_iter().next().map(|found| found.description);
+        blocking.into_iter().next().map(|found| found.description)
     }
 
-    fn lock_warning(&self) -> Option<Warning> {
+    fn lock_warnings(&self) -> Vec<Warning> {
         let lead = "Both sides ran with what is installed now, but the sides or the working tree differ in";
+        let drifted = gaps::listing(
+            WarningCode::LOCK_FILES_DIFFER,
+            "What is installed has drifted from the lock:",
+            self.drifted_pin.take(),
+        );
         gaps::listing(WarningCode::LOCK_FILES_DIFFER, lead, self.differing_locks.take())
+            .into_iter()
+            .chain(drifted)
+            .collect()
     }
 
     /// Empty where this side has no such text.

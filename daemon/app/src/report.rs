@@ -3,7 +3,7 @@
 use domain::review::Review;
 use domain::{evidence, report};
 use proto::method::{Finalize, Finalized, GetReport, PendingChecks, RunChecks};
-use proto::{Act, Code, Command, EvidenceId, EvidenceState, Problem, Report, Result};
+use proto::{Act, Code, Command, EvidenceId, EvidenceState, Problem, Report, Result, Run, RunResult};
 use serde::Serialize;
 
 use crate::evidence::Order;
@@ -84,12 +84,19 @@ impl Kernel {
     }
 }
 
-/// A check that ran to its end, however badly, is not run again. One that was broken off is.
+/// A check that ran to its end, however badly, is not run again. One that was broken off is, and so is
+/// one that could not even begin, since its tool may have been installed meanwhile.
 fn is_missing(review: &Review, command: &Command) -> bool {
-    use proto::RunResult::{Cancelled, Interrupted};
-    let was_broken_off =
-        |evidence: &proto::Evidence| evidence.runs().any(|run| matches!(run.result, Cancelled | Interrupted));
-    evidence::on_candidate(review.all_evidence(), &command.id).all(was_broken_off)
+    const AT_ONCE_MS: u64 = 10_000;
+    let is_worth_retrying = |run: &Run| match run.result {
+        RunResult::Cancelled | RunResult::Interrupted => true,
+        RunResult::Error => {
+            !review.is_finalized() && !run.did_not_load && !run.nothing_to_run && run.duration_ms < AT_ONCE_MS
+        }
+        _ => false,
+    };
+    evidence::on_candidate(review.all_evidence(), &command.id)
+        .all(|evidence| evidence.runs().any(is_worth_retrying))
 }
 
 fn pending(review: &Review) -> Vec<EvidenceId> {

@@ -66,7 +66,7 @@ impl Trial {
             trial.overlay.insert(file.path.clone(), laid);
         }
         // Where the runner names what passed, a test that it does not name is not this command's.
-        if candidate.run.tests.is_some() {
+        if candidate.names_passes() {
             trial
                 .new_tests
                 .retain(|(_, test)| statuses(candidate, test).any(|status| status == TestStatus::Passed));
@@ -76,7 +76,7 @@ impl Trial {
 
     pub fn diagnostics(&self, command: &Command, without_change: &Observed) -> Vec<Diagnostic> {
         let passes = |test: &Definition| match statuses(without_change, test).collect::<Vec<_>>()[..] {
-            [] => without_change.run.result == RunResult::Pass && without_change.run.tests.is_none(),
+            [] => without_change.run.result == RunResult::Pass && !without_change.names_passes(),
             ref named => named.iter().all(|status| *status == TestStatus::Passed),
         };
         let toothless =

@@ -73,7 +73,6 @@ impl Ecosystem {
                 ("pdm.lock", "pdm install"),
                 ("requirements.txt", "pip install -r requirements.txt"),
                 ("pyproject.toml", "pip install -e ."),
-                ("", "pip install"),
             ],
             Self::Node => &[
                 ("pnpm-lock.yaml", "pnpm install"),
@@ -107,15 +106,24 @@ pub trait Installed {
     fn python_packages(&self) -> BTreeMap<String, String>;
 }
 
-/// Why a run would not test the dependencies that the snapshot asks for. `read` gives a frozen file.
-pub fn stale(
+/// One package that is not installed as a side asks.
+#[derive(Debug, PartialEq)]
+pub struct Mismatch {
+    /// With the command that mends it.
+    pub description: String,
+    /// Whether only an exact pin is missed. Many a working installation drifts from its lock file.
+    pub is_pin: bool,
+}
+
+/// `read` gives a file of the side that asks.
+pub fn mismatches(
     command: &Command,
     layout: &Layout,
     installed: &dyn Installed,
     read: impl Fn(&RepoPath) -> Option<String>,
-) -> Option<String> {
+) -> Option<Vec<Mismatch>> {
     let cwd = command.folder();
-    let (ecosystem, fault) = if Ecosystem::Node.is_used_by(command) {
+    let (ecosystem, faults) = if Ecosystem::Node.is_used_by(command) {
         // Plug'n'Play installs nothing that could be looked at.
         let is_pnp = cwd.ancestors().any(|folder| layout.has(&folder.join(".pnp.cjs")));
         let manifest = cwd.ancestors().find(|folder| !is_pnp && layout.has(&folder.join("package.json")))?;
@@ -128,43 +136,63 @@ pub fn stale(
             || read(&manifest.join("package.json")).is_some_and(|text| text.contains("\"workspaces\""));
         folders.retain(|_| is_workspace);
         folders.insert(manifest);
-        (Ecosystem::Node, folders.iter().find_map(|folder| stale_node_package(folder, installed, &read))?)
+        (
+            Ecosystem::Node,
+            folders
+                .iter()
+                .filter_map(|folder| stale_node_packages(folder, installed, &read))
+                .flatten()
+                .collect(),
+        )
     } else if Ecosystem::Python.is_used_by(command) {
-        (Ecosystem::Python, stale_python_package(&cwd, installed, &read)?)
+        (Ecosystem::Python, stale_python_packages(&cwd, installed, &read)?)
     } else {
         return None;
     };
-    Some(format!("{fault}; run {}", ecosystem.install_command(layout, &cwd)))
+    let install = ecosystem.install_command(layout, &cwd);
+    Some(
+        faults
+            .into_iter()
+            .map(|(fault, is_pin)| Mismatch { description: format!("{fault}; run {install}"), is_pin })
+            .collect(),
+    )
 }
 
-fn stale_node_package(
+fn stale_node_packages(
     folder: &RepoPath,
     installed: &dyn Installed,
     read: &impl Fn(&RepoPath) -> Option<String>,
-) -> Option<String> {
+) -> Option<Vec<(String, bool)>> {
     let json = |name| read(&folder.join(name)).and_then(|text| serde_json::from_str::<Value>(&text).ok());
     let (manifest, lock) = (json("package.json")?, json("package-lock.json").unwrap_or_default());
-    let mut declared =
+    let declared =
         ["dependencies", "devDependencies"].iter().filter_map(|key| manifest[key].as_object()).flatten();
-    declared.find_map(|(name, range)| {
+    let stale = declared.filter_map(|(name, range)| {
         let Some(version) = installed.node_package(folder, name) else {
-            return Some(format!("`{name}` is not installed"));
+            return Some((format!("`{name}` is not installed"), false));
         };
         // A link to a sibling or a Git address has no range to hold it to.
         let range = range.as_str().filter(|range| !range.contains([':', '/']))?;
         let wanted = lock["packages"][format!("{NODE_MODULES}/{name}")]["version"].as_str().unwrap_or(range);
-        let fits =
-            nodejs_semver::Range::parse(wanted).ok()?.satisfies_with_prerelease(&version.parse().ok()?, true);
-        (!fits).then(|| format!("`{name}` {version} is installed, but the snapshot asks for {wanted}"))
-    })
+        let fits = |range| {
+            Some(
+                nodejs_semver::Range::parse(range)
+                    .ok()?
+                    .satisfies_with_prerelease(&version.parse().ok()?, true),
+            )
+        };
+        let fault = format!("`{name}` {version} is installed, but the snapshot asks for {wanted}");
+        (!fits(wanted)?).then_some((fault, fits(range) == Some(true)))
+    });
+    Some(stale.collect())
 }
 
 /// A pinned package that is absent may belong to another platform or group, so only a run can tell.
-fn stale_python_package(
+fn stale_python_packages(
     cwd: &RepoPath,
     installed: &dyn Installed,
     read: &impl Fn(&RepoPath) -> Option<String>,
-) -> Option<String> {
+) -> Option<Vec<(String, bool)>> {
     static PIN: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r#"(?mR)^name = "([^"]+)"\r?\nversion = "([^"]+)"\r?\n(source = \{ (?:editable|virtual))?|^([\w.-]+)(?:\[.*\])? *== *([\w.+!-]+) *(?:$|[;#\\])"#,
@@ -184,11 +212,16 @@ fn stale_python_package(
         let either = |a, b| groups.get(a).or(groups.get(b)).map_or("", |group| group.as_str());
         pins.entry(name_key(either(1, 4))).or_default().push(either(2, 5));
     }
-    installed.python_packages().iter().find_map(|(name, version)| {
+    let packages = installed.python_packages();
+    let stale = packages.iter().filter_map(|(name, version)| {
         let wanted = pins.get(&name_key(name))?;
         let fits = wanted.iter().any(|wanted| version_key(wanted) == version_key(version));
         (!fits).then(|| {
-            format!("`{name}` {version} is installed, but the snapshot asks for {}", wanted.join(" or "))
+            (
+                format!("`{name}` {version} is installed, but the snapshot asks for {}", wanted.join(" or ")),
+                true,
+            )
         })
-    })
+    });
+    Some(stale.collect())
 }

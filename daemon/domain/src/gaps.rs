@@ -6,7 +6,7 @@ use proto::{
     Warning, WarningCode as Code,
 };
 
-use crate::evidence;
+use crate::{blame, evidence};
 
 pub fn unsandboxed() -> Warning {
     let message = "Commands run the candidate's code without a sandbox, with all the rights of your user.";
@@ -123,6 +123,11 @@ pub fn blind_spots(bundle: &Bundle, report: &Report) -> Vec<Warning> {
         "Taken from the working tree, and not frozen:",
         borrowed,
     ));
+    spots.push(listing(
+        Code::FAILURE_UNEXPLAINED,
+        "No finding explains a failure that the base does not have, in",
+        unexplained(report),
+    ));
     spots.extend(report.checks.iter().map(|check| check_gap(bundle, report, check)));
     if report.checks.is_empty() && report.evidence.is_empty() {
         spots.push(Some(Warning::new(
@@ -137,6 +142,16 @@ pub fn blind_spots(bundle: &Bundle, report: &Report) -> Vec<Warning> {
     spots.into_iter().flatten().collect()
 }
 
+/// Evidence against the change that neither a planned check nor a finding carries into the outcome.
+pub fn unexplained(report: &Report) -> impl Iterator<Item = &proto::EvidenceId> {
+    let introduced =
+        report.evidence.iter().filter(|evidence| evidence.comparison == Some(proto::Comparison::Introduced));
+    let requests = introduced.map(|evidence| &evidence.request).filter(|request| request.finding.is_none());
+    requests
+        .filter(|request| report.checks.iter().all(|check| check.command_id != request.command_id))
+        .map(|request| &request.evidence_id)
+}
+
 fn check_gap(bundle: &Bundle, report: &Report, check: &Check) -> Option<Warning> {
     let id = &check.command_id;
     let deciding =
@@ -144,16 +159,11 @@ fn check_gap(bundle: &Bundle, report: &Report, check: &Check) -> Option<Warning>
     let why = match check.answer {
         CheckAnswer::Passed | CheckAnswer::Failed => return None,
         CheckAnswer::FailsOnBoth => {
-            let message = match deciding
-                .and_then(|evidence| evidence.blame.as_ref())
-                .filter(|blame| blame.already_there > 0)
-            {
-                Some(blame) => format!(
-                    "Check {id} fails in the same {} on the base.",
-                    count(blame.already_there, "place")
-                ),
-                None => format!("Check {id} also fails on the base, which may hide a new failure."),
-            };
+            let old =
+                deciding.and_then(|evidence| evidence.blame.as_ref()).map_or(0, |blame| blame.already_there);
+            let places =
+                if old > 0 { format!(", in the same {}", count(old, "place")) } else { String::new() };
+            let message = format!("Check {id} also fails on the base{places}, which may hide a new failure.");
             return Some(Warning::new(Code::CHECK_FAILS_ON_BOTH, message));
         }
         CheckAnswer::NotRun => match evidence::allowed(bundle, id) {
@@ -179,10 +189,16 @@ fn why_unanswered(evidence: &Evidence, all: &[Evidence]) -> String {
         _ if is_flaky => "it both passed and failed".into(),
         (Some(run), _) if !run.result.is_answer() => cause(run),
         (_, Some(base)) if !base.result.is_answer() => format!("on the base, {}", cause(base)),
-        (_, Some(base)) if base.did_not_load => "it fails, and the base does not build or import".into(),
+        (_, Some(base)) if blame::ran_nothing(base) => {
+            "it fails, and the base does not build or import".into()
+        }
         (Some(run), _) => match run.rerun.filter(|again| !again.is_answer()) {
             Some(again) => format!("its second run ended as {again}"),
-            None => "it fails on both sides, in different ways".into(),
+            None => evidence
+                .blame
+                .as_ref()
+                .and_then(|blame| blame.doubt.clone())
+                .unwrap_or("it fails on both sides, with different exit codes".into()),
         },
     }
 }

@@ -71,6 +71,11 @@ impl Layout {
         let name = name.rsplit('/').next().unwrap_or(name).as_bytes();
         let is_named =
             |part: &[u8]| part.strip_prefix(name).is_some_and(|rest| matches!(rest, b"" | b".py" | b".pyx"));
-        self.tree.files.keys().chain(&self.changed).any(|path| path.parts().any(is_named))
+        // A folder of that name may hold only the settings for a server of that name.
+        let is_code = |path: &&RepoPath| {
+            let extension = path.as_bytes().rsplit(|byte| *byte == b'.').next().unwrap_or_default();
+            matches!(extension, b"py" | b"pyx" | b"rs" | b"js" | b"mjs" | b"cjs" | b"jsx" | b"ts" | b"tsx")
+        };
+        self.tree.files.keys().chain(&self.changed).filter(is_code).any(|path| path.parts().any(is_named))
     }
 }

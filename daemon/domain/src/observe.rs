@@ -45,17 +45,24 @@ pub struct Observed {
     pub is_parsed: bool,
     /// Tests on which the rerun disagreed.
     pub flaky: Vec<String>,
+    /// Why some of its tests could not run on this machine, while others failed by themselves.
+    pub trouble: Option<String>,
 }
 
 impl From<Run> for Observed {
     fn from(run: Run) -> Self {
-        Self { run, seen: Observations::default(), is_parsed: false, flaky: Vec::new() }
+        Self { run, seen: Observations::default(), is_parsed: false, flaky: Vec::new(), trouble: None }
     }
 }
 
 impl Observed {
     pub fn failing(&self) -> impl Iterator<Item = &TestCase> {
         self.seen.tests.iter().filter(|test| test.fails())
+    }
+
+    /// A quiet runner names only its failures.
+    pub fn names_passes(&self) -> bool {
+        self.seen.tests.iter().any(|test| test.status == TestStatus::Passed)
     }
 
     /// Adds the next batch of files. The worst result stands.
@@ -87,12 +94,7 @@ pub fn observe(setting: &Setting, finished: Finished) -> Observed {
         observed.seen = tidy(setting, seen.clone());
         observed.is_parsed = true;
     }
-    let Observed { run, seen, .. } = &mut observed;
-    // A quiet runner names only its failures, and a count of those would mislead.
-    let is_counted = seen.tests.iter().any(|test| !test.fails())
-        || setting.command.parser.is_some_and(Parser::names_tests);
-    run.tests = (is_counted && parsed.is_ok()).then(|| counts(&seen.tests));
-
+    let Observed { run, seen, is_parsed, .. } = &mut observed;
     let has_errors = seen.diagnostics.iter().any(|diagnostic| diagnostic.level == Level::Error);
     if run.result == RunResult::Pass
         && setting.command.parser.is_some()
@@ -100,17 +102,28 @@ pub fn observe(setting: &Setting, finished: Finished) -> Observed {
     {
         (run.result, run.cause) = (RunResult::Fail, Some("its report holds failures".into()));
     }
-    let mut could_not_run = None;
+    let mut trouble = None;
     if run.result != RunResult::Pass {
-        could_not_run = trouble::of_machine(setting, seen, &output);
+        trouble = trouble::of_machine(setting, seen, &output).map(|cause| setting.disguise.apply(&cause));
         let is_silent =
             seen.diagnostics.is_empty() && seen.tests.iter().all(|test| test.status != TestStatus::Failed);
         run.did_not_load |=
             is_silent && (seen.tests.iter().any(TestCase::fails) || trouble::did_not_load(&output));
     }
-    if let Some(cause) = could_not_run.or_else(|| unreadable(setting.command, run, seen, parsed.err())) {
-        (run.result, run.did_not_load) = (RunResult::Error, false);
-        run.cause = Some(setting.disguise.apply(&cause));
+    if *is_parsed && setting.command.parser.is_none_or(Parser::names_tests) {
+        run.tests = count_tests(setting.command, &seen.tests, &output);
+        run.nothing_to_run = trouble.is_none() && run.tests == Some(TestCounts::default());
+    }
+    let has_own_failure = !seen.diagnostics.is_empty() || seen.tests.iter().any(TestCase::fails);
+    let could_not_run = match trouble {
+        Some(cause) if has_own_failure => return Observed { trouble: Some(cause), ..observed },
+        None if run.nothing_to_run => Some("it ran no test".into()),
+        cause => cause.or_else(|| {
+            unreadable(setting.command, run, seen, parsed.err()).map(|cause| setting.disguise.apply(&cause))
+        }),
+    };
+    if could_not_run.is_some() {
+        (run.result, run.did_not_load, run.cause) = (RunResult::Error, false, could_not_run);
         observed.seen = Observations::default();
     }
     observed
@@ -124,10 +137,9 @@ fn unreadable(command: &Command, run: &Run, seen: &Observations, fault: Option<S
     }
     match (fault, run.result) {
         (Some(fault), _) => Some(format!("parser `{parser}` cannot read its output: {fault}")),
-        (None, RunResult::Fail) if *seen == Observations::default() => Some(format!(
-            "it failed without naming any {}",
-            if parser.names_tests() { "test" } else { "diagnostic" }
-        )),
+        (None, RunResult::Fail) if seen.diagnostics.is_empty() && !parser.names_tests() => {
+            Some("it failed without naming any diagnostic".into())
+        }
         (None, RunResult::Fail) if run.exit_code.is_none() && !parser.names_tests() => run.cause.clone(),
         _ => None,
     }
@@ -177,6 +189,17 @@ fn tidy(setting: &Setting, mut seen: Observations) -> Observations {
         clean(&mut diagnostic.message);
     }
     seen
+}
+
+/// Absent where neither names nor a summary tell how many passed.
+fn count_tests(command: &Command, tests: &[TestCase], output: &str) -> Option<TestCounts> {
+    let named = counts(tests);
+    match parse::summarised_passes(output)
+        .filter(|_| command.parser.is_none_or(|parser| parser == Parser::Libtest))
+    {
+        Some(passed) => Some(TestCounts { passed: passed.max(named.passed), ..named }),
+        None => (named.passed > 0 || command.parser.is_some()).then_some(named),
+    }
 }
 
 fn counts(tests: &[TestCase]) -> TestCounts {

@@ -98,7 +98,10 @@ fn conclude(bundle: &Bundle, report: &Report) -> (Outcome, String) {
         }
         (true, true) => (Outcome::Clean, "Every role covered every file, and no issue is open.".into()),
     };
-    (outcome, format!("{sentence} {NO_PROOF}"))
+    let unexplained = Some(some_of(gaps::unexplained(report))).filter(|ids| !ids.is_empty());
+    let unexplained = unexplained
+        .map(|ids| format!(" Evidence {ids} fails only with the change, and no finding explains it."));
+    (outcome, format!("{sentence}{} {NO_PROOF}", unexplained.unwrap_or_default()))
 }
 
 /// What makes the outcome `ISSUES_FOUND`.

@@ -8,7 +8,7 @@ use regex::Regex;
 
 use crate::dependencies::Ecosystem::{self, Go, Gradle, Maven, Node, Python, Rust};
 use crate::observe::Setting;
-use crate::parse::{self, Observations, TestStatus};
+use crate::parse::{self, Observations, TestCase, TestStatus};
 use crate::roles::pattern;
 
 /// How tools say that something is not installed. The first group, if any, names it.
@@ -62,34 +62,54 @@ pub fn did_not_load(output: &str) -> bool {
     NOT_LOADED.is_match(&parse::plain(output))
 }
 
-/// Why this machine, rather than the code, made the run fail.
-pub fn of_machine(setting: &Setting, seen: &Observations, output: &str) -> Option<String> {
+/// Why this machine, rather than the code, made the run or some of its tests fail. Those tests are
+/// marked as skipped, since they show nothing of the change.
+pub fn of_machine(setting: &Setting, seen: &mut Observations, output: &str) -> Option<String> {
     let output = &*parse::plain(output);
-    let messages = seen.tests.iter().map(|test| test.message.as_str());
-    let said = messages.chain([output]).collect::<Vec<_>>().join("\n");
-    if let Some(root) = setting.denied_root
-        && said.lines().any(|line| names_path_within(line, root) && DENIAL.is_match(line))
-    {
-        return Some("it tried to read the live working tree, which the sandbox denies; something installed points there".into());
-    }
-    // Beside a real failure, a module that is not there is one more failing test.
-    let needs_socket = |text: &str| setting.denied_root.is_some() && NO_SOCKET.is_match(text);
-    let is_real = |message: &str| missing(setting, message).is_none() && !needs_socket(message);
-    let has_own_failure =
-        seen.tests.iter().any(|test| test.status == TestStatus::Failed && is_real(&test.message));
     // `go vet` reports a module that is not there as a compiler error, at the line that imports it.
-    let is_go = setting.command.parser == Some(Parser::GoVet);
-    let has_own_diagnostics = !seen.diagnostics.is_empty() && (!is_go || missing(setting, output).is_none());
-    if has_own_failure || has_own_diagnostics {
-        return None;
+    if !seen.diagnostics.is_empty() {
+        let cause = missing(setting, output).filter(|_| setting.command.parser == Some(Parser::GoVet));
+        return cause.or_else(|| denied(setting, output)).inspect(|_| seen.diagnostics.clear());
     }
+    let in_output = cause_in(setting, output);
+    let (mut found, is_unnamed) = (None, !seen.tests.iter().any(TestCase::fails));
+    for test in seen.tests.iter_mut().filter(|test| test.fails()) {
+        // A runner may give no message, or only its start.
+        let is_vague =
+            test.message.is_empty() || test.message.ends_with("...") || test.status == TestStatus::NotLoaded;
+        if let Some(cause) = cause_in(setting, &test.message).or(in_output.clone().filter(|_| is_vague)) {
+            test.status = TestStatus::Skipped;
+            found.get_or_insert(cause);
+        }
+    }
+    // Only the traceback tells which call was denied.
+    let walled = denied(setting, output).filter(|_| found.is_none());
+    let is_denial = |test: &&mut TestCase| walled.is_some() && test.fails() && DENIAL.is_match(&test.message);
+    seen.tests.iter_mut().filter(is_denial).for_each(|test| test.status = TestStatus::Skipped);
+    found.or(walled).or(in_output.filter(|_| is_unnamed))
+}
+
+fn cause_in(setting: &Setting, text: &str) -> Option<String> {
     let no_tool =
-        NO_TOOL.find(output).map(|line| format!("a tool is not installed: {}", shorten(line.as_str(), 200)));
-    let no_socket = needs_socket(&said).then(|| {
-        "it needs a socket, and this kind of sandbox has no private loopback; see `agent-review doctor`"
-            .into()
-    });
-    no_tool.or(no_socket).or_else(|| missing(setting, &said))
+        || NO_TOOL.find(text).map(|line| format!("a tool is not installed: {}", shorten(line.as_str(), 200)));
+    denied(setting, text).or_else(no_tool).or_else(|| missing(setting, text))
+}
+
+/// What a sandbox that cannot remap paths or give a loopback has withheld.
+fn denied(setting: &Setting, text: &str) -> Option<String> {
+    let root = setting.denied_root?;
+    let needs = |what| {
+        Some(format!("it needs {what}, which this kind of sandbox does not give; see `agent-review doctor`"))
+    };
+    if text.lines().any(|line| names_path_within(line, root) && DENIAL.is_match(line)) {
+        Some("it tried to read the live working tree, which the sandbox denies; something installed points there".into())
+    } else if NO_SOCKET.is_match(text) {
+        needs("a socket")
+    } else if (text.contains("SemLock") || text.contains("/dev/shm")) && DENIAL.is_match(text) {
+        needs("shared memory")
+    } else {
+        None
+    }
 }
 
 fn names_path_within(line: &str, root: &str) -> bool {
@@ -133,7 +153,7 @@ mod tests {
             disguise: &disguise,
         };
         let seen = parser.map(|parser| parse::parse(parser, &command, "", output).unwrap());
-        of_machine(&setting, &seen.unwrap_or_default(), output)
+        of_machine(&setting, &mut seen.unwrap_or_default(), output)
     }
 
     #[test]

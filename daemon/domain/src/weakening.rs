@@ -51,18 +51,16 @@ pub struct Edit<'a> {
 impl<'a> Edit<'a> {
     /// Absent for what is not code.
     pub fn new(file: &'a ChangedFile, base: &'a Source, candidate: &'a Source) -> Option<Self> {
-        let tests = |source| {
-            if test_code::may_hold_tests(file.base_path()) {
-                test_code::definitions(source)
-            } else {
-                Vec::new()
-            }
+        let tests = |(path, source)| {
+            if test_code::may_hold_tests(path) { test_code::definitions(source) } else { Vec::new() }
         };
-        (file.kind.is_served() && !roles::is_prose(&file.path)).then(|| Self {
+        // A file can stop being a test by its name alone.
+        let is_readable = file.kind.is_served() || file.kind == proto::FileKind::SameContent;
+        (is_readable && !roles::is_prose(file.base_path())).then(|| Self {
             file,
             base: base.lines().collect(),
             candidate: candidate.lines().collect(),
-            tests: [base, candidate].map(tests),
+            tests: [(file.base_path(), base), (&file.path, candidate)].map(tests),
         })
     }
 

@@ -74,9 +74,12 @@ async fn try_commands(client: &Client, output: Output, trust: Option<String>) ->
         }
     }
     let awaited = waiting::await_all(client, output, &head.review_id, &queued, Follow::Progress).await?;
-    Ok((!awaited.was_interrupted).then_some(Trial {
-        evidence: awaited.evidence,
-        not_tried,
-        warnings: head.warnings,
-    }))
+    let (idle, evidence): (Vec<_>, Vec<_>) = awaited.evidence.into_iter().partition(|evidence| {
+        evidence.runs().all(|run| run.result == RunResult::Pass && run.exit_code.is_none())
+    });
+    not_tried.extend(
+        idle.into_iter()
+            .map(|idle| NotTried { command_id: idle.request.command_id, reason: "it runs on changed files" }),
+    );
+    Ok((!awaited.was_interrupted).then_some(Trial { evidence, not_tried, warnings: head.warnings }))
 }

@@ -201,6 +201,14 @@ impl<'a> Staged<'a> {
 impl Stage for Staged<'_> {
     fn fingerprint(&self) -> Digest {
         let programs = self.execution.command.steps().filter_map(|argv| self.on_path(argv.first()?));
+        let programs = programs.chain(
+            self.execution
+                .command
+                .steps()
+                .flatten()
+                .map(PathBuf::from)
+                .filter(|path| path.is_absolute() && path.is_file()),
+        );
         let landmarks =
             self.toolchain.landmarks().into_iter().chain(programs).collect::<std::collections::BTreeSet<_>>();
         let toolchain =
@@ -226,7 +234,11 @@ impl Stage for Staged<'_> {
             command.folder(),
             (!site.remaps).then(|| self.installed.to_string()),
         ));
-        copy.fill(key, || Ok(self.contents(&site)), snapshot)?;
+        let refill = || {
+            lease.0.drop_final_outputs();
+            Ok(self.contents(&site))
+        };
+        copy.fill(key, refill, snapshot)?;
 
         let observed = self.run_batches(batches, &site, &copy, output);
         let observed =

@@ -79,6 +79,22 @@ impl Workspaces {
     }
 }
 
+impl Workspace {
+    /// Cargo leaves a program in place when its source is gone, where a script would find it. It links
+    /// the present ones back at no cost.
+    pub fn drop_final_outputs(&self) {
+        let outputs = ["cargo/debug/*", "cargo/release/*"]
+            .into_iter()
+            .flat_map(|pattern| files::matching(&self.cache, pattern));
+        // The cache is the commands', so a link in it may lead anywhere.
+        for output in
+            outputs.filter(|path| path.is_file() && path.canonicalize().is_ok_and(|real| real == *path))
+        {
+            let _ = fs::remove_file(output);
+        }
+    }
+}
+
 impl Drop for Lease {
     /// The result need not wait for the cleaning. Whoever needs the copy next does.
     fn drop(&mut self) {

@@ -1,15 +1,18 @@
 //! Compares the two sides, so that a red main blocks nobody and hides no new failure.
 
 mod diagnostics;
+mod names;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use proto::limits::BLAMED_ITEMS;
 use proto::{Blame, Bundle, Comparison, FailedTest, Level, RepoPath, Run, RunResult, Side};
 
+use self::names::Renames;
 use crate::observe::Observed;
 use crate::parse::TestStatus;
 use crate::source::Source;
+use crate::test_code;
 
 /// Whether the code was at fault. A `before` step that fails is an error, and still the code's doing.
 pub fn fails(run: &Run) -> bool {
@@ -18,6 +21,11 @@ pub fn fails(run: &Run) -> bool {
 
 pub fn has_answer(run: &Run) -> bool {
     run.result.is_answer() || run.did_not_load
+}
+
+/// Such a base cannot say which tests the change broke.
+pub fn ran_nothing(run: &Run) -> bool {
+    run.did_not_load && run.tests.is_none_or(|tests| tests.passed == 0)
 }
 
 /// Notes on `first` what a second run of the same bytes gave.
@@ -30,21 +38,26 @@ pub fn confirm(mut first: Observed, second: &Observed) -> Observed {
     first
 }
 
-/// Absent where the candidate's output named nothing. `read` gives a frozen file.
+/// Absent where neither side's output named anything. `read` gives a frozen file.
 pub fn blame(
     bundle: &Bundle,
     candidate: &Observed,
     base: &Observed,
     read: impl Fn(&RepoPath, Side) -> Source,
 ) -> Option<Blame> {
-    let is_first_commit = bundle.base.commit.is_none();
-    if !candidate.is_parsed || !has_answer(&candidate.run) || !(has_answer(&base.run) || is_first_commit) {
+    if !(candidate.is_parsed || base.is_parsed)
+        || !has_answer(&candidate.run)
+        || !(has_answer(&base.run) || is_empty(bundle, &base.run))
+    {
         return None;
     }
-    let mut blame = tests(bundle, candidate, base);
+    let renames = Renames::new(bundle, candidate);
+    let mut blame = tests(&renames, candidate, base);
     blame.diagnostics =
         diagnostics::introduced(bundle, &candidate.seen.diagnostics, &base.seen.diagnostics, &read);
     blame.already_there += candidate.seen.diagnostics.len() - blame.diagnostics.len();
+    blame.doubt = doubt(bundle, &renames, [candidate, base], &blame, &read)
+        .filter(|_| fails(&candidate.run) && fails(&base.run));
     blame.diagnostics.sort_by_cached_key(|d| (std::cmp::Reverse(d.level), d.path.clone(), d.line));
 
     let lengths = [
@@ -68,20 +81,42 @@ pub fn blame(
     Some(blame)
 }
 
-fn tests(bundle: &Bundle, candidate: &Observed, base: &Observed) -> Blame {
-    // Runners name a test by its file, as a path or as a module.
-    let module = |path: &RepoPath| path.text().rsplit_once('.').map(|(stem, _)| stem.replace('/', "."));
-    let renames = bundle.files.iter().filter_map(|file| Some((file.old_path.as_ref()?, &file.path)));
-    let renames: Vec<(String, String)> = renames
-        .flat_map(|(old, new)| [Some((old.to_string(), new.to_string())), module(old).zip(module(new))])
-        .flatten()
-        .collect();
-    let present_name = |name: &String| match renames.iter().find(|(old, _)| name.contains(old)) {
-        Some((old, new)) if !candidate.seen.tests.iter().any(|test| test.name == *name) => {
-            name.replacen(old, new, 1)
-        }
-        _ => name.clone(),
-    };
+/// Whether the base has nothing for the command to fail on.
+fn is_empty(bundle: &Bundle, base: &Run) -> bool {
+    bundle.base.commit.is_none() || base.nothing_to_run
+}
+
+/// Why a candidate with no new failure may only have stopped before it reached one.
+fn doubt(
+    bundle: &Bundle,
+    renames: &Renames,
+    [candidate, base]: [&Observed; 2],
+    blame: &Blame,
+    read: &impl Fn(&RepoPath, Side) -> Source,
+) -> Option<String> {
+    if candidate.trouble.is_some() {
+        return candidate.trouble.clone();
+    }
+    let names_failures = base.failing().next().is_some() || !base.seen.diagnostics.is_empty();
+    if names_failures && blame.already_there == 0 {
+        return Some("it fails for another reason than the base does".into());
+    }
+    // A test in a changed file may have been deleted or given other parameters.
+    let changed = bundle.files.iter().filter(|file| test_code::may_hold_tests(file.base_path()));
+    let edited: Vec<_> =
+        changed.flat_map(|file| test_code::definitions(&read(&file.path, Side::Base))).collect();
+    let passed = base.seen.tests.iter().filter(|test| test.status == TestStatus::Passed);
+    let mut absent = passed.filter(|test| !renames.is_in_candidate(&renames.present_name(&test.name)));
+    let unreached = absent.find(|test| !edited.iter().any(|definition| test.name.contains(&definition.name)));
+    let passes = |side: &Observed| side.run.tests.map(|tests| tests.passed);
+    let has_fewer = !base.names_passes() && edited.is_empty() && passes(candidate) < passes(base);
+    unreached
+        .map(|test| format!("it never ran {}, which passes on the base", test.name))
+        .or(has_fewer.then(|| "it ran fewer tests than the base".into()))
+}
+
+fn tests(renames: &Renames, candidate: &Observed, base: &Observed) -> Blame {
+    let present_name = |name: &String| renames.present_name(name);
     // Counted, since two tests may share a name.
     let mut old: HashMap<String, usize> = HashMap::new();
     base.failing().for_each(|test| *old.entry(present_name(&test.name)).or_default() += 1);
@@ -121,17 +156,15 @@ pub fn compare(bundle: &Bundle, sides: &Sides) -> Comparison {
     let Sides { candidate, base, blame, is_reproduction } = *sides;
     let is_steady = |run: &Run| has_answer(run) && run.rerun.is_none_or(|again| again == run.result);
     // Whatever a command says in an empty folder, all the code that fails is new.
-    if bundle.base.commit.is_none() && is_steady(candidate) && candidate.result == RunResult::Fail {
+    if is_empty(bundle, base) && is_steady(candidate) && candidate.result == RunResult::Fail {
         return Comparison::Introduced;
     }
     if !is_steady(candidate) || !is_steady(base) {
         return Comparison::Inconclusive;
     }
     let none = Blame::default();
-    let Blame { introduced_tests, flaky_tests, diagnostics, already_there, .. } = blame.unwrap_or(&none);
+    let Blame { introduced_tests, flaky_tests, diagnostics, doubt, .. } = blame.unwrap_or(&none);
     let has_new = !introduced_tests.is_empty() || diagnostics.iter().any(|d| d.level == Level::Error);
-    // A base that never got to its tests cannot say which of them the change broke.
-    let ran_nothing = |run: &Run| run.did_not_load && run.tests.is_none_or(|tests| tests.passed == 0);
     match (fails(candidate), fails(base)) {
         (false, false) => Comparison::PassesOnBoth,
         (false, true) => Comparison::Resolved,
@@ -143,10 +176,8 @@ pub fn compare(bundle: &Bundle, sides: &Sides) -> Comparison {
         }
         (true, true) if ran_nothing(base) => Comparison::Inconclusive,
         (true, true) if has_new || ran_nothing(candidate) => Comparison::Introduced,
-        // The base's failures have names, and the candidate fails for some other reason.
-        (true, true) if *already_there == 0 && base.tests.is_some_and(|tests| tests.failed > 0) => {
-            Comparison::Inconclusive
-        }
+        (true, true) if candidate.exit_code.is_none() && base.exit_code.is_some() => Comparison::Introduced,
+        (true, true) if doubt.is_some() || candidate.exit_code != base.exit_code => Comparison::Inconclusive,
         (true, true) => Comparison::FailsOnBoth,
     }
 }

@@ -44,6 +44,7 @@ fn a_side_that_names_nothing_decides_nothing() {
     check(side(Fail, "all?"), side(Fail, "all?"), Inconclusive);
     check(side(Fail, "a-"), side(Fail, "all?"), Inconclusive);
     check(side(Fail, "a+"), side(Fail, "a-"), Inconclusive);
+    check(side(Fail, "a-"), side(Fail, "a- unreached+"), Inconclusive);
     check(side(Fail, "a-"), side(Timeout, ""), Inconclusive);
 }
 
@@ -77,5 +78,5 @@ fn fixing_one_diagnostic_does_not_pay_for_the_same_one_elsewhere() {
     };
     let new =
         diagnostics::introduced(&bundle, &[1, 2, 3, 5, 9, 11].map(at), &[1, 2, 3, 5, 10].map(at), &read);
-    assert_eq!(new, [at(2), at(9)]);
+    assert_eq!(new, [at(3), at(9)]);
 }

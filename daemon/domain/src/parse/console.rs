@@ -17,6 +17,23 @@ pub fn recognise(stdout: &str, stderr: &str) -> Option<Vec<TestCase>> {
     found.into_iter().flatten().reduce(|all, more| [all, more].concat())
 }
 
+/// How many tests passed, by the summaries of unittest, pytest and Rust's harness.
+pub fn summarised_passes(output: &str) -> Option<usize> {
+    static SUMMARY: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?m)^Ran ([0-9]+) tests? in .*\s+(?:\w+ \((.*)\))?|^(?:=+ |test result: \w+\. |)(?:[0-9]+ failed, )?([0-9]+) passed\b.* in [0-9.]+s",
+        )
+    });
+    let passes = |groups: regex::Captures| {
+        let others = groups.get(2).into_iter().flat_map(|counts| counts.as_str().split(", "));
+        let others = others
+            .filter_map(|count| count.rsplit('=').next()?.parse::<usize>().ok())
+            .fold(0, usize::saturating_add);
+        Some(groups.get(1).or(groups.get(3))?.as_str().parse::<usize>().ok()?.saturating_sub(others))
+    };
+    SUMMARY.captures_iter(&plain(output)).filter_map(passes).reduce(usize::saturating_add)
+}
+
 fn unittest(text: &str) -> Option<Vec<TestCase>> {
     static SUMMARY: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^Ran [0-9]+ tests? in "));
     static VERBOSE: LazyLock<Regex> =
@@ -150,7 +167,7 @@ fn tap(text: &str) -> Option<Vec<TestCase>> {
         let status = match status(&groups[1]) {
             _ if groups.get(3).is_some() => Skipped,
             // Node names a file that it could not run by its path.
-            Failed if groups[2].starts_with('/') => NotLoaded,
+            Failed if groups[2].starts_with('/') && super::is_script(&groups[2]) => NotLoaded,
             other => other,
         };
         TestCase::new(&groups[2], status, "")

@@ -14,7 +14,7 @@ use regex::Regex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-pub use self::console::recognise;
+pub use self::console::{recognise, summarised_passes};
 pub(crate) use self::lint::compile_pattern;
 use crate::roles::pattern;
 
@@ -114,6 +114,13 @@ fn resolve(folder: RepoPath, relative: &str) -> Option<RepoPath> {
         ".." => path.parent(),
         "." => Some(path),
         name => Some(path.join(name)),
+    })
+}
+
+/// Whether a test's name is that of a JavaScript or TypeScript file.
+fn is_script(name: &str) -> bool {
+    name.rsplit_once('.').is_some_and(|(_, extension)| {
+        matches!(extension.trim_start_matches(['c', 'm']), "js" | "jsx" | "ts" | "tsx")
     })
 }
 

@@ -22,7 +22,7 @@ pub fn junit(text: &str) -> Parsed<TestCase> {
                 body.and_then(|body| body.trim().lines().last()).map(|line| line.trim_start_matches("E ")),
             ),
             // Vitest names the file as its own test.
-            _ if class == name => (NotLoaded, said.or(body)),
+            _ if class == name && super::is_script(name) => (NotLoaded, said.or(body)),
             _ => (Failed, said.or(body)),
         };
         let name = if class.is_empty() || class == name { name.into() } else { format!("{class}.{name}") };

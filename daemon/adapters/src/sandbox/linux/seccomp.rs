@@ -30,6 +30,17 @@ pub fn enter(may_open_network_sockets: bool, may_open_unix_sockets: bool) -> io:
             ])?);
         }
         if !may_open_unix_sockets {
+            // One of a pair of datagram sockets can still be sent from to any address.
+            let is_datagram = SeccompCondition::new(
+                1,
+                SeccompCmpArgLen::Dword,
+                SeccompCmpOp::MaskedEq(0b110),
+                libc::SOCK_DGRAM as u64,
+            )?;
+            refuse(
+                [(libc::SYS_socketpair, vec![SeccompRule::new(vec![is_datagram])?])].into(),
+                libc::ENETDOWN,
+            )?;
             refused.push(SeccompRule::new(vec![family(SeccompCmpOp::Eq, libc::AF_UNIX)?])?);
         }
         // An error that nothing else gives, by which a run that needed a socket is told from a failure.
