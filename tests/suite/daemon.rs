@@ -116,3 +116,42 @@ fn a_client_that_is_denied_the_state_or_the_socket_says_so_and_touches_nothing()
     assert_eq!(denied(&repo.state().join("run"), 0o000), "ACCESS_DENIED");
     assert_eq!(repo.daemon_pid(), pid);
 }
+
+#[test]
+fn an_idle_daemon_exits_but_not_while_a_command_runs() {
+    let repo = Repo::edited(&[crate::support::commands::shell("slow", "sleep 3")]);
+    repo.configure(serde_json::json!({"daemon": {"idleSeconds": 1}}));
+    let review = repo.prepare(&[]);
+    review.run("slow", &["--no-wait"]);
+    let pid = repo.daemon_pid().to_string();
+    eventually("the daemon exits", || !is_alive(&pid));
+    assert_eq!(review.evidence("E1")["result"], "PASS");
+}
+
+#[test]
+fn a_daemon_makes_way_for_a_newer_version_once_it_has_nothing_to_do() {
+    let repo = Repo::edited(&[crate::support::commands::shell("slow", "sleep 600")]);
+    let retires_for = |version: &str| {
+        crate::support::wire::rpc(&repo, "daemon.handshake", serde_json::json!({"successor": version}))["result"]
+            ["retiring"]
+            == true
+    };
+    let (review, pid) = (repo.prepare(&[]), repo.daemon_pid());
+    assert!(!["0.0.1", proto::VERSION, "soon"].into_iter().any(retires_for));
+    review.run("slow", &["--no-wait"]);
+    assert!(!retires_for("99.0.0"));
+    repo.json(&["evidence", "cancel", "E1"]);
+    assert_eq!(repo.daemon_pid(), pid);
+    eventually("it makes way", || retires_for("99.0.0"));
+    assert_eq!(review.status()["fileCount"], 1);
+    assert_ne!(repo.daemon_pid(), pid);
+}
+
+#[test]
+fn a_full_log_is_set_aside() {
+    let repo = Repo::empty();
+    repo.write(repo.state().join("daemon.log"), "old\n".repeat(2 << 20));
+    repo.daemon_pid();
+    let size = |name: &str| std::fs::metadata(repo.state().join(name)).unwrap().len();
+    assert!(size("daemon.log.1") >= 8 << 20 && size("daemon.log") < 1000);
+}

@@ -51,3 +51,20 @@ fn history_cannot_be_rewritten_unnoticed() {
         assert_eq!(repo.run(&["review"]).status, 0, "a damaged review blocks no new one");
     }
 }
+
+#[test]
+fn a_backup_is_a_state_folder_that_needs_neither_the_original_nor_the_repository() {
+    let repo = Repo::edited(&[]);
+    let review = repo.prepare(&[]);
+    review.submit("test", &[finding("f", "app.py", 2, "uuid4")]);
+    let report = review.finalize();
+    let restored = Repo::empty();
+    let folder = restored.state().to_str().unwrap();
+    assert_eq!(repo.json(&["backup", folder])["reviews"], 1);
+    assert_eq!(repo.error(&["backup", folder]), "BACKUP_FAILED");
+
+    let id = review.id.clone();
+    drop((review, repo));
+    assert_eq!(restored.json(&["report", &id]), report);
+    assert!(restored.run(&["read", &id, "app.py", "--side", "base"]).text().contains("order.id"));
+}

@@ -4,6 +4,7 @@ mod bad_input;
 mod blame;
 mod context;
 mod daemon;
+mod endurance;
 mod evidence;
 mod findings;
 mod frozen;

@@ -183,6 +183,11 @@ pub enum Command {
     },
     /// Print everything that a review froze, as JSON
     Bundle(Review),
+    /// Copy the ledger and the frozen files into a new folder, while reviews go on
+    Backup {
+        /// It must not exist yet. To restore, use it as AGENT_REVIEW_HOME
+        folder: PathBuf,
+    },
     /// Serve the review tools to a coding host, over standard input and output
     Mcp {
         /// Let this server read and submit as one role only

@@ -34,6 +34,10 @@ pub enum CallError {
 impl Connection {
     /// `None` if no daemon is listening.
     pub async fn open(home: &Home) -> Result<Option<Self>> {
+        Self::greet(home, Handshake::default()).await
+    }
+
+    pub async fn greet(home: &Home, handshake: Handshake) -> Result<Option<Self>> {
         let socket = home.socket();
         let stream = match UnixStream::connect(&socket).await {
             Ok(stream) => stream,
@@ -61,7 +65,7 @@ impl Connection {
         };
         tokio::spawn(connection);
 
-        let greeting = exchange::<Handshake>(&mut sender, request(&Caller::default(), &Handshake {})?);
+        let greeting = exchange::<Handshake>(&mut sender, request(&Caller::default(), &handshake)?);
         match tokio::time::timeout(HANDSHAKE_TIME, greeting).await {
             Ok(Ok(daemon)) => Ok(Some(Self { sender, daemon })),
             // It was on its way out.

@@ -5,8 +5,8 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use home::{HOME_VARIABLE, Home};
-use proto::method::Startup;
-use proto::{Code, Problem, Result};
+use proto::method::{Handshake, Startup};
+use proto::{Code, Problem, Result, VERSION};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 use tokio::time::{sleep, timeout};
@@ -23,10 +23,15 @@ const PAUSE: Duration = Duration::from_millis(20);
 const INHERITED: [&str; 5] = ["HOME", "PATH", "XDG_STATE_HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME"];
 
 pub async fn connect_or_start(home: &Home) -> Result<Connection> {
+    // A daemon found on the path may be of any version.
+    let mut successor = daemon_program().is_absolute().then(|| VERSION.to_owned());
     let attempts = async {
         loop {
-            if let Some(connection) = Connection::open(home).await? {
-                return Ok(connection);
+            match Connection::greet(home, Handshake { successor: successor.clone() }).await? {
+                Some(connection) if !connection.daemon.retiring => return Ok(connection),
+                // Asked only once, in case what gets started turns out to be no newer.
+                Some(_) => successor = None,
+                None => {}
             }
             // Opening the lock also shows, before anything is started, whether a sandbox denies the state.
             if !is_lock_free(home)? || !spawn(home).await? {

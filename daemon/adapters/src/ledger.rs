@@ -1,5 +1,7 @@
 //! The ledger, in SQLite.
 
+use std::fs::{DirBuilder, File};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
 
 use app::ports::{Job, Ledger, Receipt, StoredReview, Write};
@@ -10,7 +12,9 @@ use proto::{Code, Digest, Event, Judgement, Problem, Result, ReviewId};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, Params, Row, Transaction};
 
-use crate::storage_failed;
+use rusqlite_migration::Migrations;
+
+use crate::{LEDGER_FILE, backup_failed, storage, storage_failed};
 
 const PASSES_KEPT: u32 = 200;
 
@@ -18,21 +22,27 @@ pub struct SqliteLedger(Mutex<Connection>);
 
 impl SqliteLedger {
     pub fn open(path: &Path) -> Result<Self> {
+        Self::open_as(path, migrations::LATEST, &migrations::all())
+    }
+
+    fn open_as(path: &Path, latest: usize, migrations: &Migrations) -> Result<Self> {
         let mut connection = Connection::open(path).map_err(problem)?;
         let version = inspect(&connection).map_err(problem)?;
-        if version > migrations::LATEST {
+        if version > latest {
             return Err(Problem::new(
                 Code::LEDGER_TOO_NEW,
-                format!(
-                    "{} has format {version}, and this version reads up to {}",
-                    path.display(),
-                    migrations::LATEST
-                ),
+                format!("{} has format {version}, and this version reads up to {}", path.display(), latest),
                 "upgrade Agent Review; the ledger was left untouched",
             ));
         }
         configure(&connection).map_err(problem)?;
-        migrations::all().to_latest(&mut connection).map_err(|error| match error {
+        if (1..latest).contains(&version) {
+            // One that is there already is from an attempt that failed, and may be incomplete.
+            let backup = path.with_extension(format!("format-{version}.sqlite"));
+            crate::remove(&backup).map_err(storage(&backup))?;
+            copy(&connection, &backup).map_err(storage_failed)?;
+        }
+        migrations.to_latest(&mut connection).map_err(|error| match error {
             rusqlite_migration::Error::RusqliteError { err, .. } => problem(err),
             other => chain::damaged(other),
         })?;
@@ -67,6 +77,13 @@ fn inspect(connection: &Connection) -> rusqlite::Result<usize> {
     // that network file systems get wrong.
     connection.pragma_update(None, "locking_mode", "EXCLUSIVE")?;
     connection.pragma_query_value(None, "user_version", |row| row.get(0))
+}
+
+/// Into a new file that only the user can read.
+fn copy(connection: &Connection, to: &Path) -> Result<(), Box<dyn std::error::Error>> {
+    let file = File::options().write(true).create_new(true).mode(0o600).open(to)?;
+    connection.execute("VACUUM INTO ?", [to.to_string_lossy()])?;
+    Ok(file.sync_all()?)
 }
 
 fn configure(connection: &Connection) -> rusqlite::Result<()> {
@@ -140,6 +157,15 @@ impl Ledger for SqliteLedger {
         let transaction = connection.transaction().map_err(problem)?;
         writes.iter().try_for_each(|write| apply(&transaction, write)).map_err(problem)?;
         transaction.commit().map_err(problem)
+    }
+
+    fn back_up(&self, folder: &Path) -> Result<usize> {
+        DirBuilder::new().mode(0o700).create(folder).map_err(|error| backup_failed(folder, error))?;
+        let connection = self.0.lock();
+        copy(&connection, &folder.join(LEDGER_FILE)).map_err(|error| backup_failed(folder, error))?;
+        connection
+            .query_row("SELECT count(*) FROM reviews WHERE NOT is_trial", [], |row| row.get(0))
+            .map_err(problem)
     }
 
     fn review(&self, id: &ReviewId) -> Result<StoredReview> {
@@ -221,5 +247,25 @@ impl Ledger for SqliteLedger {
         let sql = "SELECT judgement FROM dismissals WHERE repository = ? AND fingerprint = ?";
         let found = self.texts(sql, (repository.to_string_lossy(), fingerprint.as_str()))?.pop();
         found.as_deref().map(chain::parse).transpose()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rusqlite_migration::M;
+
+    use super::*;
+
+    #[test]
+    fn a_ledger_is_copied_before_it_is_migrated() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join(LEDGER_FILE);
+        let steps = [M::up("CREATE TABLE old (kept); INSERT INTO old VALUES (7)"), M::up("DROP TABLE old")];
+        for latest in [1, 2] {
+            SqliteLedger::open_as(&path, latest, &Migrations::from_slice(&steps[..latest])).unwrap();
+        }
+        let backup = Connection::open(folder.path().join("ledger.format-1.sqlite")).unwrap();
+        assert_eq!(backup.query_row("SELECT kept FROM old", [], |row| row.get(0)), Ok(7));
+        assert_eq!(inspect(&backup), Ok(1));
     }
 }

@@ -21,6 +21,10 @@ pub use crate::files::remove;
 pub use crate::git::GitProgram;
 pub use crate::ledger::SqliteLedger;
 
+/// In a state folder.
+pub const LEDGER_FILE: &str = "ledger.sqlite";
+pub const STORES_FOLDER: &str = "objects";
+
 /// The defaults, where there is no such file.
 pub fn read_user_config(path: &Path) -> Result<UserConfig> {
     let bytes = read_start(path, CONFIG_BYTES)?.unwrap_or_default();
@@ -48,6 +52,11 @@ fn read_start(path: &Path, limit: usize) -> Result<Option<Vec<u8>>> {
 /// Turns a failure in the state folder into the user's problem.
 fn storage(path: &Path) -> impl Fn(io::Error) -> Problem {
     move |error| storage_failed(format!("{}: {error}", path.display()))
+}
+
+fn backup_failed(folder: &Path, cause: impl std::fmt::Display) -> Problem {
+    let message = format!("cannot back up to {}: {cause}", folder.display());
+    Problem::new(Code::BACKUP_FAILED, message, "name a folder that does not exist yet, on a disk with room")
 }
 
 fn storage_failed(cause: impl std::fmt::Display) -> Problem {

@@ -24,6 +24,7 @@ mod scope;
 pub mod snapshot;
 mod status;
 mod trees;
+mod upkeep;
 mod worker;
 
 use std::sync::Arc;

@@ -2,6 +2,7 @@
 //!
 //! It opens no TCP port, accepts only its own user, and holds no rule of its own.
 
+mod activity;
 mod http;
 mod lifecycle;
 mod methods;

@@ -10,6 +10,9 @@ use std::time::Duration;
 use adapters::process::ProcessRunner;
 use adapters::{GitProgram, SqliteLedger};
 use app::{Kernel, Ports};
+use file_rotate::compression::Compression;
+use file_rotate::suffix::AppendCount;
+use file_rotate::{ContentLimit, FileRotate};
 use home::{Home, unusable};
 use proto::method::Startup;
 use proto::{Problem, Result};
@@ -17,11 +20,15 @@ use tokio::net::UnixListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
+use crate::activity::Activity;
 use crate::http;
 use crate::methods::Daemon;
 
 /// How long calls in progress get to finish after a stop.
 const GRACE: Duration = Duration::from_secs(20);
+const TIDY_PAUSE: Duration = Duration::from_secs(30);
+const LOG_BYTES: usize = 4 << 20;
+const OLD_LOGS: usize = 2;
 
 /// Whether the daemon ran and stopped in good order.
 pub fn run(detach: bool) -> bool {
@@ -59,19 +66,21 @@ fn serve(detach: bool, listening: impl FnOnce()) -> Result<bool> {
         let socket = Socket::bind(home.socket())?;
         let (events, stop) = (watch::Sender::new(()), watch::Sender::new(false));
         let kernel = Kernel::start(ports(&home, events.clone())?)?;
-        let daemon = Daemon {
+        let daemon = Arc::new(Daemon {
             kernel: kernel.clone(),
             socket: socket.address.path.clone(),
             events,
             stop: stop.clone(),
-        };
+            activity: Activity::new(),
+        });
         let asked_to_stop = stop_requests(&stop)?;
-        let server = tokio::spawn(http::serve(socket.listener, Arc::new(daemon)));
+        let server = tokio::spawn(http::serve(socket.listener, daemon.clone()));
         tracing::info!(version = proto::VERSION, pid = std::process::id(), "listening");
         listening();
 
         tokio::select! {
             () = asked_to_stop => tracing::info!("stopping"),
+            () = idle(&daemon, detach) => tracing::info!("stopping, since nobody has called for a while"),
             () = socket.address.lost() => tracing::warn!("stopping, since the socket was removed"),
         }
         drop(socket.address);
@@ -88,6 +97,23 @@ fn serve(detach: bool, listening: impl FnOnce()) -> Result<bool> {
     served.inspect_err(|problem| tracing::error!(%problem, "cannot serve"))
 }
 
+/// Tidies up now and then, and returns once the daemon has been idle for as long as the user allows.
+/// One that was started by hand or by a service manager stays.
+async fn idle(daemon: &Daemon, may_exit: bool) {
+    loop {
+        let kernel = daemon.kernel.clone();
+        let allowed =
+            tokio::task::spawn_blocking(move || kernel.tidy()).await.ok().flatten().filter(|_| may_exit);
+        if daemon.kernel.has_queued_work() {
+            drop(daemon.activity.enter());
+        }
+        if allowed.is_some_and(|allowed| daemon.activity.idle_time() >= allowed) {
+            return;
+        }
+        tokio::time::sleep(allowed.map_or(TIDY_PAUSE, |allowed| TIDY_PAUSE.min(allowed / 4))).await;
+    }
+}
+
 /// Lets go of everything that came from whoever happened to start the daemon.
 fn settle_in(home: &Home, detach: bool) -> Result<()> {
     std::env::set_current_dir("/").map_err(Problem::internal)?;
@@ -95,7 +121,13 @@ fn settle_in(home: &Home, detach: bool) -> Result<()> {
     let logs = tracing_subscriber::fmt().with_target(false).with_max_level(tracing::Level::INFO);
     if detach {
         rustix::process::setsid().map_err(Problem::internal)?;
-        logs.with_writer(Arc::new(open_private(&home.log())?)).init();
+        open_private(&home.log())?;
+        let mut private = File::options();
+        private.read(true).create(true).append(true).mode(0o600);
+        let limit = ContentLimit::BytesSurpassed(LOG_BYTES);
+        let log =
+            FileRotate::new(home.log(), AppendCount::new(OLD_LOGS), limit, Compression::None, Some(private));
+        logs.with_writer(std::sync::Mutex::new(log)).init();
     } else {
         logs.with_writer(io::stderr).init();
     }
@@ -109,7 +141,8 @@ fn open_private(path: &Path) -> Result<File> {
 
 fn ports(home: &Home, events: watch::Sender<()>) -> Result<Ports> {
     let [ledger, stores, scratch, workspaces] =
-        ["ledger.sqlite", "objects", "scratch", "workspaces"].map(|name| home.state().join(name));
+        [adapters::LEDGER_FILE, adapters::STORES_FOLDER, "scratch", "workspaces"]
+            .map(|name| home.state().join(name));
     open_private(&ledger)?;
     let ledger = SqliteLedger::open(&ledger)?;
     if let Err(error) = adapters::remove(&scratch) {

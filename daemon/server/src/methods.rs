@@ -16,6 +16,8 @@ use serde_json::value::to_raw_value;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 
+use crate::activity::Activity;
+
 const DRIFT_PAUSE: Duration = Duration::from_millis(250);
 
 pub struct Daemon {
@@ -24,6 +26,7 @@ pub struct Daemon {
     /// Marked after each commit.
     pub events: watch::Sender<()>,
     pub stop: watch::Sender<bool>,
+    pub activity: Activity,
 }
 
 type UseCase<M> = fn(&Kernel, &Call, M) -> Result<<M as Method>::Reply>;
@@ -31,7 +34,8 @@ type UseCase<M> = fn(&Kernel, &Call, M) -> Result<<M as Method>::Reply>;
 pub fn module(daemon: Arc<Daemon>) -> RpcModule<Daemon> {
     let mut table = Table(RpcModule::from_arc(daemon));
     table.plain(|_, _, _: Discover| Ok(proto::schema::open_rpc()));
-    table.add(|daemon, _, _: Handshake| async move { Ok(daemon.info()) });
+    table.add(|daemon, _, params: Handshake| async move { Ok(daemon.greet(params)) });
+    table.plain(Kernel::back_up);
     table.add(|daemon, caller, params: Stop| async move {
         let info = daemon.info();
         let reply = daemon.run(caller, params, |_, _, _| Ok(info)).await?;
@@ -89,7 +93,20 @@ impl Daemon {
             capabilities: ALL.iter().map(|method| method.name.into()).collect(),
             pid: std::process::id(),
             socket: self.socket.clone(),
+            retiring: false,
         }
+    }
+
+    fn greet(&self, Handshake { successor }: Handshake) -> DaemonInfo {
+        let version = |text: &str| semver::Version::parse(text).ok();
+        let is_outdated = successor.as_deref().and_then(version) > version(VERSION);
+        // This very call is the one in progress.
+        let retiring = is_outdated && self.activity.calls() == 1 && !self.kernel.has_queued_work();
+        if retiring {
+            tracing::info!(successor, "making way for a newer version");
+            self.stop.send_replace(true);
+        }
+        DaemonInfo { retiring, ..self.info() }
     }
 
     /// On a thread of its own: a handler is dropped when its client disconnects, and the work must not be.
@@ -158,6 +175,7 @@ async fn subscribe(
     daemon: Arc<Daemon>,
     _: axum::http::Extensions,
 ) -> SubscriptionResult {
+    let _busy = daemon.activity.enter();
     let first = async {
         let (caller, Subscribe { after, review_id, drift }) = parse(&params)?;
         let next = ListEvents { after, review_id, wait_ms: WAIT_MS, drift };
@@ -199,10 +217,10 @@ impl Table {
         handler: impl Fn(Arc<Daemon>, Caller, M) -> F + Copy + Send + Sync + 'static,
     ) {
         let registered = self.0.register_async_method(M::NAME, move |params, daemon, _| async move {
-            let started = Instant::now();
+            let (started, _busy) = (Instant::now(), daemon.activity.enter());
             let reply = async {
                 let (caller, params) = parse(&params)?;
-                let reply = handler(daemon, caller, params).await?;
+                let reply = handler(daemon.clone(), caller, params).await?;
                 to_raw_value(&reply).map_err(Problem::internal)
             };
             let reply = reply.await;

@@ -13,7 +13,11 @@ pub struct Discover {}
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
-pub struct Handshake {}
+pub struct Handshake {
+    /// The version of the daemon that this client could start. If it is newer and this daemon has
+    /// nothing to do, this one makes way.
+    pub successor: Option<String>,
+}
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
@@ -28,6 +32,24 @@ pub struct DaemonInfo {
     pub capabilities: Vec<String>,
     pub pid: u32,
     pub socket: PathBuf,
+    /// It is exiting in favour of the `successor`.
+    #[serde(default)]
+    pub retiring: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BackUp {
+    /// Absolute, and not there yet.
+    pub folder: PathBuf,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BackedUp {
+    /// A state folder of its own.
+    pub folder: PathBuf,
+    pub reviews: usize,
 }
 
 /// The one line that a daemon started by a client writes back to it.

@@ -83,6 +83,7 @@ methods! {
     "rpc.discover" for Reviewer: Discover => serde_json::Value, "This table, as an OpenRPC document.";
     "daemon.handshake" for Reviewer: Handshake => DaemonInfo, "The daemon's version and capabilities.";
     "daemon.stop" for User: Stop => DaemonInfo, "Finish the calls in progress and exit.";
+    "daemon.backup" for User: BackUp => BackedUp, "Copy the ledger and the frozen objects, consistently.";
     "daemon.doctor" for Coordinator: Examine => Machine, "The sandbox and the limits that commands get here.";
     "events.list" for Coordinator: ListEvents => Events, "Events after a number, waiting if there are none.";
     "events.subscribe" for Coordinator: Subscribe => u64, "Over a WebSocket: those events, then each new one.";

@@ -11,7 +11,7 @@ mod watch;
 use std::io::{self, IsTerminal};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use proto::method::{GetBundle, GetContext, GetStatus, Judge, ListReviews, ReadFile, Search, Submit};
+use proto::method::{BackUp, GetBundle, GetContext, GetStatus, Judge, ListReviews, ReadFile, Search, Submit};
 use proto::{Decision, Encoding, FileContent, Problem, Result};
 use rpc::Client;
 
@@ -75,6 +75,17 @@ pub(crate) async fn run(command: Command, client: &Client, output: Output) -> Re
         Command::Bundle(review) => {
             Output { json: true }
                 .show(&client.call(GetBundle { review_id: review.id }).await?, |_| String::new())?;
+        }
+        Command::Backup { folder } => {
+            let folder = std::path::absolute(&folder).unwrap_or(folder);
+            let done = client.call(BackUp { folder }).await?;
+            output.show(&done, |done| {
+                format!(
+                    "Backed up {} to {}.\n",
+                    proto::text::count(done.reviews, "review"),
+                    done.folder.display()
+                )
+            })?;
         }
         Command::Mcp { .. } => mcp::serve(client.clone()).await?,
         Command::Daemon(command) => daemon::run(client, output, command).await?,

@@ -19,6 +19,7 @@ use self::command::Live;
 use self::objects::FrozenObjects;
 use self::store::Store;
 use self::warm::Sessions;
+use crate::{STORES_FOLDER, backup_failed};
 
 pub struct GitProgram {
     /// Holds one private object store for each repository.
@@ -43,6 +44,11 @@ impl Git for GitProgram {
         let mut live = Live::new(repository, env, Store::open(&self.stores, repository)?, &self.scratch)?;
         live.session = (sight == Sight::Watched).then(|| self.sessions.of(repository.git_dir.clone()));
         Ok(Box::new(live))
+    }
+
+    fn back_up(&self, folder: &Path) -> Result<()> {
+        store::copy_all(&self.stores, &folder.join(STORES_FOLDER))
+            .map_err(|error| backup_failed(folder, error))
     }
 
     fn release_idle(&self) {

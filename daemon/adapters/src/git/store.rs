@@ -167,3 +167,22 @@ fn tree_objects(reader: &git2::Repository, tree: Oid) -> Result<Vec<Oid>> {
     }
     Ok(ids)
 }
+
+/// Real copies, since a link would share the original's fate on a failing disk.
+pub fn copy_all(stores: &Path, to: &Path) -> io::Result<()> {
+    // Marks come before objects, so that a base is never marked as pinned without its files.
+    let marks_first = WalkDir::new(stores).sort_by_key(|entry| entry.file_type().is_dir());
+    for entry in marks_first {
+        let copied = entry.map_err(io::Error::from).and_then(|entry| {
+            let target = to.join(entry.path().strip_prefix(stores).unwrap_or(entry.path()));
+            if entry.file_type().is_dir() {
+                fs::create_dir(target)
+            } else {
+                fs::copy(entry.path(), &target).map(drop)
+            }
+        });
+        // What vanishes meanwhile is a temporary file of a freeze that the backup does not hold.
+        copied.or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })?;
+    }
+    Ok(())
+}

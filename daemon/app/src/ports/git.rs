@@ -12,6 +12,9 @@ pub trait Git: Send + Sync {
     /// The live repository, seen with the caller's Git settings.
     fn worktree(&self, repository: &Repository, env: &Env, sight: Sight) -> Result<Box<dyn Worktree>>;
 
+    /// Copies every frozen object into the state folder that is being made at `folder`.
+    fn back_up(&self, folder: &Path) -> Result<()>;
+
     /// Stops watching the worktrees that nobody has asked about for a while.
     fn release_idle(&self);
 

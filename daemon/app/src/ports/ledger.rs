@@ -10,6 +10,9 @@ pub trait Ledger: Send + Sync {
     /// Stores all of the writes durably, or none.
     fn commit(&self, writes: &[Write]) -> Result<()>;
 
+    /// Starts a new state folder with a copy of the ledger as of one moment, and counts its reviews.
+    fn back_up(&self, folder: &Path) -> Result<usize>;
+
     fn review(&self, id: &ReviewId) -> Result<StoredReview>;
     fn reviews_starting_with(&self, prefix: &str, limit: u32) -> Result<Vec<ReviewId>>;
     /// Newest first.
