@@ -176,7 +176,8 @@ pub fn copy_all(stores: &Path, to: &Path) -> io::Result<()> {
         let copied = entry.map_err(io::Error::from).and_then(|entry| {
             let target = to.join(entry.path().strip_prefix(stores).unwrap_or(entry.path()));
             if entry.file_type().is_dir() {
-                fs::create_dir(target)
+                fs::create_dir(&target)?;
+                fs::set_permissions(target, entry.metadata()?.permissions())
             } else {
                 fs::copy(entry.path(), &target).map(drop)
             }
