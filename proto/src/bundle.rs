@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
-use crate::{Command, Diagnostic, Digest, ObjectId, RepoConfig, RepoPath, ReviewId, Role, Warning};
+use crate::{Command, Diagnostic, Digest, ObjectId, RepoConfig, RepoPath, ReviewId, Role, Since, Warning};
 
 /// The immutable description of one review. It holds no name of a person and no absolute path.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -31,6 +31,9 @@ pub struct Bundle {
     pub diagnostics: Vec<Diagnostic>,
     pub warnings: Vec<Warning>,
     pub provenance: Provenance,
+    /// Present in a re-review.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub since: Option<Since>,
 }
 
 impl Bundle {
@@ -163,6 +166,9 @@ pub struct Provenance {
     pub tool_version: String,
     /// Absent where the candidate is the index or the files on disk.
     pub candidate_commit: Option<ObjectId>,
+    /// `base` as it was given, for a re-review to use again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base_revision: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -42,6 +42,8 @@ pub enum SectionKind {
     Requirement,
     Criteria,
     Files,
+    /// In a re-review: what became of the role's earlier work.
+    Earlier,
     Diagnostics,
     Commands,
     Diff,

@@ -55,6 +55,13 @@ pub struct Location {
     pub side: Side,
 }
 
+impl Location {
+    /// Absent for a whole file.
+    pub fn lines(&self) -> Option<std::ops::RangeInclusive<usize>> {
+        self.line.map(|line| line..=self.end_line.unwrap_or(line))
+    }
+}
+
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.path)?;
@@ -178,6 +185,9 @@ pub struct Finding {
     pub evidence: Vec<EvidenceId>,
     /// Oldest first. The last one decides.
     pub judgements: Vec<Judgement>,
+    /// The review to which it was submitted, where it was carried over.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub carried_from: Option<ReviewId>,
 }
 
 impl Finding {
@@ -196,7 +206,8 @@ impl Finding {
 
     pub fn summary(&self) -> FindingSummary {
         let Claim { severity, title, location, .. } = self.claim().clone();
-        FindingSummary { key: self.key(), status: self.status, severity, title, location }
+        let carried_from = self.carried_from.clone();
+        FindingSummary { key: self.key(), status: self.status, severity, title, location, carried_from }
     }
 }
 
@@ -209,6 +220,9 @@ pub struct FindingSummary {
     pub severity: Severity,
     pub title: String,
     pub location: Location,
+    /// The review to which it was submitted, where it was carried over.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub carried_from: Option<ReviewId>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
@@ -242,7 +256,7 @@ pub struct Judgement {
     pub decision: Decision,
     pub reason: String,
     pub channel: Channel,
-    /// The review in which the same code was dismissed.
+    /// The review in which the same code was judged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub inherited_from: Option<ReviewId>,
 }

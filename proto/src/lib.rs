@@ -18,6 +18,7 @@ mod path;
 mod problem;
 mod report;
 pub mod schema;
+mod since;
 pub mod text;
 mod warning;
 
@@ -32,6 +33,7 @@ pub use ids::*;
 pub use path::*;
 pub use problem::*;
 pub use report::*;
+pub use since::*;
 pub use warning::*;
 
 /// The version of the product.

@@ -28,6 +28,9 @@ pub struct Report {
     pub as_of: u64,
     /// That event's hash, which covers all before it.
     pub chain_hash: Digest,
+    /// The review from which coverage and findings were carried.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub since: Option<ReviewId>,
     pub scope: Scope,
     pub paths: Vec<RepoPath>,
     pub requirement: Option<String>,
@@ -128,6 +131,9 @@ pub struct RoleCoverage {
     pub role: Role,
     pub submitted: bool,
     pub files_covered: usize,
+    /// Those of the covered files that the role read in an earlier review, and not in this one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub carried: Vec<RepoPath>,
     /// Files not wholly served before the role's last submission. Empty until it submits.
     pub unread: Vec<RepoPath>,
     pub skipped: Vec<Skip>,

@@ -1,5 +1,6 @@
 //! Many agents at once, and a daemon that is killed at any moment.
 
+use std::process::Stdio;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::Duration;
@@ -9,8 +10,9 @@ use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
 use serde_json::json;
 
-use crate::support::commands::{planned, shell};
-use crate::support::{ROLES, Repo, column, finding};
+use crate::support::commands::{planned, shell, with};
+use crate::support::wire::{connect, request};
+use crate::support::{CLIENT, ROLES, Repo, column, eventually, finding};
 
 #[test]
 fn thirty_two_agents_review_four_repositories_at_once_without_crossing() {
@@ -37,6 +39,39 @@ fn thirty_two_agents_review_four_repositories_at_once_without_crossing() {
             });
         }
     });
+}
+
+#[test]
+fn nobody_waits_behind_a_long_freeze_a_running_command_or_a_subscriber_that_never_reads() {
+    let repo = Repo::edited(&[shell("slow", "sleep 600")]);
+    let review = repo.prepare(&[]);
+    review.run("slow", &["--no-wait"]);
+    let (mut deaf, _) = tungstenite::client("ws://localhost/rpc", connect(&repo)).unwrap();
+    deaf.send(request("events.subscribe", json!({})).into()).unwrap();
+
+    let [entered, go] = ["entered", "go"].map(|name| repo.beside(name));
+    let filter =
+        format!("touch {}; until [ -e {} ]; do sleep 0.02; done; cat", entered.display(), go.display());
+    repo.git(&["config", "filter.slow.clean", &filter]);
+    repo.write(".git/info/attributes", "*.slow filter=slow");
+    repo.write("a.slow", "text");
+    let mut freeze = repo.program(CLIENT).arg("prepare").stdout(Stdio::null()).spawn().unwrap();
+    eventually("the freeze is under way", || entered.exists());
+
+    // Far more than a socket's buffer holds.
+    for round in 0..4 {
+        let mut long = finding("", "app.py", 2, "uuid4");
+        long["description"] = "word ".repeat(1500).into();
+        let findings =
+            (0..40).map(|number| with(long.clone(), "findingId", format!("f{round}-{number}").into()));
+        review.submit("test", &findings.collect::<Vec<_>>());
+    }
+    assert!(review.context("test").contains("uuid4"));
+    assert_eq!(repo.prepare(&["--scope", "commit"]).files().len(), 2);
+    assert_eq!(repo.prepare(&["--path", "app.py"]).files(), ["MODIFIED app.py"]);
+    assert!(freeze.try_wait().unwrap().is_none());
+    repo.write(go, "");
+    assert!(freeze.wait().unwrap().success());
 }
 
 /// `KILLS=200` gives the long form.

@@ -19,9 +19,11 @@ mod packs;
 mod protocol;
 mod report;
 mod reproduction;
+mod rereview;
 mod sandbox;
 mod support;
 mod trust;
+mod upkeep;
 mod watching;
 
 #[test]

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use proto::method::Collect;
 use proto::{Provider, Scope, Severity, Side, Sides};
 use strum::VariantNames;
 
@@ -84,6 +85,13 @@ pub enum Command {
         /// How many
         #[arg(long, default_value_t = 20)]
         limit: u32,
+    },
+    /// List the findings that are new, remain or are gone between two reviews
+    Diff {
+        /// The earlier review
+        from: String,
+        #[command(flatten)]
+        review: Review,
     },
     /// Verify, refute or dismiss a finding
     #[command(subcommand)]
@@ -188,6 +196,18 @@ pub enum Command {
         /// It must not exist yet. To restore, use it as AGENT_REVIEW_HOME
         folder: PathBuf,
     },
+    /// Remove old reviews, and the frozen files that only they need; nothing else ever removes any
+    Gc {
+        /// Keep reviews that were used in this many days
+        #[arg(long, value_name = "DAYS", default_value_t = Collect::KEEP_DAYS)]
+        keep_days: u32,
+        /// Keep this many of each worktree's latest reviews, however old
+        #[arg(long, value_name = "COUNT", default_value_t = Collect::KEEP_LATEST)]
+        keep_latest: u32,
+        /// Only say what would go
+        #[arg(long)]
+        dry_run: bool,
+    },
     /// Serve the review tools to a coding host, over standard input and output
     Mcp {
         /// Let this server read and submit as one role only
@@ -244,6 +264,9 @@ pub struct Change {
     /// Take the configuration from this revision instead of the default branch
     #[arg(long, value_name = "REV")]
     pub trust: Option<String>,
+    /// Serve only what changed since this review, and carry its coverage and findings for the rest
+    #[arg(long, value_name = "ID")]
+    pub since: Option<String>,
 }
 
 #[derive(Subcommand)]
@@ -323,6 +346,14 @@ pub enum DaemonCommand {
     Restart,
     /// Say whether it is running, without starting it
     Status,
+    /// Keep it running from login, as a systemd user unit or a launchd agent
+    Install {
+        /// Write the service's file, and leave enabling it to you
+        #[arg(long)]
+        no_start: bool,
+    },
+    /// Stop and remove that service; commands start the daemon when needed, as before
+    Uninstall,
 }
 
 #[derive(ValueEnum, Clone, Copy, Default, PartialEq, Eq)]

@@ -47,6 +47,8 @@ pub struct PrepareReview {
     requirement: Option<String>,
     #[serde(default, alias = "acceptanceCriterion")]
     acceptance_criteria: Vec<String>,
+    /// An earlier reviewId: serve only what changed since, and carry the rest.
+    since: Option<String>,
     // Passed on to be refused, which is clearer than being ignored.
     #[schemars(skip)]
     trust: Option<String>,
@@ -68,6 +70,7 @@ impl Tool for PrepareReview {
             provider,
             requirement,
             acceptance_criteria,
+            since,
             trust,
         } = self;
         let params = method::Prepare {
@@ -80,6 +83,7 @@ impl Tool for PrepareReview {
             requirement,
             acceptance_criteria,
             trust,
+            since,
             branch_if_clean: false,
             trial: false,
         };

@@ -73,10 +73,7 @@ async fn spawn(home: &Home) -> Result<bool> {
     let program = daemon_program();
     let mut command = Command::new(&program);
     command.arg("--detach").env_clear().stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
-    command.envs(crate::variables(|name| INHERITED.contains(&name)));
-    if std::env::var_os(HOME_VARIABLE).is_some_and(|value| !value.is_empty()) {
-        command.env(HOME_VARIABLE, home.state());
-    }
+    command.envs(daemon_variables(home));
     // A descriptor of our caller's would stay open for the daemon's life, and hang whoever reads it.
     close_fds::set_fds_cloexec_threadsafe(3, &[]);
     let mut daemon = command.spawn().map_err(|error| {
@@ -100,7 +97,15 @@ async fn spawn(home: &Home) -> Result<bool> {
     }
 }
 
-fn daemon_program() -> PathBuf {
+pub fn daemon_variables(home: &Home) -> std::collections::BTreeMap<String, String> {
+    let mut variables = crate::variables(|name| INHERITED.contains(&name));
+    if std::env::var_os(HOME_VARIABLE).is_some_and(|value| !value.is_empty()) {
+        variables.insert(HOME_VARIABLE.into(), home.state().to_string_lossy().into());
+    }
+    variables
+}
+
+pub fn daemon_program() -> PathBuf {
     let beside_us = std::env::current_exe().map(|own| own.with_file_name(DAEMON));
     beside_us.ok().filter(|path| path.is_file()).unwrap_or(DAEMON.into())
 }

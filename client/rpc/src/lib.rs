@@ -92,6 +92,11 @@ impl Client {
         launch::await_exit(&self.home, connection.daemon.pid).await
     }
 
+    /// The program and the variables with which a daemon is started.
+    pub fn daemon_command(&self) -> (path::PathBuf, BTreeMap<String, String>) {
+        (launch::daemon_program(), launch::daemon_variables(&self.home))
+    }
+
     pub fn home(&self) -> &Home {
         &self.home
     }

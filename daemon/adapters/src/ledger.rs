@@ -4,7 +4,7 @@ use std::fs::{DirBuilder, File};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
 
-use app::ports::{Job, Ledger, Receipt, StoredReview, Write};
+use app::ports::{Holding, Job, Ledger, Receipt, StoredReview, Write};
 use domain::chain::{self, Sealed};
 use domain::digest::canonical;
 use parking_lot::Mutex;
@@ -88,6 +88,10 @@ fn copy(connection: &Connection, to: &Path) -> Result<(), Box<dyn std::error::Er
 
 fn configure(connection: &Connection) -> rusqlite::Result<()> {
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+    // So that `gc` gives space back without needing any. It can only be chosen for a new file.
+    if connection.pragma_query_value(None, "page_count", |row| row.get::<_, u64>(0))? == 0 {
+        connection.pragma_update(None, "auto_vacuum", "FULL")?;
+    }
     connection.pragma_update(None, "journal_mode", "WAL")?;
     // Acknowledged means stored, even through a power cut.
     connection.pragma_update(None, "synchronous", "FULL")?;
@@ -102,7 +106,8 @@ fn problem(error: rusqlite::Error) -> Problem {
     }
 }
 
-fn apply(transaction: &Transaction, write: &Write) -> rusqlite::Result<()> {
+/// `changed` is the review that this transaction adds events to.
+fn apply(transaction: &Transaction, write: &Write, changed: Option<&str>) -> rusqlite::Result<()> {
     let run = |sql: &str, params: &[&dyn rusqlite::ToSql]| {
         transaction.prepare_cached(sql)?.execute(params).map(drop)
     };
@@ -117,8 +122,8 @@ fn apply(transaction: &Transaction, write: &Write) -> rusqlite::Result<()> {
             &[&review.as_str(), position, &record.text, &record.hash.as_str()],
         ),
         Write::Receipt(Receipt { request_id, request, reply }) => run(
-            "INSERT INTO receipts (request_id, request_digest, reply) VALUES (?, ?, ?)",
-            &[request_id, &request.as_str(), reply],
+            "INSERT INTO receipts (request_id, request_digest, reply, review_id) VALUES (?, ?, ?, ?)",
+            &[request_id, &request.as_str(), reply, &changed],
         ),
         Write::Enqueue(job) => run(
             "INSERT INTO queue (review_id, evidence_id, job) VALUES (?, ?, ?)",
@@ -155,7 +160,11 @@ impl Ledger for SqliteLedger {
     fn commit(&self, writes: &[Write]) -> Result<()> {
         let mut connection = self.0.lock();
         let transaction = connection.transaction().map_err(problem)?;
-        writes.iter().try_for_each(|write| apply(&transaction, write)).map_err(problem)?;
+        let changed = writes.iter().find_map(|write| match write {
+            Write::Event { review, .. } => Some(review.as_str()),
+            _ => None,
+        });
+        writes.iter().try_for_each(|write| apply(&transaction, write, changed)).map_err(problem)?;
         transaction.commit().map_err(problem)
     }
 
@@ -168,11 +177,40 @@ impl Ledger for SqliteLedger {
             .map_err(problem)
     }
 
+    fn inventory(&self) -> Result<Vec<Holding>> {
+        let sql = "SELECT id, worktree, is_trial, EXISTS (SELECT 1 FROM queue WHERE review_id = id),
+                          (SELECT record ->> 'at' FROM events WHERE review_id = id ORDER BY position DESC LIMIT 1)
+                   FROM reviews ORDER BY number DESC";
+        self.rows(sql, [], |row| {
+            let (id, worktree, is_trial, has_queued_work, used_at): (String, _, _, _, Option<_>) =
+                row.try_into()?;
+            Ok(Holding {
+                id: ReviewId::new(id),
+                worktree,
+                is_trial,
+                has_queued_work,
+                used_at: used_at.unwrap_or_default(),
+            })
+        })
+    }
+
+    fn remove(&self, reviews: &[ReviewId]) -> Result<u64> {
+        let connection = self.0.lock();
+        let size = || {
+            let sql = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
+            connection.query_row(sql, [], |row| row.get::<_, u64>(0)).map_err(problem)
+        };
+        let before = size()?;
+        let sql = "DELETE FROM reviews WHERE id IN (SELECT value FROM json_each(?))";
+        connection.execute(sql, [canonical(&reviews)]).map_err(problem)?;
+        connection.pragma_update(None, "wal_checkpoint", "TRUNCATE").map_err(problem)?;
+        Ok(before.saturating_sub(size()?))
+    }
+
     fn review(&self, id: &ReviewId) -> Result<StoredReview> {
         let sql = "SELECT repository, bundle FROM reviews JOIN bundles ON review_id = id WHERE id = ?";
         let found: Option<(String, String)> = self.rows(sql, [id.as_str()], |row| row.try_into())?.pop();
-        let (repository, bundle) =
-            found.ok_or_else(|| chain::damaged(format!("review {id} has no bundle")))?;
+        let (repository, bundle) = found.ok_or_else(|| domain::review::unknown(id.as_str()))?;
         Ok(StoredReview {
             repository: chain::parse(&repository)?,
             bundle,

@@ -35,6 +35,7 @@ fn summary(page: &mut Page, report: &Report) {
         format!("- Change: {}, {} against {base}", count(report.files.len(), "file"), report.scope),
         format!("- Snapshot: `{}`", report.snapshot_hash),
     ];
+    lines.extend(report.since.iter().map(|earlier| format!("- Follows: `{earlier}`")));
     lines
         .extend(report.requirement.iter().map(|requirement| format!("- Requirement: {}", text(requirement))));
     page.block(lines.join("\n"));
@@ -65,7 +66,15 @@ fn findings(page: &mut Page, report: &Report) {
 fn finding_details(page: &mut Page, finding: &Finding) {
     let claim = finding.claim();
     page.block(format!("### {}: {}", claim.severity, text(&claim.title)));
-    page.block(format!("`{}` is {}, and came by {}.", finding.key(), finding.status, finding.channel));
+    let carried =
+        finding.carried_from.as_ref().map(|review| format!(" It was carried from review `{review}`."));
+    page.block(format!(
+        "`{}` is {}, and came by {}.{}",
+        finding.key(),
+        finding.status,
+        finding.channel,
+        carried.unwrap_or_default()
+    ));
     page.paragraphs("", &claim.description);
     if let Some(Excerpt { first_line, lines }) = &finding.accepted.excerpt {
         page.fence(lines.iter().zip(*first_line..).map(|(line, number)| format!("{number:>5}  {line}")));
@@ -139,7 +148,13 @@ fn coverage(page: &mut Page, report: &Report) {
     let roles = report.coverage.roles.iter().filter(|_| !report.files.is_empty());
     let rows = roles.map(|role| {
         let submitted = if role.submitted { "yes" } else { "no" };
-        [role.role.to_string(), submitted.into(), format!("{} of {}", role.files_covered, report.files.len())]
+        let carried =
+            if role.carried.is_empty() { String::new() } else { format!(", {} carried", role.carried.len()) };
+        [
+            role.role.to_string(),
+            submitted.into(),
+            format!("{} of {}{carried}", role.files_covered, report.files.len()),
+        ]
     });
     page.section("Coverage", ["Role", "Submitted", "Files covered"], rows);
 }

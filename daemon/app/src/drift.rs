@@ -87,10 +87,8 @@ impl Kernel {
                 (Source::new(&snapshot.text_at(path, Side::Candidate)?.unwrap_or_default()), on_disk(path));
             let hunks = objects.diff(frozen.text().as_bytes(), now.text().as_bytes())?;
             let follow = |finding: &Finding| {
-                let location = &finding.claim().location;
-                let lines = location.line?..=location.end_line.or(location.line)?;
-                let here =
-                    drift::through_edits(&lines, &hunks).or_else(|| drift::moved_to(&frozen, &lines, &now));
+                let lines = finding.claim().location.lines()?;
+                let here = drift::follow(&frozen, &lines, &hunks, &now);
                 // Only a file that is gone can have been renamed.
                 let mut others = paths.iter().take(FILES_SEARCHED).filter(|_| now.text().is_empty());
                 let elsewhere = || {

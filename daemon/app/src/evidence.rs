@@ -118,6 +118,12 @@ impl Kernel {
         let viewer = call.viewer(&open.bundle)?;
         let evidence = self
             .view(&open, |review| review.resolve_evidence(&params.evidence_id, viewer.as_ref()).cloned())?;
+        if let Some(problem) = self.stall.lock().clone().filter(|_| evidence.state != EvidenceState::Done) {
+            return Err(Problem {
+                hint: format!("{}; the queue goes on once it can", problem.hint),
+                ..problem
+            });
+        }
         let queue_position = self.queue.position(&open.bundle.review_id, &evidence.request.evidence_id);
         let follow =
             |seen| self.transcripts.after(&open.bundle.review_id, &evidence.request.evidence_id, seen);

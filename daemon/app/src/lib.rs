@@ -5,6 +5,7 @@
 
 mod baseline;
 mod call;
+mod carry;
 mod changes;
 mod context;
 mod drift;
@@ -29,7 +30,8 @@ mod worker;
 
 use std::sync::Arc;
 
-use proto::{Result, UserConfig};
+use parking_lot::{Mutex, RwLock};
+use proto::{Problem, Result, UserConfig};
 
 pub use crate::call::Call;
 use crate::call::InFlight;
@@ -59,13 +61,27 @@ pub struct Kernel {
     trees: Trees,
     shared_runs: SharedRuns,
     transcripts: Transcripts,
+    /// Shared by all that write objects which the ledger does not name yet, or copy them. `gc` holds it alone.
+    stores: RwLock<()>,
+    /// Why the queue stands still, while the ledger cannot be written.
+    stall: Mutex<Option<Problem>>,
 }
 
 impl Kernel {
     /// Settles what the last daemon left running, and starts working through the queue.
     pub fn start(ports: Ports) -> Result<Arc<Self>> {
-        let (reviews, queue, in_flight, trees, shared_runs, transcripts) = Default::default();
-        let kernel = Arc::new(Self { ports, reviews, queue, in_flight, trees, shared_runs, transcripts });
+        let (reviews, queue, in_flight, trees, shared_runs, transcripts, stores, stall) = Default::default();
+        let kernel = Arc::new(Self {
+            ports,
+            reviews,
+            queue,
+            in_flight,
+            trees,
+            shared_runs,
+            transcripts,
+            stores,
+            stall,
+        });
         kernel.recover_queue()?;
         kernel.start_dispatcher()?;
         Ok(kernel)

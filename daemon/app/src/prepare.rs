@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use domain::{evidence, gaps, identity, packs, request, roles};
+use domain::{carry, evidence, gaps, identity, packs, request, roles};
 use proto::method::{Audience, GetBundle, Prepare, Prepared};
 use proto::{
     Bundle, ChangedFile, Code, Condition, Isolation, Problem, Provenance, Provider, Request, Result,
     ReviewId, SCHEMA_VERSION, SandboxConfig, Scope, Side, VERSION, Warning, WarningCode,
 };
 
-use crate::ports::{Candidate, Frozen, Repository, Worktree};
+use crate::ports::{Candidate, Frozen, Objects, Worktree};
+use crate::reviews::OpenReview;
 use crate::scope::{self, Endpoints};
 use crate::snapshot::Snapshot;
 use crate::{Call, Kernel, baseline, call, changes};
@@ -20,9 +21,16 @@ impl Kernel {
             call::admit(&call.caller, Audience::User, "`trust`")?;
         }
         let provider = provider(params.provider)?;
-        let mut request = request::from_params(&params)?;
         let sandbox = (self.ports.user_config)()?.sandbox;
         let repository = self.repository(call)?;
+        let _unswept = self.stores.read();
+        let earlier =
+            params.since.as_deref().map(|id| self.earlier_review(call, id, &repository)).transpose()?;
+        let params = match &earlier {
+            Some(earlier) => carry::with_defaults(params, &earlier.bundle),
+            None => params,
+        };
+        let mut request = request::from_params(&params)?;
         let worktree = self.ports.git.worktree(&repository, call.env(), self.sight())?;
 
         let (endpoints, frozen) = freeze(&*worktree, &mut request, &params)?;
@@ -48,9 +56,14 @@ impl Kernel {
             provider,
             diagnostics: checks.diagnostics,
             warnings: [frozen.warnings, checks.warnings].concat(),
-            provenance: Provenance { tool_version: VERSION.into(), candidate_commit },
+            provenance: Provenance {
+                tool_version: VERSION.into(),
+                candidate_commit,
+                base_revision: params.base,
+            },
+            since: None,
         };
-        let bundle = self.with_remarks(&repository, bundle, &sandbox)?;
+        let bundle = self.with_remarks(objects, bundle, earlier.as_deref(), &sandbox)?;
         let mut reply = prepared(&bundle, frozen.is_warm);
         // It says nothing of the change, so it stays out of the bundle.
         reply.warnings.extend(frozen.watcher_trouble);
@@ -64,19 +77,25 @@ impl Kernel {
     /// Adds what can only be seen in the finished snapshot.
     fn with_remarks(
         &self,
-        repository: &Repository,
+        objects: Box<dyn Objects>,
         bundle: Bundle,
+        earlier: Option<&OpenReview>,
         sandbox: &SandboxConfig,
     ) -> Result<Bundle> {
         let bundle = Arc::new(bundle);
-        let snapshot = Snapshot::new(self.ports.git.objects(repository)?, bundle.clone());
+        let snapshot = Snapshot::new(objects, bundle.clone());
         check_filters(&bundle, &snapshot)?;
         let (warnings, diagnostic) = baseline::remarks(&bundle, &snapshot)?;
         let (commands, idle_packs) =
             packs::resolve(&bundle.baseline.config, |condition| holds(&snapshot, condition));
+        let since = earlier.map(|earlier| self.carry(earlier, &bundle, &snapshot)).transpose()?;
         drop(snapshot);
 
         let mut bundle = Arc::unwrap_or_clone(bundle);
+        if let Some((earlier, since)) = earlier.zip(since) {
+            bundle.warnings.extend(carry::warnings(&earlier.bundle, &bundle, &since));
+            bundle.since = Some(since);
+        }
         bundle.check_plan = evidence::plan(&commands, &bundle.files);
         bundle.commands = commands;
         bundle.warnings.extend(warnings.into_iter().chain(idle_packs));
@@ -176,5 +195,6 @@ fn prepared(bundle: &Bundle, warm: bool) -> Prepared {
         commands: evidence::commands(bundle),
         warnings: bundle.warnings.clone(),
         warm,
+        since: carry::summary(bundle),
     }
 }

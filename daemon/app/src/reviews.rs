@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use domain::chain::{self, Sealed};
 use domain::context::paging::Page;
-use domain::review::Review;
+use domain::review::{self, Review};
 use parking_lot::Mutex;
 use proto::method::{Events, ListEvents};
-use proto::text::{shorten, some_of};
+use proto::text::some_of;
 use proto::{Act, Bundle, Code, Event, Problem, Record, Result, ReviewId, Role};
 use serde::Serialize;
 
@@ -92,10 +92,7 @@ impl Kernel {
         };
         match &ids[..] {
             [only] => Ok(only.clone()),
-            [] => {
-                let message = format!("there is no review `{}`", shorten(typed, 40));
-                Err(Problem::new(Code::UNKNOWN_REVIEW, message, "`agent-review list` shows the reviews' ids"))
-            }
+            [] => Err(review::unknown(typed)),
             several => Err(Problem::new(
                 Code::AMBIGUOUS_REVIEW,
                 format!("several reviews begin with `{prefix}`"),
@@ -125,6 +122,18 @@ impl Kernel {
             open.retain(|_, review| Arc::strong_count(review) > 1);
         }
         Ok(open.entry(id.clone()).or_insert(Arc::new(fresh)).clone())
+    }
+
+    /// Removes those of `reviews` that no call is using. Gives the others, these, and the bytes freed.
+    pub(crate) fn remove_unused(
+        &self,
+        reviews: Vec<ReviewId>,
+    ) -> Result<(Vec<ReviewId>, Vec<ReviewId>, u64)> {
+        let mut open = self.reviews.0.lock();
+        open.retain(|_, review| Arc::strong_count(review) > 1);
+        let (in_use, unused): (Vec<_>, Vec<_>) = reviews.into_iter().partition(|id| open.contains_key(id));
+        let freed = self.ports.ledger.remove(&unused)?;
+        Ok((in_use, unused, freed))
     }
 
     /// The review as it stood after the event at `position`, from the ledger alone.

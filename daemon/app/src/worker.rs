@@ -3,13 +3,18 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::thread;
+use std::time::Duration;
 
 use domain::evidence;
-use proto::{Act, EvidenceState, Problem, Result, RunResult};
+use proto::{Act, Code, EvidenceState, Problem, Result, RunResult};
+use serde::Serialize;
 
 use crate::evidence::{break_off, finish};
 use crate::ports::{INTERRUPTED, Job, Stop};
+use crate::reviews::{OpenReview, Transaction};
 use crate::{Call, Kernel};
+
+const RETRY_PAUSE: Duration = Duration::from_millis(500);
 
 impl Kernel {
     pub(crate) fn recover_queue(&self) -> Result<()> {
@@ -58,8 +63,8 @@ impl Kernel {
     }
 
     fn work(&self, job: &Job, stop: &Stop) -> Result<()> {
-        let (call, open) = (Call::of_daemon(), self.open(&job.review)?);
-        let started = self.update(&call, &open, |transaction| {
+        let open = self.open(&job.review)?;
+        let started = self.insist(&open, stop, |transaction| {
             let evidence = transaction.review.resolve_evidence(job.evidence.as_str(), None)?;
             // It may have been cancelled between leaving the queue and here.
             if evidence.state != EvidenceState::Queued {
@@ -75,12 +80,33 @@ impl Kernel {
         let answer = catch_unwind(AssertUnwindSafe(|| self.inquire(&open, &request, job, stop)));
         let answer = answer.unwrap_or_else(|_| Err(Problem::internal("the runner panicked")));
         tracing::info!(review = %job.review, evidence = %job.evidence, "evidence finished");
-        self.update(&call, &open, |transaction| match answer {
+        self.insist(&open, stop, |transaction| match answer.clone() {
             Ok((finished, writes)) => {
                 writes.into_iter().for_each(|write| transaction.write(write));
                 finish(transaction, job.evidence.clone(), finished)
             }
             Err(problem) => break_off(transaction, job.evidence.clone(), RunResult::Error, &problem.message),
         })
+    }
+
+    /// Nobody is there to repeat the daemon's own acts, so on a full disk it waits for room.
+    fn insist<T: Serialize>(
+        &self,
+        open: &OpenReview,
+        stop: &Stop,
+        change: impl Fn(&mut Transaction) -> Result<T>,
+    ) -> Result<T> {
+        loop {
+            let mut stall = self.stall.lock();
+            let done = self.update(&Call::of_daemon(), open, &change);
+            let is_stalled =
+                |problem: &Problem| problem.code == Code::STORAGE_FAILED && stop.reason().is_none();
+            *stall = done.as_ref().err().cloned().filter(is_stalled);
+            if stall.is_none() {
+                return done;
+            }
+            drop(stall);
+            thread::sleep(RETRY_PAUSE);
+        }
     }
 }

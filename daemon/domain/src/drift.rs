@@ -6,8 +6,13 @@ use proto::Hunk;
 
 use crate::source::Source;
 
+/// Where `lines` of `frozen` begin in `now`, which `hunks` made of it, if they are still there.
+pub fn follow(frozen: &Source, lines: &RangeInclusive<usize>, hunks: &[Hunk], now: &Source) -> Option<usize> {
+    through_edits(lines, hunks).or_else(|| moved_to(frozen, lines, now))
+}
+
 /// Where the first of `lines` stands after `hunks`, unless they edit or split any of them.
-pub fn through_edits(lines: &RangeInclusive<usize>, hunks: &[Hunk]) -> Option<usize> {
+fn through_edits(lines: &RangeInclusive<usize>, hunks: &[Hunk]) -> Option<usize> {
     let mut first = *lines.start();
     for hunk in hunks.iter().take_while(|hunk| hunk.base_line <= *lines.end()) {
         let after = lines.start().checked_sub(hunk.base_line + hunk.removed)?;

@@ -116,6 +116,11 @@ pub fn blind_spots(bundle: &Bundle, report: &Report) -> Vec<Warning> {
         listing(Code::CRITERIA_UNCONFIRMED, "No reviewer confirmed", unconfirmed),
         listing(Code::OUTPUT_TRUNCATED, "The middle of the output was dropped for", cut),
     ]);
+    spots.push(bundle.since.as_ref().and_then(|since| {
+        let carried = since.roles.iter().flat_map(|role| role.unchanged.iter().chain(&role.revised));
+        let lead = format!("What is the same as in review {} was not read again, in", since.review_id);
+        listing(Code::COVERAGE_CARRIED, &lead, carried.collect::<std::collections::BTreeSet<_>>())
+    }));
     let borrowed: std::collections::BTreeSet<_> =
         report.evidence.iter().flat_map(Evidence::runs).flat_map(|run| &run.borrowed).collect();
     spots.push(listing(

@@ -6,6 +6,7 @@
 pub mod bite;
 pub mod blame;
 pub mod builtin;
+pub mod carry;
 pub mod chain;
 pub mod classify;
 pub mod config;

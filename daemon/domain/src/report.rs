@@ -29,6 +29,7 @@ pub fn build(review: &Review) -> Report {
         revision: review.revision,
         as_of,
         chain_hash,
+        since: bundle.since.as_ref().map(|since| since.review_id.clone()),
         scope: bundle.request.scope,
         paths: bundle.request.paths.clone(),
         requirement: bundle.request.requirement.clone(),
@@ -78,7 +79,7 @@ fn coverage(review: &Review) -> Coverage {
     let not_served = bundle.files.iter().filter(|file| !file.kind.is_served());
     let (unreadable, summarised): (Vec<_>, Vec<_>) = not_served.partition(|file| file.kind.is_unreadable());
     Coverage {
-        complete: roles.iter().all(|role| role.files_covered == bundle.files.len()),
+        complete: bundle.roles.iter().all(|role| review.is_covered_by(role)),
         roles,
         summarised: summarised.into_iter().map(|file| file.path.clone()).collect(),
         unreadable: unreadable.into_iter().map(|file| file.path.clone()).collect(),

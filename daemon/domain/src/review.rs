@@ -7,7 +7,7 @@ use proto::text::{nearest, shorten, some_of};
 use proto::{
     AcceptedClaim, Act, Bundle, Channel, Code, Digest, Drift, DriftRecord, Evidence, EvidenceId,
     EvidenceState, FilePart, Finding, FindingKey, IntactFinding, Judgement, OpenQuestion, Problem, Record,
-    Result, Role, RoleCoverage, RoleVerdict, Status,
+    RepoPath, Result, ReviewId, Role, RoleCoverage, RoleVerdict, Status,
 };
 
 use crate::coverage::Reading;
@@ -39,21 +39,30 @@ struct Entry {
     accepted: AcceptedClaim,
     channel: Channel,
     judgements: Vec<Judgement>,
+    carried_from: Option<ReviewId>,
 }
 
 impl Review {
     pub fn new(bundle: Arc<Bundle>) -> Self {
+        let since = || bundle.since.iter();
+        let readings =
+            since().flat_map(|since| &since.roles).map(|role| (role.role.clone(), Reading::after(role)));
+        let findings = since().flat_map(|since| &since.findings).map(|finding| {
+            let Finding { accepted, channel, judgements, carried_from, .. } = finding.clone();
+            (finding.key(), Entry { accepted, channel, judgements, carried_from })
+        });
+        let verdicts = since().flat_map(|since| &since.criteria).map(|c| (c.id.clone(), c.verdicts.clone()));
         Self {
-            readings: bundle.roles.iter().map(|role| (role.clone(), Reading::default())).collect(),
+            readings: readings.collect(),
+            findings: findings.collect(),
+            verdicts: verdicts.collect(),
+            open_questions: since().flat_map(|since| since.open_questions.clone()).collect(),
             bundle,
             head: None,
             reported_head: None,
             last_drift: DriftRecord::default(),
             prepared_at: String::new(),
-            findings: BTreeMap::new(),
             evidence: Vec::new(),
-            verdicts: HashMap::new(),
-            open_questions: Vec::new(),
             final_drift: None,
             revision: 0,
         }
@@ -73,7 +82,12 @@ impl Review {
                 for accepted in findings {
                     let key =
                         FindingKey { role: role.clone(), finding_id: accepted.claim.finding_id.clone() };
-                    let entry = Entry { accepted, channel: record.channel, judgements: Vec::new() };
+                    let entry = Entry {
+                        accepted,
+                        channel: record.channel,
+                        judgements: Vec::new(),
+                        carried_from: None,
+                    };
                     self.findings.entry(key).or_insert(entry);
                 }
                 for claim in criteria {
@@ -153,6 +167,16 @@ impl Review {
         self.readings.get(role).is_some_and(|reading| reading.has_seen(part))
     }
 
+    pub fn has_covered(&self, role: &Role, path: &RepoPath) -> bool {
+        self.readings.get(role).is_some_and(|reading| reading.has_covered(path))
+    }
+
+    /// Carried files are not enough: what was taken out of a change needs a look too.
+    pub fn is_covered_by(&self, role: &Role) -> bool {
+        let (coverage, files) = (self.coverage(role), self.bundle.files.len());
+        files == 0 || (coverage.submitted && coverage.files_covered == files)
+    }
+
     pub fn coverage(&self, role: &Role) -> RoleCoverage {
         self.readings.get(role).unwrap_or(&Reading::default()).coverage(role, &self.bundle)
     }
@@ -162,7 +186,7 @@ impl Review {
     }
 
     pub fn finding(&self, key: &FindingKey) -> Option<Finding> {
-        let Entry { accepted, channel, judgements } = self.findings.get(key)?;
+        let Entry { accepted, channel, judgements, carried_from } = self.findings.get(key)?;
         let linked =
             || self.evidence.iter().filter(|evidence| evidence.request.finding.as_ref() == Some(key));
         let status = match judgements.last() {
@@ -177,6 +201,7 @@ impl Review {
             channel: *channel,
             evidence: linked().map(|evidence| evidence.request.evidence_id.clone()).collect(),
             judgements: judgements.clone(),
+            carried_from: carried_from.clone(),
         })
     }
 
@@ -267,6 +292,11 @@ impl Review {
             unknown: record.unknown,
         }
     }
+}
+
+pub fn unknown(typed: &str) -> Problem {
+    let message = format!("there is no review `{}`", shorten(typed, 40));
+    Problem::new(Code::UNKNOWN_REVIEW, message, "`agent-review list` shows the reviews' ids")
 }
 
 /// The role that `typed` names, in any letter case.

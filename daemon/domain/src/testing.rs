@@ -50,6 +50,7 @@ pub fn bundle() -> Bundle {
         provider: Provider::Basic,
         diagnostics: vec![],
         warnings: vec![],
-        provenance: Provenance { tool_version: VERSION.into(), candidate_commit: None },
+        provenance: Provenance { tool_version: VERSION.into(), candidate_commit: None, base_revision: None },
+        since: None,
     }
 }

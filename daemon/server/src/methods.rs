@@ -36,6 +36,7 @@ pub fn module(daemon: Arc<Daemon>) -> RpcModule<Daemon> {
     table.plain(|_, _, _: Discover| Ok(proto::schema::open_rpc()));
     table.add(|daemon, _, params: Handshake| async move { Ok(daemon.greet(params)) });
     table.plain(Kernel::back_up);
+    table.plain(Kernel::collect);
     table.add(|daemon, caller, params: Stop| async move {
         let info = daemon.info();
         let reply = daemon.run(caller, params, |_, _, _| Ok(info)).await?;
@@ -54,6 +55,7 @@ pub fn module(daemon: Arc<Daemon>) -> RpcModule<Daemon> {
 
     table.plain(Kernel::prepare);
     table.plain(Kernel::list);
+    table.plain(Kernel::compare);
     table.plain(Kernel::bundle);
     table.plain(Kernel::context);
     table.plain(Kernel::submit);

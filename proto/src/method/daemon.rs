@@ -52,6 +52,31 @@ pub struct BackedUp {
     pub reviews: usize,
 }
 
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Collect {
+    /// Keep reviews with an event in this many days. Default: 30.
+    pub keep_days: Option<u32>,
+    /// Keep this many of each worktree's latest reviews, however old. Default: 10.
+    pub keep_latest: Option<u32>,
+    /// Only count.
+    pub dry_run: bool,
+}
+
+impl Collect {
+    pub const KEEP_DAYS: u32 = 30;
+    pub const KEEP_LATEST: u32 = 10;
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Collected {
+    pub removed: Vec<crate::ReviewId>,
+    pub kept: usize,
+    /// Of the ledger and the frozen objects. Absent in a dry run.
+    pub freed_bytes: Option<u64>,
+}
+
 /// The one line that a daemon started by a client writes back to it.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

@@ -84,12 +84,14 @@ methods! {
     "daemon.handshake" for Reviewer: Handshake => DaemonInfo, "The daemon's version and capabilities.";
     "daemon.stop" for User: Stop => DaemonInfo, "Finish the calls in progress and exit.";
     "daemon.backup" for User: BackUp => BackedUp, "Copy the ledger and the frozen objects, consistently.";
+    "daemon.gc" for User: Collect => Collected, "Remove old reviews, and the objects that only they need.";
     "daemon.doctor" for Coordinator: Examine => Machine, "The sandbox and the limits that commands get here.";
     "events.list" for Coordinator: ListEvents => Events, "Events after a number, waiting if there are none.";
     "events.subscribe" for Coordinator: Subscribe => u64, "Over a WebSocket: those events, then each new one.";
 
     "review.prepare" for Coordinator: Prepare => Prepared, "Freeze a change and open a review of it.";
     "review.list" for Coordinator: ListReviews => Reviews, "Reviews, newest first.";
+    "review.diff" for Coordinator: Compare => Compared, "New, remaining and gone findings, between two reviews.";
     "review.bundle" for Coordinator: GetBundle => Bundle, "Everything that was frozen.";
     "review.context" for Reviewer: GetContext => ContextPage, "Serve one page of a role's context.";
     "review.submit" for Reviewer: Submit => Submitted, "Validate and store a role's findings.";

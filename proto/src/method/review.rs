@@ -32,6 +32,9 @@ pub struct Prepare {
     pub acceptance_criteria: Vec<String>,
     /// Take the configuration from this revision. Not over MCP.
     pub trust: Option<String>,
+    /// An earlier review of this repository. Only what changed since is served, and coverage and findings
+    /// are carried for the rest. Its scope, paths, requirement and criteria are the defaults.
+    pub since: Option<String>,
     /// With no scope and a clean working tree, review the branch.
     pub branch_if_clean: bool,
     /// Made only to try commands: it never becomes the worktree's latest review.
@@ -52,6 +55,43 @@ pub struct Prepared {
     pub warnings: Vec<Warning>,
     /// Whether the watcher's paths were enough, with no scan. The review is the same either way.
     pub warm: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub since: Option<Carried>,
+}
+
+/// What a re-review took over, in numbers. Its status and report mark each item.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Carried {
+    pub review_id: ReviewId,
+    /// Those that no role is served again.
+    pub files: usize,
+    pub findings: usize,
+    /// The roles that have to read and submit.
+    pub roles_due: Vec<Role>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Compare {
+    /// The earlier review.
+    pub from: String,
+    /// The later one.
+    pub review_id: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Compared {
+    pub from: ReviewId,
+    pub review_id: ReviewId,
+    pub new: Vec<FindingSummary>,
+    /// As the later review has them.
+    pub remaining: Vec<FindingSummary>,
+    /// As the earlier review has them. Gone is not fixed: nobody has reported them again.
+    pub gone: Vec<FindingSummary>,
+    /// Roles that have not covered the later review, and so may yet report what is listed as gone.
+    pub roles_not_covered: Vec<Role>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]

@@ -26,6 +26,10 @@ pub async fn run(client: &Client, output: Output, command: DaemonCommand) -> Res
         DaemonCommand::Start | DaemonCommand::Restart => Some(client.start_daemon().await?),
         DaemonCommand::Status => client.daemon().await?,
         DaemonCommand::Stop => None,
+        DaemonCommand::Install { no_start } => {
+            return super::service::install(client, output, no_start).await;
+        }
+        DaemonCommand::Uninstall => return super::service::uninstall(output),
     };
     let (pid, version) = daemon.map(|daemon| (daemon.pid, daemon.version)).unzip();
     let status = DaemonStatus {

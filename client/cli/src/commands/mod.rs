@@ -4,6 +4,7 @@ mod daemon;
 mod doctor;
 mod evidence;
 mod review;
+mod service;
 mod trust;
 mod waiting;
 mod watch;
@@ -11,7 +12,9 @@ mod watch;
 use std::io::{self, IsTerminal};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use proto::method::{BackUp, GetBundle, GetContext, GetStatus, Judge, ListReviews, ReadFile, Search, Submit};
+use proto::method::{
+    BackUp, Collect, Compare, GetBundle, GetContext, GetStatus, Judge, ListReviews, ReadFile, Search, Submit,
+};
 use proto::{Decision, Encoding, FileContent, Problem, Result};
 use rpc::Client;
 
@@ -47,6 +50,9 @@ pub(crate) async fn run(command: Command, client: &Client, output: Output) -> Re
             let reviews = client.call(ListReviews { all, limit: Some(limit) }).await?;
             output.show(&reviews, |reviews| view::reviews(reviews, all))?;
         }
+        Command::Diff { from, review } => {
+            output.show(&client.call(Compare { from, review_id: review.id }).await?, view::compared)?;
+        }
         Command::Finding(command) => output.show(&client.call(judgement(command)).await?, view::judged)?,
         Command::Context { review, role, cursor } => {
             output.show(
@@ -78,14 +84,11 @@ pub(crate) async fn run(command: Command, client: &Client, output: Output) -> Re
         }
         Command::Backup { folder } => {
             let folder = std::path::absolute(&folder).unwrap_or(folder);
-            let done = client.call(BackUp { folder }).await?;
-            output.show(&done, |done| {
-                format!(
-                    "Backed up {} to {}.\n",
-                    proto::text::count(done.reviews, "review"),
-                    done.folder.display()
-                )
-            })?;
+            output.show(&client.call(BackUp { folder }).await?, view::backed_up)?;
+        }
+        Command::Gc { keep_days, keep_latest, dry_run } => {
+            let params = Collect { keep_days: Some(keep_days), keep_latest: Some(keep_latest), dry_run };
+            output.show(&client.call(params).await?, view::collected)?;
         }
         Command::Mcp { .. } => mcp::serve(client.clone()).await?,
         Command::Daemon(command) => daemon::run(client, output, command).await?,

@@ -28,6 +28,7 @@ pub fn request(change: Change) -> Result<Prepare> {
         requirement: change.requirement.or(Some(from_file.text)),
         acceptance_criteria: [from_file.criteria, change.acceptance_criteria].concat(),
         trust: change.trust,
+        since: change.since,
         branch_if_clean: false,
         trial: false,
     })

@@ -1,6 +1,6 @@
 //! The short replies.
 
-use proto::method::{Prepared, Reviews, Submitted, Trust};
+use proto::method::{BackedUp, Collected, Compared, Prepared, Reviews, Submitted, Trust};
 use proto::text::{count, some_of};
 use proto::{
     CONFIG_FILE, ContextPage, Finding, FindingSummary, Matches, Problem, ReviewStatus, RoleCoverage,
@@ -41,15 +41,51 @@ pub fn prepared(reply: &Prepared) -> String {
         evidence::command_table(page.heading("Commands"), &reply.commands);
     }
     page.warnings("Warnings", &reply.warnings).gap();
-    match reply.files.is_empty() {
-        true => page.prose(0, "", "Nothing changed in this scope. Try `--scope branch` or `--scope commit`."),
-        false => page.prose(
+    if let Some(since) = &reply.since {
+        let (files, findings) = (count(since.files, "file"), count(since.findings, "finding"));
+        page.prose(
             0,
             "",
-            &format!("Next: `agent-review context --role ROLE`, for each of {}.", some_of(&reply.roles)),
-        ),
+            &format!("Carried from review {}: {files} covered, and {findings}.", since.review_id),
+        );
+    }
+    let next = match some_of(reply.since.as_ref().map_or(&reply.roles, |since| &since.roles_due)) {
+        _ if reply.files.is_empty() => {
+            "Nothing changed in this scope. Try `--scope branch` or `--scope commit`.".into()
+        }
+        due if due.is_empty() => "Next: `agent-review finalize`.".into(),
+        due => format!("Next: `agent-review context --role ROLE`, for each of {due}."),
     };
+    page.prose(0, "", &next).finish()
+}
+
+pub fn compared(reply: &Compared) -> String {
+    let mut page = Page::default();
+    page.line(0, paint(BOLD, format!("From review {} to {}", reply.from, reply.review_id)));
+    for (title, findings) in [("New", &reply.new), ("Remaining", &reply.remaining), ("Gone", &reply.gone)] {
+        page.heading(&format!("{title}: {}", findings.len())).table(2, findings.iter().map(finding_row));
+    }
+    if !reply.roles_not_covered.is_empty() {
+        let note = format!(
+            "review {} is not covered by {}, so findings may be missing from it.",
+            reply.review_id,
+            some_of(&reply.roles_not_covered)
+        );
+        page.gap().prose(0, &paint(YELLOW, "Note: "), &note);
+    }
     page.finish()
+}
+
+pub fn backed_up(reply: &BackedUp) -> String {
+    plain_lines(&format!("Backed up {} to {}.", count(reply.reviews, "review"), reply.folder.display()))
+}
+
+pub fn collected(reply: &Collected) -> String {
+    let (removed, kept) = (count(reply.removed.len(), "review"), reply.kept);
+    match reply.freed_bytes {
+        Some(bytes) => format!("Removed {removed}, kept {kept}, and freed {:.1} MB.\n", bytes as f64 / 1e6),
+        None => format!("Would remove {removed}, and keep {kept}.\n"),
+    }
 }
 
 pub fn context(reply: &ContextPage) -> String {
@@ -193,20 +229,26 @@ pub fn configuration(reply: &Trust) -> String {
 }
 
 fn finding_row(finding: &FindingSummary) -> Vec<String> {
-    let FindingSummary { key, status, severity, title, location } = finding;
+    let FindingSummary { key, status, severity, title, location, carried_from } = finding;
+    let key = if carried_from.is_some() { format!("{key}, carried") } else { key.to_string() };
     vec![severity.painted(), status.painted(), paint(DIM, key), paint(CYAN, location), paint(PLAIN, title)]
 }
 
 fn coverage(role: &RoleCoverage) -> String {
+    let carried = if role.carried.is_empty() {
+        String::new()
+    } else {
+        format!(", {} carried", count(role.carried.len(), "file"))
+    };
     if !role.submitted {
-        return paint(DIM, "has not submitted");
+        return paint(DIM, format!("has not submitted{carried}"));
     }
     let gaps =
         [("unread", some_of(&role.unread)), ("skipped", some_of(role.skipped.iter().map(proto::Skip::path)))];
     let gaps = gaps.into_iter().filter(|(_, paths)| !paths.is_empty());
     let gaps: String =
         gaps.map(|(kind, paths)| format!("; {} {}", paint(YELLOW, kind), paint(PLAIN, paths))).collect();
-    format!("{} covered{gaps}", count(role.files_covered, "file"))
+    format!("{} covered{carried}{gaps}", count(role.files_covered, "file"))
 }
 
 fn age(timestamp: &str) -> String {

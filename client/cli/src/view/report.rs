@@ -84,7 +84,9 @@ pub fn finding(page: &mut Page, finding: &Finding) {
     } else {
         format!(", evidence {}", some_of(&finding.evidence))
     };
-    let origin = paint(DIM, format!("{} by {}{evidence}", finding.key(), finding.channel));
+    let carried =
+        finding.carried_from.as_ref().map(|review| format!(", carried from {review}")).unwrap_or_default();
+    let origin = paint(DIM, format!("{} by {}{carried}{evidence}", finding.key(), finding.channel));
     page.line(2, format!("{}  {}  {origin}", finding.status.painted(), paint(CYAN, &claim.location)));
     if let Some(excerpt) = &finding.accepted.excerpt {
         code::excerpt(page, 4, &claim.location, excerpt);

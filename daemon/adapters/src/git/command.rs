@@ -83,6 +83,13 @@ pub fn failed(output: &Output) -> Problem {
     if said.contains("lazy fetching disabled") || said.contains("promisor remote") {
         return object_missing("some of the change");
     }
+    // Git writes nowhere else.
+    if ["No space left on device", "Out of diskspace", "Disk quota exceeded"]
+        .iter()
+        .any(|full| said.contains(full))
+    {
+        return crate::storage_failed("its disk is full");
+    }
     let said = domain::secrets::redact(said.trim()).into_owned();
     Problem::new(
         Code::GIT_FAILED,

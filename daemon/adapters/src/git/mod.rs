@@ -8,11 +8,12 @@ mod history;
 mod locate;
 mod objects;
 mod store;
+mod sweep;
 mod warm;
 
 use std::path::{Path, PathBuf};
 
-use app::ports::{Env, Git, Objects, Repository, Sight, Worktree};
+use app::ports::{Env, Git, Needs, Objects, Repository, Sight, Worktree};
 use proto::Result;
 
 use self::command::Live;
@@ -49,6 +50,10 @@ impl Git for GitProgram {
     fn back_up(&self, folder: &Path) -> Result<()> {
         store::copy_all(&self.stores, &folder.join(STORES_FOLDER))
             .map_err(|error| backup_failed(folder, error))
+    }
+
+    fn sweep(&self, needed: &[Needs]) -> Result<u64> {
+        sweep::sweep(&self.stores, needed)
     }
 
     fn release_idle(&self) {

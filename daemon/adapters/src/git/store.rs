@@ -17,7 +17,7 @@ const MOST_COPIED: usize = 30_000;
 #[derive(Clone)]
 pub struct Store {
     /// A bare repository that has no refs.
-    folder: PathBuf,
+    pub folder: PathBuf,
     /// The user's object folder.
     pub borrowed: PathBuf,
     format: ObjectFormat,
@@ -54,6 +54,11 @@ impl Store {
         self.folder.join("objects")
     }
 
+    /// The file whose presence says that the store holds this whole tree.
+    pub fn mark(&self, tree: &ObjectId) -> PathBuf {
+        self.folder.join(format!("pinned-{tree}"))
+    }
+
     pub fn oid(&self, id: &ObjectId) -> Result<Oid> {
         Oid::from_str_ext(id.as_str(), self.format).map_err(Problem::internal)
     }
@@ -70,7 +75,7 @@ impl Store {
         open().map_err(storage_failed)
     }
 
-    fn own(&self) -> Result<git2::Repository> {
+    pub fn own(&self) -> Result<git2::Repository> {
         git2::Repository::open_bare(&self.folder).map_err(storage_failed)
     }
 
@@ -87,7 +92,7 @@ impl Store {
         changed: impl Iterator<Item = &'a ObjectId>,
     ) -> Result<Option<Warning>> {
         let mut wanted = changed.map(|id| self.oid(id)).collect::<Result<Vec<_>>>()?;
-        let mark = self.folder.join(format!("pinned-{base}"));
+        let mark = self.mark(base);
         let is_pinned = mark.exists();
         let is_linked = is_pinned || self.link_all(&self.borrowed, 0).is_ok();
 

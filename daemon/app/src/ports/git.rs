@@ -1,3 +1,4 @@
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use proto::{Base, Hunk, Mode, ObjectId, RepoPath, Result, Warning};
@@ -15,11 +16,22 @@ pub trait Git: Send + Sync {
     /// Copies every frozen object into the state folder that is being made at `folder`.
     fn back_up(&self, folder: &Path) -> Result<()>;
 
+    /// Removes every frozen object that is not `needed`, and says how many bytes that freed.
+    fn sweep(&self, needed: &[Needs]) -> Result<u64>;
+
     /// Stops watching the worktrees that nobody has asked about for a while.
     fn release_idle(&self);
 
     /// The frozen objects, which outlive the repository.
     fn objects(&self, repository: &Repository) -> Result<Box<dyn Objects>>;
+}
+
+/// What the kept reviews of one repository read.
+pub struct Needs {
+    pub repository: Repository,
+    /// With all that is below them.
+    pub trees: HashSet<ObjectId>,
+    pub blobs: HashSet<ObjectId>,
 }
 
 /// How the files on disk are looked at. Both ways give the same answer.

@@ -13,6 +13,11 @@ pub trait Ledger: Send + Sync {
     /// Starts a new state folder with a copy of the ledger as of one moment, and counts its reviews.
     fn back_up(&self, folder: &Path) -> Result<usize>;
 
+    /// Every review, newest first.
+    fn inventory(&self) -> Result<Vec<Holding>>;
+    /// Removes whole reviews, and says how many bytes that freed.
+    fn remove(&self, reviews: &[ReviewId]) -> Result<u64>;
+
     fn review(&self, id: &ReviewId) -> Result<StoredReview>;
     fn reviews_starting_with(&self, prefix: &str, limit: u32) -> Result<Vec<ReviewId>>;
     /// Newest first.
@@ -30,7 +35,7 @@ pub trait Ledger: Send + Sync {
 }
 
 /// In these, `repository` is the Git folder that all its worktrees share.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub enum Write {
     Review {
         id: ReviewId,
@@ -70,6 +75,15 @@ pub enum Write {
     },
 }
 
+pub struct Holding {
+    pub id: ReviewId,
+    pub worktree: String,
+    pub is_trial: bool,
+    pub has_queued_work: bool,
+    /// Of its last event: RFC 3339, in UTC.
+    pub used_at: String,
+}
+
 pub struct StoredReview {
     pub repository: Repository,
     pub bundle: String,
@@ -77,7 +91,7 @@ pub struct StoredReview {
 }
 
 /// The first reply to a request.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Receipt {
     pub request_id: String,
     /// Of the method and its own parameters.

@@ -3,6 +3,7 @@
 
 mod checks;
 mod diff;
+mod earlier;
 pub mod paging;
 
 use std::cmp::Reverse;
@@ -40,17 +41,36 @@ pub fn pages(
 ) -> Result<Vec<Page>> {
     let viewpoint =
         roles::viewpoint(role).ok_or_else(|| Problem::internal(format!("no brief for role {role}")))?;
-    let mut files: Vec<&ChangedFile> = bundle.files.iter().collect();
+    let earlier = bundle.since.as_ref().and_then(|since| Some((since, since.role(role)?)));
+    let is_carried =
+        |file: &ChangedFile| earlier.is_some_and(|(_, own)| own.unchanged.binary_search(&file.path).is_ok());
+    let revision = |file: &ChangedFile| {
+        earlier.filter(|(_, own)| own.revised.binary_search(&file.path).is_ok())?.0.revision(&file.path)
+    };
+    let mut files: Vec<&ChangedFile> = bundle.files.iter().filter(|file| !is_carried(file)).collect();
     files.sort_by_cached_key(|file| Reverse((file.kind.is_served(), (viewpoint.is_focus)(file))));
 
     let mut pager = Pager::default();
     pager.add_text(SectionKind::Brief, brief(viewpoint).lines());
     add_request(&mut pager, bundle);
     pager.add_text(SectionKind::Files, files.iter().map(|file| heading(file)));
+    pager.add_text(
+        SectionKind::Earlier,
+        earlier.into_iter().flat_map(|(since, own)| earlier::lines(since, own)),
+    );
     add_checks(&mut pager, bundle);
 
     for file in files {
-        if file.kind.is_served() {
+        if let Some(revision) = revision(file) {
+            let edits = ChangedFile {
+                base: Some(revision.earlier.clone()),
+                hunks: revision.hunks.clone(),
+                ..file.clone()
+            };
+            let mut rows = diff::rows(&edits, &read(&edits)?, viewpoint);
+            rows.insert(0, earlier::REVISION_NOTE.into());
+            pager.add_file(SectionKind::Diff, &file.path, rows);
+        } else if file.kind.is_served() {
             pager.add_file(SectionKind::Diff, &file.path, diff::rows(file, &read(file)?, viewpoint));
         } else {
             pager.add_file(SectionKind::Summary, &file.path, paging::rows("", &summary(file)));

@@ -1,9 +1,10 @@
 //! Validates one finding: its shape, then its place in the frozen bytes.
 
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use proto::limits::{FINDING_ID_CHARS, PROSE_CHARS, TITLE_CHARS};
-use proto::{AcceptedClaim, Claim, Digest, Excerpt, Location, RepoPath, Result, Role, Side};
+use proto::{AcceptedClaim, Claim, Digest, Excerpt, Finding, Location, RepoPath, Result, Role, Side};
 
 use super::fields::{Field, Object};
 use super::{anchor, prose};
@@ -53,9 +54,31 @@ pub fn accept(field: &Field, role: &Role, lookup: &mut Lookup) -> Result<Option<
         return Ok(None);
     };
     let Place { location, quote, moved_from, excerpt, code } = place;
-    let fingerprint = digest::of(&(role, &location.path, location.side, code));
+    let fingerprint = fingerprint(role, &location, &code);
     let claim = Claim { finding_id, severity, title, description, location, quote, suggestion };
     Ok(Some(AcceptedClaim { claim, moved_from, excerpt, fingerprint }))
+}
+
+fn fingerprint(role: &Role, location: &Location, code: &Digest) -> Digest {
+    digest::of(&(role, &location.path, location.side, code))
+}
+
+fn code_at(source: &Source, lines: &RangeInclusive<usize>) -> Digest {
+    digest::of(&source.lines().take(*lines.end()).skip(lines.start() - 1).map(str::trim).collect::<Vec<_>>())
+}
+
+/// The same claim, for a snapshot in which its lines begin at `line` of `path`, which holds `source`.
+pub fn carried_to(finding: &Finding, path: &RepoPath, line: usize, source: &Source) -> AcceptedClaim {
+    let old = &finding.claim().location;
+    let end_line = old.end_line.zip(old.line).map(|(end, start)| line + (end - start));
+    let location = Location { path: path.clone(), line: Some(line), end_line, side: old.side };
+    let lines = line..=end_line.unwrap_or(line);
+    AcceptedClaim {
+        fingerprint: fingerprint(&finding.role, &location, &code_at(source, &lines)),
+        claim: Claim { location, ..finding.claim().clone() },
+        moved_from: None,
+        excerpt: Some(source.excerpt(lines)),
+    }
 }
 
 fn place(finding: &Object, lookup: &mut Lookup) -> Result<Option<Place>> {
@@ -99,12 +122,11 @@ fn place(finding: &Object, lookup: &mut Lookup) -> Result<Option<Place>> {
     };
 
     let (start, end) = (*lines.start(), *lines.end());
-    let code: Vec<&str> = source.lines().take(end).skip(start - 1).map(str::trim).collect();
     Ok(line.map(|line| Place {
         location: Location { path, line: Some(start), end_line: (end > start).then_some(end), side },
         quote: Some(source.shown_form_of(quote, lines.clone())),
         moved_from: (start != line).then_some(line),
-        code: digest::of(&code),
+        code: code_at(source, &lines),
         excerpt: Some(source.excerpt(lines)),
     }))
 }

@@ -14,7 +14,7 @@ use proto::{
 use serde_json::Value;
 
 use self::fields::{Faults, Field};
-pub use self::finding::{FrozenFile, Lookup};
+pub use self::finding::{FrozenFile, Lookup, carried_to};
 use crate::review::Review;
 use crate::secrets;
 
