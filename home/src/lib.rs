@@ -3,18 +3,22 @@
 //! Clients and the daemon must agree on this before they can speak, so it is the one thing that they
 //! share besides `proto`. It knows nothing of reviews.
 
-use std::fs::{self, DirBuilder, File};
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
+
+use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{self, Path, PathBuf};
 
 use proto::{Code, Problem, Result};
 use sha2::{Digest, Sha256};
 
-pub const HOME_VARIABLE: &str = "AGENT_REVIEW_HOME";
+#[cfg(windows)]
+pub use crate::system::{is_own, private_descriptor};
+pub use crate::system::{private_file, user_id};
 
-/// A socket's address holds 104 bytes on macOS and 108 on Linux.
-const SOCKET_PATH_BYTES: usize = 100;
+pub const HOME_VARIABLE: &str = "AGENT_REVIEW_HOME";
 
 #[derive(Debug, Clone)]
 pub struct Home {
@@ -50,48 +54,35 @@ impl Home {
         self.state.join("daemon.log")
     }
 
-    /// In a private folder beside the state or, where that path is too long for a socket, in `/tmp`.
-    /// Never from a variable such as `TMPDIR` or `XDG_RUNTIME_DIR`, which coding hosts withhold.
+    /// A Unix socket, or on Windows a named pipe.
     pub fn socket(&self) -> PathBuf {
         // Two spellings of one folder share a lock, so they have to share the socket too.
-        let state = fs::canonicalize(&self.state).unwrap_or_else(|_| self.state.clone());
-        let beside_state = state.join("run/daemon.sock");
-        if beside_state.as_os_str().len() <= SOCKET_PATH_BYTES {
-            return beside_state;
-        }
-        let name = hex::encode(&Sha256::digest(state.as_os_str().as_encoded_bytes())[..8]);
-        format!("/tmp/agent-review-{}/{name}.sock", user_id()).into()
+        system::socket(&fs::canonicalize(&self.state).unwrap_or_else(|_| self.state.clone()))
     }
 
     /// Opens the file whose `flock` marks the one running daemon, creating the state folder if need be.
     pub fn open_lock(&self) -> Result<File> {
-        let mut options = File::options();
-        options.create(true).append(true).mode(0o600);
-        DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(&self.state)
-            .and_then(|()| options.open(self.state.join("daemon.lock")))
+        system::create_folder(&self.state)
+            .and_then(|()| private_file().open(self.state.join("daemon.lock")))
             .map_err(|error| unusable(&self.state, &error))
     }
 }
 
-pub fn user_id() -> u32 {
-    rustix::process::geteuid().as_raw()
+/// Short, and different for each state folder.
+fn short_name(state: &Path) -> String {
+    hex::encode(&Sha256::digest(state.as_os_str().as_encoded_bytes())[..8])
 }
 
 /// Makes a folder that only this user can enter. One that exists must already be so.
 pub fn create_private_folder(folder: &Path) -> Result<()> {
-    let created = DirBuilder::new().recursive(true).mode(0o700).create(folder);
-    let found =
-        created.and_then(|()| fs::symlink_metadata(folder)).map_err(|error| unusable(folder, &error))?;
-    if found.is_dir() && found.uid() == user_id() && found.mode() & 0o077 == 0 {
+    let is_private = system::create_folder(folder).and_then(|()| system::is_private(folder));
+    if is_private.map_err(|error| unusable(folder, &error))? {
         return Ok(());
     }
     Err(Problem::new(
         Code::ACCESS_DENIED,
         format!("{} is not a folder private to this user", folder.display()),
-        format!("run `chmod 700` on it if it is yours, or set {HOME_VARIABLE} to another, short path"),
+        format!("{} if it is yours, or set {HOME_VARIABLE} to another, short path", system::MAKE_PRIVATE),
     ))
 }
 

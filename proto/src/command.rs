@@ -33,6 +33,33 @@ pub const TOOLCHAIN_VARIABLES: [&str; 20] = [
     "VOLTA_HOME",
 ];
 
+/// What programs need in order to work at all on this system: without `SYSTEMROOT`, Windows cannot even
+/// open a socket. The daemon keeps these from its start, and hands them to `git` and to every command.
+pub const SYSTEM_VARIABLES: &[&str] = if cfg!(windows) { &WINDOWS_VARIABLES } else { &[] };
+
+const WINDOWS_VARIABLES: [&str; 20] = [
+    "APPDATA",
+    "COMSPEC",
+    "HOMEDRIVE",
+    "HOMEPATH",
+    "LOCALAPPDATA",
+    "NUMBER_OF_PROCESSORS",
+    "OS",
+    "PATHEXT",
+    "PROCESSOR_ARCHITECTURE",
+    "PROGRAMDATA",
+    "PROGRAMFILES",
+    "PROGRAMFILES(X86)",
+    "PROGRAMW6432",
+    "SYSTEMDRIVE",
+    "SYSTEMROOT",
+    "TEMP",
+    "TMP",
+    "USERNAME",
+    "USERPROFILE",
+    "WINDIR",
+];
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Command {

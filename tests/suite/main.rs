@@ -1,5 +1,7 @@
 //! Drives the real executables against real repositories. Each test has a home and a daemon of its own.
 
+#![cfg(unix)]
+
 mod bad_input;
 mod blame;
 mod context;

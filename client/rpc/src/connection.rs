@@ -14,9 +14,9 @@ use proto::method::{Caller, DaemonInfo, Handshake, Method, Stop};
 use proto::{Code, PROTOCOL_VERSION, Problem, Result, VERSION};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tokio::net::UnixStream;
 
 use crate::launch::unavailable;
+use crate::system;
 
 const HANDSHAKE_TIME: Duration = Duration::from_secs(30);
 
@@ -39,7 +39,7 @@ impl Connection {
 
     pub async fn greet(home: &Home, handshake: Handshake) -> Result<Option<Self>> {
         let socket = home.socket();
-        let stream = match UnixStream::connect(&socket).await {
+        let stream = match system::connect(&socket).await {
             Ok(stream) => stream,
             Err(error) if home::is_denial(&error) => return Err(home::unusable(&socket, &error)),
             Err(error)
@@ -52,7 +52,7 @@ impl Connection {
             }
             Err(error) => return Err(home::unusable(&socket, &error)),
         };
-        if !stream.peer_cred().is_ok_and(|peer| peer.uid() == home::user_id()) {
+        if !system::is_own(&stream) {
             let message = format!("{} belongs to another user", socket.display());
             return Err(Problem::new(
                 Code::ACCESS_DENIED,

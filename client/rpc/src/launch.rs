@@ -1,17 +1,19 @@
 //! Starts the daemon on demand. Any number of clients may try at once: its lock lets one daemon through.
 
+use std::env::consts::EXE_EXTENSION;
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
 
 use home::{HOME_VARIABLE, Home};
 use proto::method::{Handshake, Startup};
-use proto::{Code, Problem, Result, VERSION};
+use proto::{Code, Problem, Result, SYSTEM_VARIABLES, VERSION};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 use tokio::time::{sleep, timeout};
 
 use crate::connection::Connection;
+use crate::system;
 
 const DAEMON: &str = "agent-reviewd";
 /// Long enough for a daemon that is stopping to finish its calls and give up the lock.
@@ -74,9 +76,7 @@ async fn spawn(home: &Home) -> Result<bool> {
     let mut command = Command::new(&program);
     command.arg("--detach").env_clear().stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
     command.envs(daemon_variables(home));
-    // A descriptor of our caller's would stay open for the daemon's life, and hang whoever reads it.
-    close_fds::set_fds_cloexec_threadsafe(3, &[]);
-    let mut daemon = command.spawn().map_err(|error| {
+    let mut daemon = system::spawn_detached(&mut command).map_err(|error| {
         let message = format!("cannot start {}: {error}", program.display());
         Problem::new(
             Code::DAEMON_UNAVAILABLE,
@@ -98,7 +98,7 @@ async fn spawn(home: &Home) -> Result<bool> {
 }
 
 pub fn daemon_variables(home: &Home) -> std::collections::BTreeMap<String, String> {
-    let mut variables = crate::variables(|name| INHERITED.contains(&name));
+    let mut variables = crate::variables(|name| INHERITED.contains(&name) || SYSTEM_VARIABLES.contains(&name));
     if std::env::var_os(HOME_VARIABLE).is_some_and(|value| !value.is_empty()) {
         variables.insert(HOME_VARIABLE.into(), home.state().to_string_lossy().into());
     }
@@ -106,7 +106,8 @@ pub fn daemon_variables(home: &Home) -> std::collections::BTreeMap<String, Strin
 }
 
 pub fn daemon_program() -> PathBuf {
-    let beside_us = std::env::current_exe().map(|own| own.with_file_name(DAEMON));
+    let beside_us =
+        std::env::current_exe().map(|own| own.with_file_name(DAEMON).with_extension(EXE_EXTENSION));
     beside_us.ok().filter(|path| path.is_file()).unwrap_or(DAEMON.into())
 }
 

@@ -5,6 +5,9 @@
 mod connection;
 mod flows;
 mod launch;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
 
 use std::collections::BTreeMap;
 use std::path::{self, Path};
@@ -105,5 +108,7 @@ impl Client {
 fn variables(wanted: impl Fn(&str) -> bool) -> BTreeMap<String, String> {
     let all = std::env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-    all.filter(|(name, _)| wanted(name)).collect()
+    // Windows ignores the case of a name, and itself writes `Path`.
+    let spelled = |name: String| if cfg!(windows) && !wanted(&name) { name.to_uppercase() } else { name };
+    all.map(|(name, value)| (spelled(name), value)).filter(|(name, _)| wanted(name)).collect()
 }

@@ -1,7 +1,5 @@
 //! The ledger, in SQLite.
 
-use std::fs::{DirBuilder, File};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
 
 use app::ports::{Holding, Job, Ledger, Receipt, StoredReview, Write};
@@ -81,7 +79,7 @@ fn inspect(connection: &Connection) -> rusqlite::Result<usize> {
 
 /// Into a new file that only the user can read.
 fn copy(connection: &Connection, to: &Path) -> Result<(), Box<dyn std::error::Error>> {
-    let file = File::options().write(true).create_new(true).mode(0o600).open(to)?;
+    let file = crate::files::create_new(to, 0o600)?;
     connection.execute("VACUUM INTO ?", [to.to_string_lossy()])?;
     Ok(file.sync_all()?)
 }
@@ -169,7 +167,7 @@ impl Ledger for SqliteLedger {
     }
 
     fn back_up(&self, folder: &Path) -> Result<usize> {
-        DirBuilder::new().mode(0o700).create(folder).map_err(|error| backup_failed(folder, error))?;
+        crate::files::create_folder(folder, 0o700).map_err(|error| backup_failed(folder, error))?;
         let connection = self.0.lock();
         copy(&connection, &folder.join(LEDGER_FILE)).map_err(|error| backup_failed(folder, error))?;
         connection

@@ -49,6 +49,11 @@ fn read_start(path: &Path, limit: usize) -> Result<Option<Vec<u8>>> {
     Ok(Some(bytes))
 }
 
+/// The daemon's own values, which no cleared environment may lack.
+fn system_variables() -> impl Iterator<Item = (String, String)> {
+    proto::SYSTEM_VARIABLES.iter().filter_map(|&name| Some((name.into(), std::env::var(name).ok()?)))
+}
+
 /// Turns a failure in the state folder into the user's problem.
 fn storage(path: &Path) -> impl Fn(io::Error) -> Problem {
     move |error| storage_failed(format!("{}: {error}", path.display()))

@@ -3,7 +3,6 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,7 +12,7 @@ use parking_lot::{Condvar, Mutex};
 use proto::RepoPath;
 use tempfile::TempDir;
 
-use crate::files::below;
+use crate::files::{below, repo_path};
 
 /// Beyond this, remembering costs more than a scan.
 const MOST_TOUCHED: usize = 20_000;
@@ -55,12 +54,17 @@ impl From<notify::Error> for Loss {
 
 /// Whether edits in `root` arrive whole and in order. Only inotify orders events across folders, and no
 /// network or FUSE file system reports what is changed from its other side.
+#[cfg(target_os = "linux")]
 pub fn is_reliable(root: &Path) -> bool {
     // ext4, XFS, Btrfs, tmpfs, ZFS, F2FS, bcachefs, overlayfs.
     const LOCAL: [u32; 8] =
         [0xEF53, 0x5846_5342, 0x9123_683E, 0x0102_1994, 0x2FC1_2FC1, 0xF2F5_2010, 0xCA45_1A4E, 0x794C_7630];
-    cfg!(target_os = "linux")
-        && rustix::fs::statfs(root).is_ok_and(|system| LOCAL.contains(&(system.f_type as u32)))
+    rustix::fs::statfs(root).is_ok_and(|system| LOCAL.contains(&(system.f_type as u32)))
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn is_reliable(_: &Path) -> bool {
+    false
 }
 
 impl Watcher {
@@ -140,7 +144,7 @@ impl Heard {
             if let Ok(mark) = path.strip_prefix(markers) {
                 self.last_mark = self.last_mark.max(mark.to_string_lossy().parse().unwrap_or(0));
             } else if let Ok(inner) = path.strip_prefix(root) {
-                self.touched.insert(RepoPath::from_bytes(inner.as_os_str().as_bytes()));
+                self.touched.insert(repo_path(inner));
             }
         }
     }

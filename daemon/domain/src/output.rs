@@ -43,7 +43,7 @@ fn rename(text: &str, folder: &str, name: &str) -> String {
         {
             continue;
         }
-        let drops_slash = name.is_empty() && after.starts_with('/');
+        let drops_slash = name.is_empty() && after.starts_with(std::path::is_separator);
         renamed.extend([&text[from..at], if name.is_empty() && !drops_slash { "." } else { name }]);
         from = at + folder.len() + usize::from(drops_slash);
     }

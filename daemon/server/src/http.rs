@@ -1,6 +1,5 @@
 //! JSON-RPC over HTTP and WebSocket, for this user's processes alone.
 
-use std::io;
 use std::sync::Arc;
 
 use axum::body::Body;
@@ -9,20 +8,19 @@ use axum::http::header::CONTENT_TYPE;
 use axum::http::{HeaderValue, Method, StatusCode};
 use axum::response::IntoResponse;
 use axum::routing::any;
-use axum::serve::Listener;
 use axum::{Json, Router};
 use jsonrpsee::server::{Server, ServerConfig, stop_channel};
 use proto::Problem;
 use proto::limits::REQUEST_BYTES;
-use tokio::net::{UnixListener, UnixStream};
 use tower::ServiceExt;
 
 use crate::methods::{self, Daemon};
+use crate::system::OwnUser;
 
 const CONNECTIONS: u32 = 1024;
 
 /// Serves until the daemon is told to stop and the calls in progress have been answered.
-pub async fn serve(listener: UnixListener, daemon: Arc<Daemon>) {
+pub async fn serve(listener: OwnUser, daemon: Arc<Daemon>) {
     let mut stop = daemon.stop.subscribe();
     let config = ServerConfig::builder()
         .max_request_body_size(REQUEST_BYTES as u32)
@@ -42,8 +40,8 @@ pub async fn serve(listener: UnixListener, daemon: Arc<Daemon>) {
         None => refusal(StatusCode::PAYLOAD_TOO_LARGE, Problem::request_too_large()),
     };
     let stopped = async move { drop(stop.wait_for(|stop| *stop).await) };
-    let served = axum::serve(OwnUser(listener), Router::new().route("/rpc", any(handle)))
-        .with_graceful_shutdown(stopped);
+    let served =
+        axum::serve(listener, Router::new().route("/rpc", any(handle))).with_graceful_shutdown(stopped);
     if let Err(error) = served.await {
         tracing::error!(%error, "the server failed");
     }
@@ -63,26 +61,4 @@ async fn within_limit(request: Request) -> Option<Request> {
 fn refusal(status: StatusCode, problem: Problem) -> axum::response::Response {
     (status, Json(serde_json::json!({"jsonrpc": "2.0", "id": null, "error": methods::rpc_error(problem)})))
         .into_response()
-}
-
-/// The socket's folder already keeps other users out. This holds even if someone loosens it.
-struct OwnUser(UnixListener);
-
-impl Listener for OwnUser {
-    type Io = UnixStream;
-    type Addr = ();
-
-    async fn accept(&mut self) -> (UnixStream, ()) {
-        loop {
-            let (stream, _) = Listener::accept(&mut self.0).await;
-            match stream.peer_cred() {
-                Ok(peer) if peer.uid() == home::user_id() => return (stream, ()),
-                peer => tracing::warn!(?peer, "refused a connection from another user"),
-            }
-        }
-    }
-
-    fn local_addr(&self) -> io::Result<()> {
-        Ok(())
-    }
 }

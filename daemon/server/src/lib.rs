@@ -6,10 +6,13 @@ mod activity;
 mod http;
 mod lifecycle;
 mod methods;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
 
 use std::process::ExitCode;
 
-use adapters::sandbox::{self, CONFINE, SUPERVISE};
+use adapters::sandbox::{self, SUPERVISE};
 use clap::{Parser, Subcommand};
 
 /// The daemon of Agent Review. Any `agent-review` command starts it when needed; run by hand, it stays
@@ -28,7 +31,8 @@ struct Arguments {
 enum Helper {
     #[command(name = SUPERVISE, hide = true)]
     Supervise,
-    #[command(name = CONFINE, hide = true)]
+    #[cfg(unix)]
+    #[command(name = sandbox::CONFINE, hide = true)]
     Confine,
 }
 
@@ -36,6 +40,7 @@ pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
     let succeeded = match arguments.helper {
         Some(Helper::Supervise) => sandbox::supervisor::main().is_ok(),
+        #[cfg(unix)]
         Some(Helper::Confine) => sandbox::init::main().is_ok(),
         None => lifecycle::run(arguments.detach),
     };

@@ -1,8 +1,7 @@
 //! Starting as the only daemon, and stopping without losing anything.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{File, TryLockError};
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,13 +15,12 @@ use file_rotate::{ContentLimit, FileRotate};
 use home::{Home, unusable};
 use proto::method::Startup;
 use proto::{Problem, Result};
-use tokio::net::UnixListener;
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
 use crate::activity::Activity;
 use crate::http;
 use crate::methods::Daemon;
+use crate::system::{self, Socket};
 
 /// How long calls in progress get to finish after a stop.
 const GRACE: Duration = Duration::from_secs(20);
@@ -117,13 +115,12 @@ async fn idle(daemon: &Daemon, may_exit: bool) {
 /// Lets go of everything that came from whoever happened to start the daemon.
 fn settle_in(home: &Home, detach: bool) -> Result<()> {
     std::env::set_current_dir("/").map_err(Problem::internal)?;
-    rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o022));
+    system::leave_caller(detach).map_err(Problem::internal)?;
     let logs = tracing_subscriber::fmt().with_target(false).with_max_level(tracing::Level::INFO);
     if detach {
-        rustix::process::setsid().map_err(Problem::internal)?;
         open_private(&home.log())?;
-        let mut private = File::options();
-        private.read(true).create(true).append(true).mode(0o600);
+        let mut private = home::private_file();
+        private.read(true);
         let limit = ContentLimit::BytesSurpassed(LOG_BYTES);
         let log =
             FileRotate::new(home.log(), AppendCount::new(OLD_LOGS), limit, Compression::None, Some(private));
@@ -136,7 +133,7 @@ fn settle_in(home: &Home, detach: bool) -> Result<()> {
 }
 
 fn open_private(path: &Path) -> Result<File> {
-    File::options().create(true).append(true).mode(0o600).open(path).map_err(|error| unusable(path, &error))
+    home::private_file().open(path).map_err(|error| unusable(path, &error))
 }
 
 fn ports(home: &Home, events: watch::Sender<()>) -> Result<Ports> {
@@ -152,7 +149,7 @@ fn ports(home: &Home, events: watch::Sender<()>) -> Result<Ports> {
     // Programs print the real path of their folder, which has to be recognised in their output.
     let real = |folder: PathBuf| {
         home::create_private_folder(&folder)?;
-        folder.canonicalize().map_err(|error| unusable(&folder, &error))
+        dunce::canonicalize(&folder).map_err(|error| unusable(&folder, &error))
     };
     let (scratch, workspaces) = (real(scratch)?, real(workspaces)?);
     let user_config = home.user_config().to_owned();
@@ -167,61 +164,12 @@ fn ports(home: &Home, events: watch::Sender<()>) -> Result<Ports> {
 }
 
 fn stop_requests(stop: &watch::Sender<bool>) -> Result<impl Future<Output = ()> + use<>> {
-    let mut terminate = signal(SignalKind::terminate()).map_err(Problem::internal)?;
-    let mut interrupt = signal(SignalKind::interrupt()).map_err(Problem::internal)?;
+    let signalled = system::stop_signals().map_err(Problem::internal)?;
     let mut stop = stop.subscribe();
     Ok(async move {
         tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
+            () = signalled => {}
             _ = stop.wait_for(|stop| *stop) => {}
         }
     })
-}
-
-struct Socket {
-    listener: UnixListener,
-    address: Address,
-}
-
-/// The socket's file, which is removed on drop if it is still ours.
-struct Address {
-    path: PathBuf,
-    inode: u64,
-}
-
-impl Socket {
-    fn bind(path: PathBuf) -> Result<Self> {
-        home::create_private_folder(path.parent().unwrap_or(&path))?;
-        let bind = || {
-            // Only the holder of the lock gets here, so a file that is in the way belongs to a dead daemon.
-            fs::remove_file(&path)
-                .or_else(|e| if e.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(e) })?;
-            let listener = UnixListener::bind(&path)?;
-            fs::set_permissions(&path, fs::Permissions::from_mode(0o600))?;
-            Ok(Self { listener, address: Address { inode: fs::metadata(&path)?.ino(), path: path.clone() } })
-        };
-        bind().map_err(|error| unusable(&path, &error))
-    }
-}
-
-impl Address {
-    fn is_ours(&self) -> bool {
-        fs::metadata(&self.path).is_ok_and(|file| file.ino() == self.inode)
-    }
-
-    /// A daemon that nobody can reach must give up the lock, or no other could start.
-    async fn lost(&self) {
-        while self.is_ours() {
-            tokio::time::sleep(Duration::from_secs(2)).await;
-        }
-    }
-}
-
-impl Drop for Address {
-    fn drop(&mut self) {
-        if self.is_ours() {
-            let _ = fs::remove_file(&self.path);
-        }
-    }
 }

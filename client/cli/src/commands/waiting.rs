@@ -5,7 +5,6 @@ use std::io::{self, IsTerminal};
 use proto::method::CancelEvidence;
 use proto::{Evidence, EvidenceId, EvidenceState, Problem, Result, ReviewId};
 use rpc::Client;
-use tokio::signal::unix::{SignalKind, signal};
 
 use crate::output::Output;
 use crate::view;
@@ -31,7 +30,6 @@ pub async fn await_all(
     ids: &[EvidenceId],
     follow: Follow,
 ) -> Result<Awaited> {
-    let mut interrupt = signal(SignalKind::interrupt()).map_err(Problem::internal)?;
     let mut teller = Teller { output, follow, said: String::new(), run: None };
     let mut wait = async |streams: bool| {
         let mut all = Vec::new();
@@ -42,7 +40,7 @@ pub async fn await_all(
     };
     let finished = tokio::select! {
         evidence = wait(follow == Follow::Output && !output.json) => Some(evidence?),
-        _ = interrupt.recv() => None,
+        heard = tokio::signal::ctrl_c() => heard.map(|()| None).map_err(Problem::internal)?,
     };
     let was_interrupted = finished.is_none();
     let evidence = match finished {

@@ -18,7 +18,8 @@ use crate::storage;
 
 /// Each of these would otherwise run a program, reach the network, or write into `.git`.
 const SETTINGS: [&str; 7] = [
-    "core.hooksPath=/dev/null",
+    // On Windows anyone may make a folder `\dev\null`.
+    if cfg!(windows) { "core.hooksPath=NUL" } else { "core.hooksPath=/dev/null" },
     "core.fsmonitor=false",
     "core.splitIndex=false",
     "core.safecrlf=false",
@@ -31,6 +32,7 @@ const SETTINGS: [&str; 7] = [
 pub fn git(folder: &Path, env: &Env) -> Command {
     let mut command = Command::new("git");
     command.current_dir(folder).env_clear();
+    command.envs(crate::system_variables());
     // A caller such as curl sends no variables, and then gets the daemon's.
     command.envs(["PATH", "HOME"].into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
     let is_setting = |name: &str| {

@@ -1,9 +1,7 @@
 //! Brings a private copy of the index up to date with the files on disk, as `git add --all` would.
 
-use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use app::ports::Entry;
@@ -129,7 +127,7 @@ impl Live {
             "--",
         ];
         let mut dirt = Dirt::default();
-        let named = paths.iter().map(|path| OsStr::from_bytes(path.as_bytes()));
+        let named = paths.iter().map(|path| path.as_bytes().to_os_str_lossy());
         for record in fields(&command::stdout(self.git(&status).args(named), &[])?) {
             let Some(entry) = StatusEntry::parse(record)? else { continue };
             let path = entry.path;

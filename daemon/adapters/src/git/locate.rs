@@ -50,10 +50,12 @@ pub fn repository(folder: &Path, env: &Env) -> Result<Repository> {
 fn parse(answer: &Output) -> Option<Repository> {
     let lines: Vec<&str> = answer.stdout.to_str().ok()?.lines().collect();
     let [root, git_dir, common_dir, object_format] = lines[..] else { return None };
+    // Git writes `/` on Windows too, where other programs print these paths with `\`.
+    let native = |path| Path::new(path).components().collect();
     Some(Repository {
-        root: root.into(),
-        git_dir: git_dir.into(),
-        common_dir: common_dir.into(),
+        root: native(root),
+        git_dir: native(git_dir),
+        common_dir: native(common_dir),
         object_format: object_format.into(),
     })
 }
@@ -66,7 +68,8 @@ pub fn staging_index(repository: &Repository, env: &Env) -> PathBuf {
     // A hook of one worktree may ask about another, and its index is not that one's.
     let belongs_elsewhere = named.parent().is_some_and(|folder| {
         folder.is_file()
-            || (folder.join("HEAD").is_file() && folder.canonicalize().is_ok_and(|f| f != repository.git_dir))
+            || (folder.join("HEAD").is_file()
+                && dunce::canonicalize(folder).is_ok_and(|f| f != repository.git_dir))
     });
     if belongs_elsewhere { own } else { named }
 }

@@ -129,7 +129,7 @@ impl Store {
         for file in WalkDir::new(from).min_depth(2).max_depth(2).follow_links(true).sort_by_file_name() {
             let file = file?.into_path();
             let Ok(name) = file.strip_prefix(from) else { continue };
-            let text = name.to_string_lossy();
+            let text = crate::files::repo_path(name).to_string();
             let is_loose =
                 text.len() > 40 && text.bytes().all(|byte| byte == b'/' || byte.is_ascii_hexdigit());
             if text.starts_with("pack/") && !text.starts_with("pack/.") && text.ends_with(".idx") {

@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use app::ports::Execution;
@@ -13,12 +11,17 @@ use proto::RepoPath;
 use walkdir::{DirEntry, WalkDir};
 
 use super::copy::{Content, Contents};
-use super::files::{below, matching};
+use super::files::{self, below, matching};
 
 /// Tools write these as they run. They say nothing of what is installed, and may hold live sources' output.
 const CACHES: [&str; 4] = ["__pycache__", ".cache", ".vite", ".vite-temp"];
 /// A launcher or path file is small. Anything larger is a program, and is cloned as it is.
 const REWRITTEN_BYTES: u64 = 64 * 1024;
+
+/// In a virtual environment.
+pub const PYTHON_PROGRAMS: &str = if cfg!(windows) { "Scripts" } else { "bin" };
+const PYTHON_PACKAGES: &str =
+    if cfg!(windows) { "Lib/site-packages/*" } else { "lib/python*/site-packages/*" };
 
 /// For each path in the repository, where it really lies.
 pub struct Borrowed(pub BTreeMap<RepoPath, PathBuf>);
@@ -32,7 +35,9 @@ impl Borrowed {
         places.sort();
         for path in places {
             let live = below(root, path);
-            let Some(real) = live.exists().then(|| live.canonicalize().ok()).flatten() else { continue };
+            let Some(real) = live.exists().then(|| dunce::canonicalize(&live).ok()).flatten() else {
+                continue;
+            };
             let is_environment = real.join("pyvenv.cfg").is_file();
             let is_meant =
                 named.contains(path) || is_environment || !VIRTUAL_ENVIRONMENTS.contains(&&*path.file_name());
@@ -88,7 +93,7 @@ impl Borrowed {
     pub fn clones(&self, live: &Path, copy: &Path) -> Contents {
         let clone = |(path, real): (&RepoPath, &PathBuf)| {
             let entries = installed_files(real).filter_map(|entry| {
-                let inner = entry.path().strip_prefix(real).ok()?.as_os_str().as_bytes();
+                let inner = files::repo_path(entry.path().strip_prefix(real).ok()?);
                 Some((path.join(inner), clone_of(&entry, live, copy)?))
             });
             entries.collect::<Vec<_>>()
@@ -113,13 +118,14 @@ fn clone_of(entry: &DirEntry, live: &Path, copy: &Path) -> Option<Content> {
             target.strip_prefix(live).map_or(target.clone(), |inner| copy.join(inner)),
         ));
     }
-    let is_launcher = path.parent().is_some_and(|folder| folder.ends_with("bin") || folder.ends_with(".bin"));
+    let is_launcher =
+        path.parent().is_some_and(|folder| folder.ends_with(PYTHON_PROGRAMS) || folder.ends_with(".bin"));
     if (is_launcher || is_editable_install(path)) && file.is_file() && file.len() <= REWRITTEN_BYTES {
-        let (bytes, live) = (fs::read(path).ok()?, live.as_os_str().as_bytes());
+        let (bytes, live) = (fs::read(path).ok()?, live.as_os_str().as_encoded_bytes());
         if !bytes.contains(&0) && bytes.contains_str(live) {
-            let is_executable = file.permissions().mode() & 0o100 != 0;
+            let is_executable = files::mode(&file) & 0o100 != 0;
             return Some(Content::Bytes {
-                bytes: bytes.replace(live, copy.as_os_str().as_bytes()),
+                bytes: bytes.replace(live, copy.as_os_str().as_encoded_bytes()),
                 is_executable,
             });
         }
@@ -137,7 +143,7 @@ fn is_editable_install(path: &Path) -> bool {
 
 /// By name, from the folders that installers leave in an environment.
 pub fn python_packages(environment: &Path) -> BTreeMap<String, String> {
-    let records = matching(environment, "lib/python*/site-packages/*");
+    let records = matching(environment, PYTHON_PACKAGES);
     let versions = records
         .iter()
         .filter_map(|record| record.file_name()?.to_str()?.strip_suffix(".dist-info")?.rsplit_once('-'));
@@ -147,9 +153,7 @@ pub fn python_packages(environment: &Path) -> BTreeMap<String, String> {
 /// The folders of the `live` tree that an environment outside it imports from, named from its root.
 pub fn editable_sources(environment: &Path, live: &Path) -> Vec<PathBuf> {
     let mut sources = Vec::new();
-    for file in
-        matching(environment, "lib/python*/site-packages/*").iter().filter(|file| is_editable_install(file))
-    {
+    for file in matching(environment, PYTHON_PACKAGES).iter().filter(|file| is_editable_install(file)) {
         let text = fs::read_to_string(file).unwrap_or_default();
         // A path file names the folder to search; a finder names each package in it.
         let is_finder = file.extension().is_some_and(|extension| extension == "py");

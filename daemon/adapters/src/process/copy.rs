@@ -4,11 +4,8 @@
 //! therefore written anew, and no build cache can take it for the one that it last saw.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsStr;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -93,10 +90,10 @@ impl Copy {
             match fs::symlink_metadata(&place) {
                 Ok(found) if *stamp == (&found).into() => {}
                 Ok(found) if found.is_dir() && *content == Content::Folder => {
-                    fs::set_permissions(&place, Permissions::from_mode(0o755))?;
+                    files::set_mode(&place, 0o755)?;
                     for child in fs::read_dir(&place)? {
                         let child = child?;
-                        if !self.held.contains_key(&path.join(child.file_name().as_bytes())) {
+                        if !self.held.contains_key(&path.join(child.file_name().as_encoded_bytes())) {
                             files::remove(&child.path())?;
                         }
                     }
@@ -155,6 +152,17 @@ impl Copy {
         File::options().create(true).append(true).open(&self.clock)?.set_modified(time)
     }
 
+    /// The stamp of a file that is changed now.
+    fn tick(&self) -> io::Result<Stamp> {
+        if cfg!(windows) {
+            // Its stamps have no change time, so touching the clock would not show.
+            let beside = self.clock.parent().unwrap_or(&self.clock);
+            return Ok((&tempfile::tempfile_in(beside)?.metadata()?).into());
+        }
+        self.advance_clock(UNIX_EPOCH)?;
+        Ok((&fs::metadata(&self.clock)?).into())
+    }
+
     fn restamp(&mut self, folders: BTreeSet<RepoPath>) -> io::Result<()> {
         for folder in &folders {
             if let Some((_, stamp)) = self.held.get_mut(folder) {
@@ -162,9 +170,7 @@ impl Copy {
             }
         }
         // A write within the same tick of the file system's clock would leave a stamp as it is.
-        let tick = || {
-            self.advance_clock(UNIX_EPOCH).and_then(|()| Ok(Stamp::from(&fs::metadata(&self.clock)?).changed))
-        };
+        let tick = || self.tick().map(|stamp| stamp.changed);
         let last = if folders.is_empty() { return Ok(()) } else { tick()? };
         while tick()? == last {
             std::thread::sleep(Duration::from_millis(1));
@@ -189,6 +195,10 @@ fn with_folders(mut contents: Contents) -> Result<Contents> {
         let message = format!("the snapshot holds the unsafe path `{path}`");
         return Err(Problem::new(Code::PATH_OUTSIDE_SNAPSHOT, message, "run `git fsck` on the repository"));
     }
+    if let Some(path) = contents.keys().find(|path| !files::can_hold(path)) {
+        let message = format!("the snapshot holds `{path}`, a name that this system cannot give a file");
+        return Err(Problem::new(Code::PATH_OUTSIDE_SNAPSHOT, message, "rename it, or run checks on Unix"));
+    }
     contents.extend(folders.into_iter().map(|folder| (folder, Content::Folder)));
     Ok(contents)
 }
@@ -203,24 +213,22 @@ fn write(
 ) -> Result<()> {
     let file = |bytes: &[u8], is_executable| {
         let mode = if is_executable { 0o755 } else { 0o644 };
-        let mut file = File::options().write(true).create_new(true).mode(mode).open(place)?;
+        let mut file = files::create_new(place, mode)?;
         file.write_all(bytes).and_then(|()| file.set_modified(modified))
     };
     let written = match content {
         Content::Folder => fs::create_dir(place),
-        Content::Link(target) => symlink(target, place),
+        Content::Link(target) => files::link(target, place),
         Content::Bytes { bytes, is_executable } => file(bytes, *is_executable),
         Content::Frozen(mode, id) => {
             let bytes = snapshot.read(&Entry { path: path.clone(), mode: *mode, id: id.clone() })?;
             if *mode == Mode::Symlink {
-                symlink(OsStr::from_bytes(&bytes), place)
+                files::check_out_link(&bytes, place)
             } else {
                 file(&bytes, *mode == Mode::Executable)
             }
         }
-        // The system shares the blocks where it can. The time is kept, since compiled files go by it.
-        Content::Cloned(source, _) => fs::copy(source, place)
-            .and_then(|_| File::open(place)?.set_modified(fs::metadata(source)?.modified()?)),
+        Content::Cloned(source, _) => files::clone(source, place),
     };
     written.map_err(storage(place))
 }

@@ -1,9 +1,6 @@
 //! Starts a supervisor on a plan, gathers the output, and decides how the process ended.
 
-use std::io::{self, BufRead, BufReader, ErrorKind, Read};
-use std::net::Shutdown;
-use std::os::unix::net::UnixStream;
-use std::process::{Command, Stdio};
+use std::io::{self, Read};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -12,7 +9,7 @@ use domain::output::{Capture, Disguise, Trickle};
 use proto::limits::{PARSED_BYTES, STREAMED_BYTES};
 use proto::{Run, RunResult};
 
-use crate::sandbox::{self, Ending, Plan};
+use crate::sandbox::{Ending, Plan, Supervisor};
 
 /// How soon a cancellation or a time-out is noticed.
 const POLL: Duration = Duration::from_millis(20);
@@ -29,22 +26,17 @@ pub struct Watch<'a> {
 
 /// Returns once every process has ended, with both streams whole unless they were too long to parse.
 pub fn launch(plan: &Plan, watch: &Watch) -> io::Result<(Run, Option<[String; 2]>)> {
-    let mut command = Command::new(sandbox::own_program()?);
-    let line =
-        sandbox::connect(command.arg(sandbox::SUPERVISE).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
-    let mut child = command.spawn()?;
-    drop(command);
-    let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
+    let (mut supervisor, stdout, stderr) = Supervisor::start()?;
 
     let started = Instant::now();
     let (run, stdout, stderr) = thread::scope(|scope| {
         let stdout = scope.spawn(|| gather(stdout, watch.disguise, watch.sinks[0]));
         let stderr = scope.spawn(|| gather(stderr, watch.disguise, watch.sinks[1]));
-        let run = sandbox::send(&line, plan).and_then(|()| await_ending(&line, plan, watch));
-        let _ = line.shutdown(Shutdown::Both);
+        let run = supervisor.send(plan).and_then(|()| await_ending(&mut supervisor, plan, watch));
+        supervisor.end();
         (run, stdout.join().unwrap_or_default(), stderr.join().unwrap_or_default())
     });
-    child.wait()?;
+    supervisor.wait()?;
 
     let run = run?;
     let streams = stdout
@@ -64,14 +56,10 @@ pub fn launch(plan: &Plan, watch: &Watch) -> io::Result<(Run, Option<[String; 2]
     Ok((run, streams))
 }
 
-fn await_ending(line: &UnixStream, plan: &Plan, watch: &Watch) -> io::Result<Run> {
-    line.set_read_timeout(Some(POLL))?;
-    let (mut reader, mut report) = (BufReader::new(line), Vec::new());
+fn await_ending(supervisor: &mut Supervisor, plan: &Plan, watch: &Watch) -> io::Result<Run> {
     loop {
-        match reader.read_until(b'\n', &mut report) {
-            Ok(_) => return Ok(conclude(plan, serde_json::from_slice(&report)?)),
-            Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) => {}
-            Err(error) => return Err(error),
+        if let Some(ending) = supervisor.ending(plan, POLL)? {
+            return Ok(conclude(plan, ending));
         }
         if let Some((result, cause)) = watch.stop.reason() {
             return Ok(Run::without_output(result, cause));

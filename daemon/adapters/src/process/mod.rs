@@ -100,7 +100,7 @@ impl Runner for ProcessRunner {
         ResourceLimits {
             memory_mib: memory.map(|all| or(config.memory_mib, all / 4 * 3)),
             processes: memory.map(|_| or(config.processes, PROCESSES)),
-            file_size_mib: Some(or(config.file_size_mib, FILE_SIZE_MIB)),
+            file_size_mib: cfg!(unix).then(|| or(config.file_size_mib, FILE_SIZE_MIB)),
         }
     }
 

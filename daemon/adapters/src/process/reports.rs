@@ -2,15 +2,14 @@
 
 use std::fs::{self, File};
 use std::io::Read;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use domain::patterns::Patterns;
-use proto::RepoPath;
 use proto::limits::PARSED_BYTES;
 use walkdir::WalkDir;
 
 use super::copy::Copy;
+use super::files::repo_path;
 
 /// `named`, and the new files in the copy that match `patterns`. Absent if they are too large to parse.
 /// They are taken away, so that the next batch cannot pass them off as its own.
@@ -18,7 +17,7 @@ pub fn take(named: &Path, patterns: &[String], copy: &Copy) -> Option<Vec<String
     let wanted = Patterns::validated(patterns);
     // A report that was committed is no result of this run.
     let is_wanted = |file: &PathBuf| {
-        let path = RepoPath::from_bytes(file.strip_prefix(&copy.root).unwrap_or(file).as_os_str().as_bytes());
+        let path = repo_path(file.strip_prefix(&copy.root).unwrap_or(file));
         wanted.matches(&path) && fs::symlink_metadata(file).is_ok_and(|found| copy.is_new(&path, &found))
     };
     let walk = (!patterns.is_empty())

@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::io;
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use app::ports::{Env, Execution};
@@ -17,6 +16,9 @@ use crate::sandbox::{Access, Grant};
 
 /// In namespaces, for what has no place of its own on the machine.
 const OWN_FOLDER: &str = "/run/agent-review";
+
+const LIST_SEPARATOR: &str = if cfg!(windows) { ";" } else { ":" };
+const TEMPORARY: &[&str] = if cfg!(windows) { &["TMPDIR", "TEMP", "TMP"] } else { &["TMPDIR"] };
 
 /// Without these, tools wait long for a network that they will not get.
 const OFFLINE: [(&str, &str); 7] = [
@@ -121,7 +123,7 @@ impl Site {
         granted.sort();
         granted
             .into_iter()
-            .try_for_each(|(name, real)| inside(name)?.map_or(Ok(()), |path| symlink(real, path)))
+            .try_for_each(|(name, real)| inside(name)?.map_or(Ok(()), |path| files::link(real, &path)))
     }
 
     pub fn grants(&self, borrowed: &Borrowed) -> Vec<Grant> {
@@ -146,13 +148,16 @@ impl Site {
         let text = |path: &Path| path.to_string_lossy().into_owned();
         let in_copy =
             |path: PathBuf| path.strip_prefix(live).map_or(path.clone(), |inner| self.tree.seen.join(inner));
-        let joined = |paths: Vec<PathBuf>| paths.iter().map(|path| text(path)).collect::<Vec<_>>().join(":");
+        let joined = |paths: Vec<PathBuf>| {
+            paths.iter().map(|path| text(path)).collect::<Vec<_>>().join(LIST_SEPARATOR)
+        };
 
         let mut env: Env = execution
             .job
             .env
             .iter()
             .map(|(name, value)| (name.clone(), joined(std::env::split_paths(value).map(in_copy).collect())))
+            .chain(crate::system_variables())
             .collect();
         env.extend(
             OFFLINE
@@ -162,7 +167,7 @@ impl Site {
         );
         env.extend(CACHED.map(|(name, folder)| (name.into(), text(&self.cache.seen.join(folder)))));
         env.insert("HOME".into(), text(&self.home.seen));
-        env.insert("TMPDIR".into(), text(&self.temporary.seen));
+        env.extend(TEMPORARY.iter().map(|&name| (name.into(), text(&self.temporary.seen))));
         env.insert("GRADLE_USER_HOME".into(), text(&self.home.seen.join(GRADLE_HOME)));
         env.entry("COREPACK_HOME".into()).or_insert(text(&self.home.seen.join(".cache/node/corepack")));
         if !self.remaps {
@@ -192,7 +197,7 @@ impl Site {
                 .filter(|modules| borrowed.0.contains_key(modules));
             let programs = borrowed
                 .environment(&cwd)
-                .map(|(path, _)| path.join("bin"))
+                .map(|(path, _)| path.join(borrowed::PYTHON_PROGRAMS))
                 .into_iter()
                 .chain(modules.map(|modules| modules.join(".bin")));
             put_first("PATH", programs.map(|path| below(&self.tree.seen, &path)).collect());

@@ -20,9 +20,10 @@ use super::launch::{Watch, launch};
 use super::site::Site;
 use super::toolchain::Toolchain;
 use super::{ProcessRunner, reports};
-use crate::sandbox::{Access, Plan};
+use crate::sandbox::{Access, Plan, program_at};
 use crate::storage;
 
+const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
 const REPORT_FILE: &str = "agent-review-report";
 
 pub struct Staged<'a> {
@@ -82,14 +83,14 @@ impl<'a> Staged<'a> {
             .first()
             .filter(|program| program.contains('/'))
             .map(|program| below(&repository.root, &command.folder()).join(program));
-        let python = named.or_else(|| self.on_path("python3"));
-        own.or_else(|| python?.parent()?.parent()?.canonicalize().ok())
+        let python = named.or_else(|| self.on_path(PYTHON));
+        own.or_else(|| dunce::canonicalize(python?.parent()?.parent()?).ok())
             .filter(|folder| folder.join("pyvenv.cfg").is_file())
     }
 
     fn on_path(&self, program: &str) -> Option<PathBuf> {
         let folders = self.execution.job.env.get("PATH").into_iter().flat_map(std::env::split_paths);
-        folders.map(|folder| folder.join(program)).find(|path| path.is_absolute() && path.is_file())
+        folders.map(|folder| folder.join(program)).filter(|path| path.is_absolute()).find_map(program_at)
     }
 
     fn contents(&self, site: &Site) -> Contents {
@@ -126,7 +127,7 @@ impl<'a> Staged<'a> {
         let outside_environment =
             self.environment.as_deref().filter(|folder| !folder.starts_with(&repository.root));
         let live = [&repository.root, &repository.git_dir, &repository.common_dir];
-        let private = self.runner.private.iter().filter_map(|path| path.canonicalize().ok());
+        let private = self.runner.private.iter().filter_map(|path| dunce::canonicalize(path).ok());
         let private: Vec<PathBuf> = private.collect();
         // No variable or mount opens the daemon's own folders.
         let granted = self

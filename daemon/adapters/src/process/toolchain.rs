@@ -3,16 +3,16 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use app::ports::Env;
+use dunce::canonicalize;
 use regex::Regex;
 use walkdir::WalkDir;
 
-use super::files::matching;
-use crate::sandbox::{Access, Grant};
+use super::files::{self, matching};
+use crate::sandbox::{self, Access, Grant};
 
 const SYSTEM: [&str; 18] = [
     "/usr",
@@ -120,9 +120,10 @@ impl Toolchain {
 
     /// As the caller's variables lead to it.
     pub fn find(env: &Env, worktree: &Path) -> Self {
-        let home = env.get("HOME").map(PathBuf::from).filter(|home| home.is_absolute());
+        let profile = crate::system_variables().find(|(name, _)| name == "USERPROFILE").map(|(_, home)| home);
+        let home = env.get("HOME").or(profile.as_ref()).map(PathBuf::from).filter(|home| home.is_absolute());
         let real_home =
-            home.as_ref().and_then(|home| home.canonicalize().ok()).filter(|home| home.parent().is_some());
+            home.as_ref().and_then(|home| canonicalize(home).ok()).filter(|home| home.parent().is_some());
         let mut found = Self { home: real_home.clone(), worktree: worktree.into(), ..Self::system() };
         found.hidden.extend(real_home.clone());
         for (variable, usual, parts, access) in TOOLS {
@@ -151,7 +152,7 @@ impl Toolchain {
 
     /// Nothing happens for what is absent, and for the home or anything above it.
     pub fn grant(&mut self, path: &Path, access: Access) {
-        let Some(source) = path.canonicalize().ok().filter(|_| path.is_absolute()) else { return };
+        let Some(source) = canonicalize(path).ok().filter(|_| path.is_absolute()) else { return };
         let is_too_wide = source.parent().is_none()
             || self.home.as_ref().is_some_and(|home| {
                 home.starts_with(&source) && !SYSTEM.iter().any(|s| source == Path::new(s))
@@ -176,7 +177,7 @@ impl Toolchain {
 
     /// Shows `path` in that `folder` of the private home too. The link itself grants nothing.
     fn link_from_home(&mut self, folder: &str, path: &Path) {
-        let (Some(home), Some(name), Ok(source)) = (&self.home, path.file_name(), path.canonicalize()) else {
+        let (Some(home), Some(name), Ok(source)) = (&self.home, path.file_name(), canonicalize(path)) else {
             return;
         };
         let link = Grant { source, target: home.join(folder).join(name), access: Access::Link };
@@ -187,8 +188,7 @@ impl Toolchain {
 
     /// A folder of programs, the installation that it belongs to, and those that its links lead into.
     pub fn add_programs(&mut self, folder: &Path) {
-        let Some(real) = folder
-            .canonicalize()
+        let Some(real) = canonicalize(folder)
             .ok()
             .filter(|real| folder.is_absolute() && !real.starts_with(&self.worktree))
         else {
@@ -212,7 +212,7 @@ impl Toolchain {
             .flatten()
             .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()));
         for program in
-            links.filter_map(|link| link.path().canonicalize().ok()).filter(|program| program.is_file())
+            links.filter_map(|link| canonicalize(link.path()).ok()).filter(|program| program.is_file())
         {
             self.add_program(&program);
         }
@@ -259,7 +259,7 @@ impl Toolchain {
         self.hidden.extend(
             CREDENTIALS
                 .iter()
-                .filter_map(|name| folder.join(name).canonicalize().ok())
+                .filter_map(|name| canonicalize(folder.join(name)).ok())
                 .filter(|path| path.is_file()),
         );
     }
@@ -270,7 +270,7 @@ impl Toolchain {
         for file in ["config.toml", "config"].iter().flat_map(|name| matching(cargo_home, name)) {
             match fs::read_to_string(&file) {
                 Ok(text) if !SECRET.is_match(&text) => self.grant(&file, Access::Read),
-                _ => self.hidden.extend(file.canonicalize()),
+                _ => self.hidden.extend(canonicalize(&file)),
             }
         }
     }
@@ -312,10 +312,10 @@ fn maven_settings(home: &Path) -> Option<(&'static str, String)> {
 
 /// Permissions keep any other user from these.
 static PRIVATE_TO_ROOT: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
-    let etc = Path::new("/etc").canonicalize().ok().filter(|_| rustix::process::geteuid().is_root());
+    let etc = canonicalize("/etc").ok().filter(|_| sandbox::is_root());
     let entries = etc.into_iter().flat_map(|etc| WalkDir::new(etc).max_depth(3)).flatten();
     entries
-        .filter(|entry| entry.metadata().is_ok_and(|file| file.permissions().mode() & 0o004 == 0))
+        .filter(|entry| entry.metadata().is_ok_and(|file| files::mode(&file) & 0o004 == 0))
         .map(|entry| entry.into_path())
         .collect()
 });

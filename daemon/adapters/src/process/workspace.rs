@@ -88,7 +88,7 @@ impl Workspace {
             .flat_map(|pattern| files::matching(&self.cache, pattern));
         // The cache is the commands', so a link in it may lead anywhere.
         for output in
-            outputs.filter(|path| path.is_file() && path.canonicalize().is_ok_and(|real| real == *path))
+            outputs.filter(|path| path.is_file() && dunce::canonicalize(path).is_ok_and(|real| real == *path))
         {
             let _ = fs::remove_file(output);
         }

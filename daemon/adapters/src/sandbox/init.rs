@@ -11,7 +11,8 @@ use rustix::process::{
     Pid, Resource, Rlimit, Signal, WaitOptions, getrlimit, kill_process_group, setrlimit, wait,
 };
 
-use super::{Ending, Plan, receive_plan, send, system};
+use super::unix::{receive_plan, send};
+use super::{Ending, Plan, steps, system};
 
 /// The process groups started so far. `None` once no more may start.
 type Groups = Mutex<Option<Vec<Pid>>>;
@@ -23,7 +24,9 @@ pub fn main() -> io::Result<()> {
     }
     let groups = Arc::new(Mutex::new(Some(Vec::new())));
     let shared = groups.clone();
-    thread::Builder::new().spawn(move || send(&supervisor, &run(&plan, &shared)))?;
+    thread::Builder::new().spawn(move || {
+        send(&supervisor, &steps::run(&plan, |argv| run_step(&plan, argv, &shared).map(ending_of)))
+    })?;
 
     let closed = io::copy(&mut io::stdin(), &mut io::sink());
     for group in groups.lock().take().unwrap_or_default() {
@@ -42,26 +45,6 @@ fn enter(plan: &Plan) -> io::Result<()> {
 pub(super) fn lower(resource: Resource, limit: u64) -> io::Result<()> {
     let limit = Some(getrlimit(resource).maximum.map_or(limit, |present| present.min(limit)));
     Ok(setrlimit(resource, Rlimit { current: limit, maximum: limit })?)
-}
-
-fn run(plan: &Plan, groups: &Groups) -> Ending {
-    if !plan.cwd.is_dir() {
-        return Ending::CouldNotRun(format!("this side has no folder {}", plan.cwd.display()));
-    }
-    for (step, argv) in plan.steps.iter().enumerate() {
-        let ending =
-            run_step(plan, argv, groups).map_or_else(|error| not_started(plan, &argv[0], &error), ending_of);
-        let prepares = step + 1 < plan.steps.len();
-        match ending {
-            Ending::Exited(0) => {}
-            Ending::Exited(code) if prepares && !matches!(code, 126 | 127) => {
-                return Ending::Unprepared { step, code: Some(code) };
-            }
-            Ending::Crashed(_) if prepares => return Ending::Unprepared { step, code: None },
-            ending => return ending,
-        }
-    }
-    Ending::Exited(0)
 }
 
 fn run_step(plan: &Plan, argv: &[String], groups: &Groups) -> io::Result<ExitStatus> {
@@ -101,18 +84,4 @@ fn ending_of(status: ExitStatus) -> Ending {
         }
         (None, signal) => Ending::CouldNotRun(format!("it was ended by signal {signal}")),
     }
-}
-
-fn not_started(plan: &Plan, program: &str, error: &io::Error) -> Ending {
-    // A folder on the path that may not be searched turns "not found" into "denied".
-    let is_absent = matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied);
-    let is_on = |path: &String| {
-        std::env::split_paths(path).any(|folder| plan.cwd.join(folder).join(program).exists())
-    };
-    Ending::CouldNotRun(match plan.env.get("PATH") {
-        Some(path) if is_absent && !program.contains('/') && !is_on(path) => {
-            format!("`{program}` was not found in any of {path}")
-        }
-        _ => format!("cannot start `{program}`: {error}"),
-    })
 }

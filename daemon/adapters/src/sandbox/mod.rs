@@ -5,21 +5,28 @@
 //! outlives the run. [`init`] enters the sandbox and starts the steps. Each reads a [`Plan`] from a
 //! socket on its standard input, answers with an [`Ending`], and takes the socket's end as the order
 //! to end everything, so that a killed daemon leaves nothing behind either.
+//!
+//! Windows has no sandbox, and there a job object does the ending.
 
+mod steps;
+
+#[cfg(unix)]
 pub mod init;
+#[cfg(unix)]
 mod seatbelt;
+#[cfg(unix)]
 pub mod supervisor;
+#[cfg(unix)]
+mod unix;
 
 #[cfg(target_os = "linux")]
 pub(crate) mod linux;
-#[cfg(not(target_os = "linux"))]
+#[cfg(all(unix, not(target_os = "linux")))]
 pub(crate) mod other;
+#[cfg(windows)]
+pub(crate) mod windows;
 
-use std::io::{self, BufRead, Write};
-use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
-use std::process::Command;
 
 use app::ports::Env;
 use proto::{Isolation, ResourceLimits};
@@ -27,8 +34,14 @@ use serde::{Deserialize, Serialize};
 
 #[cfg(target_os = "linux")]
 pub(crate) use self::linux as system;
-#[cfg(not(target_os = "linux"))]
+#[cfg(all(unix, not(target_os = "linux")))]
 pub(crate) use self::other as system;
+#[cfg(unix)]
+pub(crate) use self::unix::{Supervisor, is_root, program_at};
+#[cfg(windows)]
+pub use self::windows::supervisor;
+#[cfg(windows)]
+pub(crate) use self::windows::{self as system, Supervisor, is_root, program_at};
 
 /// The daemon's hidden subcommands that lead to [`supervisor::main`] and [`init::main`].
 pub const SUPERVISE: &str = "supervise";
@@ -75,7 +88,7 @@ pub enum Access {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Ending {
     Exited(i32),
-    /// By a fault of its own, with this signal.
+    /// By a fault of its own, with this signal. Windows gives an exit code instead.
     Crashed(i32),
     /// A step of `before` ran, and failed.
     Unprepared {
@@ -85,31 +98,8 @@ pub enum Ending {
     CouldNotRun(String),
 }
 
-/// The daemon's own program.
-pub(crate) fn own_program() -> io::Result<PathBuf> {
-    // On Linux this name still leads to the running program after an upgrade has replaced its file.
-    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
-}
-
-/// Gives `command` one end of a new socket as its standard input, and returns the other.
-pub(crate) fn connect(command: &mut Command) -> io::Result<UnixStream> {
-    let (ours, theirs) = UnixStream::pair()?;
-    command.env_clear().stdin(OwnedFd::from(theirs));
-    Ok(ours)
-}
-
-pub(crate) fn send(mut line: &UnixStream, message: &impl Serialize) -> io::Result<()> {
-    line.write_all((serde_json::to_string(message)? + "\n").as_bytes())
-}
-
-fn receive_plan() -> io::Result<(Plan, UnixStream)> {
-    let mut order = String::new();
-    io::stdin().lock().read_line(&mut order)?;
-    Ok((serde_json::from_str(&order)?, io::stdin().as_fd().try_clone_to_owned()?.into()))
-}
-
 /// Says what was being done when a system call failed.
 #[cfg(target_os = "linux")]
-fn during<E: std::fmt::Display>(what: impl std::fmt::Display) -> impl FnOnce(E) -> io::Error {
-    move |error| io::Error::other(format!("{what}: {error}"))
+fn during<E: std::fmt::Display>(what: impl std::fmt::Display) -> impl FnOnce(E) -> std::io::Error {
+    move |error| std::io::Error::other(format!("{what}: {error}"))
 }

@@ -9,7 +9,8 @@ use std::process::Command;
 use proto::Isolation;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use super::{CONFINE, Ending, Plan, connect, own_program, receive_plan, seatbelt, send, system};
+use super::unix::{connect, own_program, receive_plan, send};
+use super::{CONFINE, Ending, Plan, seatbelt, system};
 
 /// How often the command's use of memory and processes is looked at.
 const ROUND: Timespec = Timespec { tv_sec: 0, tv_nsec: 200_000_000 };

@@ -97,16 +97,35 @@ pub(crate) fn plain(text: &str) -> String {
 /// The repository's name for a file that a tool in `cwd` called `named`, with the tree at `root`.
 /// A name that leads to no file of the snapshot is kept, so that its diagnostic is still shown.
 pub fn locate(named: &RepoPath, root: &str, cwd: &RepoPath, exists: impl Fn(&RepoPath) -> bool) -> RepoPath {
-    let text = named.text();
-    let below_root = text.strip_prefix(root).and_then(|rest| rest.strip_prefix('/'));
+    let (text, root) = with_slashes(&named.text(), root);
+    let below_root = text.strip_prefix(&root).and_then(|rest| rest.strip_prefix('/'));
     let guesses: Vec<RepoPath> = match below_root {
         Some(rest) => resolve(RepoPath::default(), rest).into_iter().collect(),
-        None if text.is_empty() || text.starts_with('/') => Vec::new(),
+        None if text.is_empty() || text.starts_with('/') || has_drive(&root) && has_drive(&text) => {
+            Vec::new()
+        }
         // Some tools count from a project folder above their own, as Cargo does from the workspace.
         None => cwd.ancestors().filter_map(|folder| resolve(folder, &text)).collect(),
     };
     let unmapped = if text.is_empty() { ".".into() } else { named.clone() };
     guesses.iter().find(|guess| exists(guess)).or(guesses.first()).cloned().unwrap_or(unmapped)
+}
+
+/// On Windows, tools write `C:\r\a`, `c:/r/a` or, in a URL, `/C:/r/a`.
+fn with_slashes(named: &str, root: &str) -> (String, String) {
+    let tidy = |path: &str| {
+        let mut path =
+            path.strip_prefix('/').filter(|rest| has_drive(rest)).unwrap_or(path).replace('\\', "/");
+        if has_drive(&path) {
+            path[..1].make_ascii_uppercase();
+        }
+        path
+    };
+    if has_drive(root) { (tidy(named), tidy(root)) } else { (named.into(), root.into()) }
+}
+
+fn has_drive(path: &str) -> bool {
+    matches!(path.as_bytes(), [letter, b':', ..] if letter.is_ascii_alphabetic())
 }
 
 fn resolve(folder: RepoPath, relative: &str) -> Option<RepoPath> {

@@ -492,3 +492,12 @@ fn a_tools_name_for_a_file_becomes_the_repositorys() {
         assert_eq!(locate(&named.into(), "/r", &cwd.into(), exists).text(), expected, "{named} in {cwd}");
     }
 }
+
+#[test]
+fn a_windows_tool_names_files_in_its_own_ways() {
+    let found = |named: &str| locate(&named.into(), r"C:\r", &"web".into(), |_| true).to_string();
+    for named in [r"C:\r\web\src\a.ts", "c:/r/web/src/a.ts", "/C:/r/web/src/a.ts", r".\src\a.ts"] {
+        assert_eq!(found(named), "web/src/a.ts", "{named}");
+    }
+    assert_eq!(found(r"D:\a.ts"), r"D:\a.ts");
+}

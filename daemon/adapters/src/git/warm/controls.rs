@@ -1,7 +1,6 @@
 //! What decides how Git reads a worktree, and lies outside it where no watcher looks.
 
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
@@ -47,7 +46,7 @@ impl Controls {
         Ok(Self {
             rule_files: named.chain(fixed).map(|path| fs::read(path).ok()).collect(),
             settings: settings.join(&0),
-            root: fs::metadata(&live.repository.root).ok().map(|root| (root.dev(), root.ino())),
+            root: fs::metadata(&live.repository.root).ok().map(|root| crate::files::identity(&root)),
         })
     }
 

@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 
 use proto::{RepoPath, Result};
 
@@ -31,7 +30,10 @@ pub fn watch_below(
             }
             watcher.add(folder.clone())?;
             for child in fs::read_dir(place).into_iter().flatten().flatten() {
-                match (child.file_name().as_bytes(), child.file_type().is_ok_and(|kind| kind.is_dir())) {
+                match (
+                    child.file_name().as_encoded_bytes(),
+                    child.file_type().is_ok_and(|kind| kind.is_dir()),
+                ) {
                     (b".git", _) if folder.as_bytes().is_empty() => {}
                     (b".git", _) => return Err(Doubt::Unfit("it holds another repository")),
                     (name, true) => level.push(folder.join(name)),
