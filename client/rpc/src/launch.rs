@@ -98,7 +98,8 @@ async fn spawn(home: &Home) -> Result<bool> {
 }
 
 pub fn daemon_variables(home: &Home) -> std::collections::BTreeMap<String, String> {
-    let mut variables = crate::variables(|name| INHERITED.contains(&name) || SYSTEM_VARIABLES.contains(&name));
+    let mut variables =
+        crate::variables(|name| INHERITED.contains(&name) || SYSTEM_VARIABLES.contains(&name));
     if std::env::var_os(HOME_VARIABLE).is_some_and(|value| !value.is_empty()) {
         variables.insert(HOME_VARIABLE.into(), home.state().to_string_lossy().into());
     }

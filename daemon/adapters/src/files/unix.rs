@@ -28,6 +28,10 @@ pub fn identity(folder: &Metadata) -> (u64, u64) {
     (folder.dev(), folder.ino())
 }
 
+pub fn has_other_names(file: &Path) -> bool {
+    file.metadata().is_ok_and(|file| file.nlink() > 1)
+}
+
 pub fn can_hold(_: &RepoPath) -> bool {
     true
 }

@@ -38,6 +38,10 @@ pub fn identity(folder: &Metadata) -> (u64, u64) {
     (0, folder.creation_time())
 }
 
+pub fn has_other_names(file: &Path) -> bool {
+    File::open(file).and_then(winapi_util::file::information).is_ok_and(|file| file.number_of_links() > 1)
+}
+
 pub fn can_hold(path: &RepoPath) -> bool {
     names(path).all(|name| name.is_some())
 }

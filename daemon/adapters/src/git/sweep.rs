@@ -1,7 +1,6 @@
 //! Removes from the object stores what no kept review reads. Each step leaves every kept one readable.
 
 use std::collections::HashSet;
-use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
 use app::ports::{Env, Needs};
@@ -12,7 +11,7 @@ use walkdir::WalkDir;
 
 use super::command::{self, git};
 use super::store::Store;
-use crate::files::{matching, remove};
+use crate::files::{has_other_names, matching, remove};
 use crate::{storage, storage_failed};
 
 pub fn sweep(stores: &Path, needed: &[Needs]) -> Result<u64> {
@@ -36,10 +35,8 @@ fn thin_out(store: &Store, needs: &Needs) -> Result<()> {
     remove_all(matching(&store.folder, "pinned-*").into_iter().filter(|mark| !marks.contains(mark)))?;
 
     let pack_files = matching(&store.objects(), "pack/*");
-    let is_shared_pack = |file: &&PathBuf| {
-        file.extension().is_some_and(|end| end == "pack")
-            && file.metadata().is_ok_and(|file| is_shared(&file))
-    };
+    let is_shared_pack =
+        |file: &&PathBuf| file.extension().is_some_and(|end| end == "pack") && has_other_names(file);
     let mut kept: Vec<PathBuf> = pack_files.iter().filter(is_shared_pack).cloned().collect();
     let mut pack = git(&store.folder, &Env::new());
     pack.env("GIT_DIR", ".").env("GIT_CONFIG_GLOBAL", "").args(["pack-objects", "--quiet", "--non-empty"]);
@@ -87,10 +84,7 @@ fn remove_all(mut paths: impl Iterator<Item = PathBuf>) -> Result<()> {
 }
 
 fn bytes_held_alone(folder: &Path) -> u64 {
-    let files = WalkDir::new(folder).into_iter().flatten().filter_map(|entry| entry.metadata().ok());
-    files.filter(|file| file.is_file() && !is_shared(file)).map(|file| file.len()).sum()
-}
-
-fn is_shared(file: &Metadata) -> bool {
-    std::os::unix::fs::MetadataExt::nlink(file) > 1
+    let entries = WalkDir::new(folder).into_iter().flatten();
+    let files = entries.filter(|entry| entry.file_type().is_file() && !has_other_names(entry.path()));
+    files.filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum()
 }
