@@ -1,5 +1,6 @@
 //! Runs `git` so that it reads the user's repository and writes only into our own folders.
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
@@ -30,7 +31,9 @@ const SETTINGS: [&str; 7] = [
 
 /// `git` with the caller's settings, but none of its variables that point at a repository.
 pub fn git(folder: &Path, env: &Env) -> Command {
-    let mut command = Command::new("git");
+    // Given a bare name and a new PATH, the standard library forks, at a cost that grows with our memory.
+    let search_path = env.get("PATH").map(OsString::from).or_else(|| std::env::var_os("PATH"));
+    let mut command = Command::new(which::which_in("git", search_path, folder).unwrap_or("git".into()));
     command.current_dir(folder).env_clear();
     command.envs(crate::system_variables());
     // A caller such as curl sends no variables, and then gets the daemon's.

@@ -101,9 +101,14 @@ impl Live {
         }
         // Removals go first, to make room where a file and a folder have changed places.
         self.update_index(&["--force-remove"], &dirt.to_remove)?;
-        let add = ["--add", "--remove", "--replace", "--info-only"];
-        self.update_index(if keep == Keep::Content { &add[..3] } else { &add }, &dirt.to_add)?;
+        self.add(&dirt.to_add, keep)?;
         Ok(dirt)
+    }
+
+    /// Stages these files, without asking whether Git would ignore them.
+    pub fn add(&self, files: &[RepoPath], keep: Keep) -> Result<()> {
+        let flags = ["--add", "--remove", "--replace", "--info-only"];
+        self.update_index(if keep == Keep::Content { &flags[..3] } else { &flags }, files)
     }
 
     fn update_index(&self, flags: &[&str], paths: &[RepoPath]) -> Result<()> {

@@ -117,9 +117,11 @@ impl Worktree for Live {
 
     fn base(&self, commit: Option<ObjectId>) -> Result<Base> {
         let tree = match &commit {
-            Some(commit) => self
-                .peel(commit.as_str(), "tree")?
-                .ok_or_else(|| command::object_missing(&format!("the tree of {commit}")))?,
+            Some(commit) => {
+                let objects = FrozenObjects::open(&self.store)?;
+                let tree = objects.tree_of(commit).ok().filter(|tree| objects.size(tree).is_ok());
+                tree.ok_or_else(|| command::object_missing(&format!("the tree of {commit}")))?
+            }
             None => self.store.empty_tree()?,
         };
         Ok(Base { commit, tree })

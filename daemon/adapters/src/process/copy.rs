@@ -12,6 +12,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use app::ports::Entry;
 use app::snapshot::Snapshot;
 use proto::{Code, Digest, Mode, ObjectId, Problem, RepoPath, Result};
+use rayon::prelude::*;
 
 use super::files::{self, Stamp, below};
 use crate::storage;
@@ -83,12 +84,15 @@ impl Copy {
     }
 
     fn remove_traces(&mut self) -> io::Result<()> {
-        let (mut lost, mut touched) = (Vec::new(), BTreeSet::new());
+        let (mut lost, mut touched) = (BTreeSet::new(), BTreeSet::new());
+        let is_as_left = |path: &RepoPath, stamp: &Stamp| {
+            fs::symlink_metadata(below(&self.root, path)).is_ok_and(|found| *stamp == (&found).into())
+        };
+        let suspects = self.held.par_iter().filter(|(path, (_, stamp))| !is_as_left(path, stamp));
         // A folder comes before what is in it, so a link in its place is gone before it could be followed.
-        for (path, (content, stamp)) in &self.held {
+        for (path, (content, _)) in suspects.collect::<Vec<_>>() {
             let place = below(&self.root, path);
             match fs::symlink_metadata(&place) {
-                Ok(found) if *stamp == (&found).into() => {}
                 Ok(found) if found.is_dir() && *content == Content::Folder => {
                     files::set_mode(&place, 0o755)?;
                     for child in fs::read_dir(&place)? {
@@ -99,9 +103,12 @@ impl Copy {
                     }
                     touched.insert(path.clone());
                 }
+                _ if place == self.root => return Err(io::Error::other("its root was replaced")),
                 _ => {
                     files::remove(&place)?;
-                    lost.push(path.clone());
+                    // Seen through a link to the moved folder, its files looked untouched.
+                    lost.extend(self.held.range(path.descendants()).map(|(inner, _)| inner.clone()));
+                    lost.insert(path.clone());
                 }
             }
         }

@@ -2,8 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fs;
+use std::io::ErrorKind;
 
 use app::ports::{Change, Entry, Objects};
+use proto::limits::FILE_BYTES;
 use proto::{Base, Mode, ObjectId, RepoPath, Result};
 
 use super::controls::Controls;
@@ -98,10 +100,7 @@ impl Tracker {
             .iter()
             .flat_map(|path| path.ancestors().skip(1))
             .filter(|folder| !self.watcher.watches(folder));
-        let is_folder = |path: &RepoPath| {
-            path.ancestors()
-                .all(|above| fs::symlink_metadata(live.on_disk(&above)).is_ok_and(|found| found.is_dir()))
-        };
+        let is_folder = |path: &RepoPath| are_folders(live, path.ancestors());
         let new_folders = topmost(touched.iter().cloned().chain(unwatched).filter(is_folder).collect());
         self.watch(live, new_folders)?;
 
@@ -112,18 +111,9 @@ impl Tracker {
         if paths.is_empty() || self.known.is_empty() { Ok(()) } else { Ok(self.look_at(live, &paths, keep)?) }
     }
 
-    /// Does for these paths what a scan does for all, on an index that holds nothing else.
+    /// Brings the changes against every known base up to date for these paths.
     fn look_at(&mut self, live: &Live, paths: &[RepoPath], keep: Keep) -> Result<()> {
-        let staged = paths.iter().flat_map(|path| {
-            self.index.get_key_value(path).into_iter().chain(self.index.range(path.descendants()))
-        });
-        let staged: Vec<Entry> = staged
-            .map(|(path, (mode, id))| Entry { path: path.clone(), mode: *mode, id: id.clone() })
-            .collect();
-        live.index_only(&staged)?;
-        live.stage(paths, &[], keep)?;
-        let on_disk: Vec<Entry> = live.index_entries()?.into_iter().map(|(_, entry)| entry).collect();
-
+        let on_disk = self.entries_on_disk(live, paths, keep)?;
         let objects = FrozenObjects::open(&live.store)?;
         for (tree, changes) in &mut self.known {
             let mut now: BTreeMap<RepoPath, Change> = BTreeMap::new();
@@ -144,6 +134,40 @@ impl Tracker {
             changes.extend(now.into_iter().filter(|(_, change)| change.base != change.candidate));
         }
         Ok(())
+    }
+
+    /// Does for these paths what a scan does for all, on an index that holds nothing else.
+    fn entries_on_disk(&self, live: &Live, paths: &[RepoPath], keep: Keep) -> Result<Vec<Entry>> {
+        // Editors leave many events for files that are gone again.
+        let is_gone = |path: &RepoPath| {
+            fs::symlink_metadata(live.on_disk(path)).is_err_and(|error| error.kind() == ErrorKind::NotFound)
+        };
+        let present: Vec<RepoPath> = paths.iter().filter(|path| !is_gone(path)).cloned().collect();
+        if present.is_empty() {
+            return Ok(Vec::new());
+        }
+        let staged = present.iter().flat_map(|path| {
+            self.index.get_key_value(path).into_iter().chain(self.index.range(path.descendants()))
+        });
+        let staged: Vec<Entry> = staged
+            .map(|(path, (mode, id))| Entry { path: path.clone(), mode: *mode, id: id.clone() })
+            .collect();
+        live.index_only(&staged)?;
+        // `git status` reads every folder and tree above its paths, to decide what is plain for these.
+        let (edited, unclear): (Vec<_>, Vec<_>) =
+            present.into_iter().partition(|path| self.is_still_a_tracked_file(live, path));
+        if !unclear.is_empty() {
+            live.stage(&unclear, &[], keep)?;
+        }
+        live.add(&edited, keep)?;
+        Ok(live.index_entries()?.into_iter().map(|(_, entry)| entry).collect())
+    }
+
+    fn is_still_a_tracked_file(&self, live: &Live, path: &RepoPath) -> bool {
+        matches!(self.index.get(path), Some((Mode::File | Mode::Executable, _)))
+            && fs::symlink_metadata(live.on_disk(path))
+                .is_ok_and(|file| file.is_file() && file.len() <= FILE_BYTES)
+            && are_folders(live, path.ancestors().skip(1))
     }
 
     /// The paths whose entries changed. Git rewrites the index often, mostly to note times.
@@ -178,6 +202,11 @@ impl Tracker {
             self.index.range(folder.descendants()).next().is_some()
         })
     }
+}
+
+/// A link to a folder is none, since Git does not look through it.
+fn are_folders(live: &Live, mut paths: impl Iterator<Item = RepoPath>) -> bool {
+    paths.all(|path| fs::symlink_metadata(live.on_disk(&path)).is_ok_and(|found| found.is_dir()))
 }
 
 fn topmost(paths: BTreeSet<RepoPath>) -> Vec<RepoPath> {
