@@ -152,7 +152,10 @@ def start() -> None:
     with daemon() as idle:
         figure("Memory, idle", idle.memory(), "MB")
         bare = partial(timed, SCRATCH, "git", "--version")
-        row("MCP start to tool list ÷ `git --version`", *medians(ROUNDS, tool_list, bare))
+        row(
+            "MCP start to tool list ÷ `git --version`",
+            *medians(ROUNDS, tool_list, bare),
+        )
 
 
 def command() -> None:

@@ -62,7 +62,9 @@ class Daemon:
     def memory(self, field: str = "VmRSS") -> float:
         """In MB."""
         pid = self.ask(SCRATCH, "daemon", "start")["pid"]
-        found = re.findall(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+        found = re.findall(
+            rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text()
+        )
         return int(found[0]) * 1024 / 1e6
 
     def warm_up(self, repository: Path) -> None:
