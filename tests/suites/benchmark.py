@@ -72,7 +72,7 @@ def linux() -> None:
     def git() -> float:
         return status() + timed(large, "git", "diff", "HEAD")
 
-    row("First `prepare` ÷ Git", *medians(7, partial(first_prepare, large), git))
+    row("First `prepare` ÷ Git", medians(7, partial(first_prepare, large), git))
     with daemon() as watching:
 
         def after_edit(folder: Path, *arguments: str) -> float:
@@ -81,15 +81,15 @@ def linux() -> None:
 
         watching.warm_up(large)
         warm = partial(after_edit, large, *PREPARE)
-        row("Warm `prepare` ÷ Git", *medians(ROUNDS, warm, git))
+        row("Warm `prepare` ÷ Git", medians(ROUNDS, warm, git))
         drifted = partial(after_edit, large, "status")
-        row("`status` of a new edit ÷ `git status`", *medians(ROUNDS, drifted, status))
+        row("`status` of a new edit ÷ `git status`", medians(ROUNDS, drifted, status))
         again = partial(watching.timed, large, "status")
-        row("`status` again ÷ `git status`", *medians(ROUNDS, again, status))
+        row("`status` again ÷ `git status`", medians(ROUNDS, again, status))
         figure(f"Memory, watching {len(tracked(large))} files", watching.memory(), "MB")
         watching.warm_up(small)
         tenth = partial(after_edit, small, *PREPARE)
-        row("Warm `prepare` ÷ a tenth of the tree", *medians(ROUNDS, warm, tenth))
+        row("Warm `prepare` ÷ a tenth of the tree", medians(ROUNDS, warm, tenth))
 
 
 def scaling() -> None:
@@ -107,8 +107,8 @@ def scaling() -> None:
         return [statistics.median(column) for column in zip(*samples)]
 
     many, few = cost(5000), cost(500)
-    row("5,000 changed files ÷ 500, time", many[0], few[0])
-    row("5,000 changed files ÷ 500, peak memory above idle", many[1], few[1], "MB")
+    row("5,000 changed files ÷ 500, time", [many[0], few[0]])
+    row("5,000 changed files ÷ 500, peak memory above idle", [many[1], few[1]], "MB")
 
 
 def ledger() -> None:
@@ -124,7 +124,7 @@ def ledger() -> None:
         fill(few, 100)
         for command in ("list", "status"):
             both = [partial(each.timed, folder, command) for each in (many, few)]
-            row(f"`{command}`, 10,000 reviews ÷ 100", *medians(101, *both))
+            row(f"`{command}`, 10,000 reviews ÷ 100", medians(101, *both))
 
 
 def tool_list() -> float:
@@ -154,7 +154,7 @@ def start() -> None:
         bare = partial(timed, SCRATCH, "git", "--version")
         row(
             "MCP start to tool list ÷ `git --version`",
-            *medians(ROUNDS, tool_list, bare),
+            medians(ROUNDS, tool_list, bare),
         )
 
 
@@ -176,7 +176,7 @@ def command() -> None:
             for pause, when in ((0.2, "after a pause"), (0, "back to back")):
                 through = partial(run_after, pause, own, django, arguments)
                 title = f"`true` on Django, {isolation}, {when} ÷ directly"
-                row(title, *medians(ROUNDS, through, directly))
+                row(title, medians(ROUNDS, through, directly))
 
 
 def run_after(pause: float, own: Daemon, at: Path, arguments: tuple[str, ...]) -> float:

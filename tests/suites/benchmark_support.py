@@ -33,7 +33,8 @@ def medians(rounds: int, *measures: Callable[[], float]) -> list[float]:
     return [statistics.median(column) for column in zip(*samples)]
 
 
-def row(measure: str, own: float, baseline: float, unit: str = "ms") -> None:
+def row(measure: str, values: list[float], unit: str = "ms") -> None:
+    own, baseline = values
     ratio = f"{own / baseline:.2f}"
     print(f"| {measure} | {own:.1f} {unit} | {baseline:.1f} {unit} | {ratio} |")
 
