@@ -243,9 +243,11 @@ impl Run {
     pub fn describe(&self) -> String {
         let code = self.exit_code.filter(|code| *code != 0).map(|code| format!(" with exit code {code}"));
         let cause = self.cause.as_ref().map(|cause| format!(": {cause}"));
-        let time = (self.duration_ms > 0)
-            .then(|| format!(" after {:.1} s", self.duration_ms as f64 / 1000.0))
-            .unwrap_or_default();
+        let time = if self.duration_ms > 0 {
+            format!(" after {:.1} s", self.duration_ms as f64 / 1000.0)
+        } else {
+            String::new()
+        };
         let reused = if self.reused_from.is_some() { ", reused" } else { "" };
         format!("{}{}{time}{reused}{}", self.result, code.unwrap_or_default(), cause.unwrap_or_default())
     }

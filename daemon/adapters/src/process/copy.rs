@@ -133,13 +133,14 @@ impl Copy {
         }
         let modified = self.fresh_time();
         for (path, content) in wanted {
-            if !self.held.contains_key(&path) {
-                let place = below(&root, &path);
-                write(&place, &path, &content, modified, snapshot)?;
-                let stamp = (&fs::symlink_metadata(&place).map_err(storage(&place))?).into();
-                touched.extend(path.parent());
-                self.held.insert(path, (content, stamp));
+            if self.held.contains_key(&path) {
+                continue;
             }
+            let place = below(&root, &path);
+            write(&place, &path, &content, modified, snapshot)?;
+            let stamp = (&fs::symlink_metadata(&place).map_err(storage(&place))?).into();
+            touched.extend(path.parent());
+            self.held.insert(path, (content, stamp));
         }
         self.advance_clock(modified).and_then(|()| self.restamp(touched)).map_err(storage(&root))
     }
