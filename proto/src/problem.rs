@@ -145,7 +145,7 @@ codes! {
         LEDGER_TOO_NEW: "A newer version wrote the ledger. It was left untouched.",
         LEDGER_DAMAGED: "The ledger is corrupt, or its hash chain is broken. It was left as it is.",
         STORAGE_FAILED: "The state folder could not be read or written.",
-        BACKUP_FAILED: "The backup's folder exists already, or could not be written.",
+        BACKUP_FAILED: "The backup's folder is not empty, or could not be written.",
         DAEMON_BUSY: "Changes were being frozen the whole time that `gc` waited. Nothing was removed.",
         SERVICE_FAILED: "The service's file could not be written, or the service manager refused it.",
         INTERNAL: "A bug.",

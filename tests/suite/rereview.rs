@@ -144,3 +144,46 @@ fn the_earlier_scope_is_the_default_and_another_repositorys_review_is_refused() 
     assert_eq!(repo.clone_to("other", &[]).error(&["prepare", "--since", &first.id]), "INVALID_ARGUMENT");
     assert_eq!(repo.error(&["prepare", "--since", ""]), "UNKNOWN_REVIEW");
 }
+
+#[test]
+fn a_dismissal_reaches_neither_a_twin_of_its_line_nor_that_line_outside_its_block() {
+    let repo = Repo::with(&[("a.py", "")]);
+    let health = "def health():\n    audit()\n    return True\n";
+    let submit = |text: &str, line| {
+        repo.write("a.py", text);
+        let review = repo.prepare(&[]);
+        let reply = review.submit("security", &[finding("open", "a.py", line, "return True")]);
+        (review, column(&reply["findings"], &["status"]).join(""))
+    };
+    let (first, _) = submit(health, 3);
+    repo.json(&["finding", "dismiss", "open", "--reason", "Health is public"]);
+    let both = format!("def is_admin():\n    return True\n{health}");
+    let repeated = health.replace("audit()", "return True");
+    let statuses = [(&both, 5), (&both, 2), (&repeated, 2)].map(|(text, line)| submit(text, line).1);
+    assert_eq!(statuses, ["DISMISSED", "UNVERIFIED", "UNVERIFIED"]);
+
+    repo.write("a.py", health.replace("    return", "return"));
+    assert_eq!(first.status()["drift"]["staleFindings"], json!(["open"]));
+    assert_eq!(repo.prepare(&["--since", &first.id]).status()["findings"], json!([]));
+}
+
+#[test]
+fn a_finding_that_was_left_behind_is_asked_about_until_its_role_answers() {
+    let (repo, first) = reviewed(&[]);
+    repo.write("same.py", "untouched = 2\n");
+    let second = repo.prepare(&["--since", &first.id]);
+    let third = repo.prepare(&["--since", &second.id]);
+    assert!(third.context("test").contains("still holds:\n- same"));
+    assert_eq!(third.warnings(), ["FINDINGS_NOT_CARRIED"]);
+    assert!(repo.prepare(&["--since", &third.cover().id]).warnings().is_empty());
+}
+
+#[test]
+fn what_was_committed_since_a_working_tree_review_is_served() {
+    let (repo, first) = reviewed(&[]);
+    repo.write("undone.py", "repaired\n");
+    repo.commit();
+    let second = repo.prepare(&["--since", &first.id]);
+    assert_eq!(second.files(), first.files());
+    assert!(second.context("test").contains("+ repaired"));
+}

@@ -198,3 +198,14 @@ fn every_mcp_reply_on_a_stale_review_says_so() {
         assert!(mcp.call(tool, arguments.clone())["stale"].as_str().unwrap().contains("app.py"), "{tool}");
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_edit_is_seen_under_each_name_of_a_hard_linked_file() {
+    let repo = Repo::with(&[("one", "old\n")]);
+    std::fs::hard_link(repo.root.join("one"), repo.root.join("two")).unwrap();
+    repo.commit();
+    warmed(&repo);
+    std::fs::write(repo.root.join("one"), "edited\n").unwrap();
+    assert_eq!(repo.prepare(&[]).files(), ["MODIFIED one", "MODIFIED two"]);
+}

@@ -204,7 +204,7 @@ pub enum Command {
         /// Keep this many of each worktree's latest reviews, however old
         #[arg(long, value_name = "COUNT", default_value_t = Collect::KEEP_LATEST)]
         keep_latest: u32,
-        /// Only say what would go
+        /// Only count the reviews that would go
         #[arg(long)]
         dry_run: bool,
     },

@@ -167,7 +167,10 @@ impl Ledger for SqliteLedger {
     }
 
     fn back_up(&self, folder: &Path) -> Result<usize> {
-        crate::files::create_folder(folder, 0o700).map_err(|error| backup_failed(folder, error))?;
+        // An empty folder gives way to one that is private.
+        let room = std::fs::create_dir_all(folder).and_then(|()| std::fs::remove_dir(folder));
+        room.and_then(|()| crate::files::create_folder(folder, 0o700))
+            .map_err(|error| backup_failed(folder, error))?;
         let connection = self.0.lock();
         copy(&connection, &folder.join(LEDGER_FILE)).map_err(|error| backup_failed(folder, error))?;
         connection

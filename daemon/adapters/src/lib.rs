@@ -61,7 +61,7 @@ fn storage(path: &Path) -> impl Fn(io::Error) -> Problem {
 
 fn backup_failed(folder: &Path, cause: impl std::fmt::Display) -> Problem {
     let message = format!("cannot back up to {}: {cause}", folder.display());
-    Problem::new(Code::BACKUP_FAILED, message, "name a folder that does not exist yet, on a disk with room")
+    Problem::new(Code::BACKUP_FAILED, message, "name a new or empty folder, on a disk with room")
 }
 
 fn storage_failed(cause: impl std::fmt::Display) -> Problem {

@@ -8,6 +8,7 @@ use domain::{carry, drift, submission};
 use proto::method::{Compare, Compared};
 use proto::{AcceptedClaim, Bundle, Code, Finding, Problem, RepoPath, Result, Side, Since, Status};
 
+use crate::drift::FILES_SEARCHED;
 use crate::ports::{Objects, Repository};
 use crate::reviews::OpenReview;
 use crate::snapshot::Snapshot;
@@ -116,8 +117,14 @@ impl Step<'_> {
         let source = |snapshot: &Snapshot, path: &RepoPath| {
             Ok::<_, Problem>(Source::new(&snapshot.text_at(path, Side::Candidate)?.unwrap_or_default()))
         };
-        let new_path = self.path_now(path)?;
-        let (then, now) = (source(self.then, path)?, source(self.now, &new_path)?);
+        let then = source(self.then, path)?;
+        let holds_some = |other: &RepoPath| {
+            let mut places = findings.iter().filter_map(|finding| finding.claim().location.lines());
+            source(self.now, other)
+                .is_ok_and(|now| places.any(|at| drift::moved_to(&then, &at, &now).is_some()))
+        };
+        let new_path = self.path_now(path, holds_some)?;
+        let now = source(self.now, &new_path)?;
         let hunks = self.objects.diff(then.text().as_bytes(), now.text().as_bytes())?;
         let follow = |finding: &Finding| {
             let line = drift::follow(&then, &finding.claim().location.lines()?, &hunks, &now)?;
@@ -126,8 +133,9 @@ impl Step<'_> {
         Ok(findings.iter().map(follow).collect())
     }
 
-    /// Git pairs a rename only with a file of the base. One that the change itself added is known by its bytes.
-    fn path_now(&self, path: &RepoPath) -> Result<RepoPath> {
+    /// Git pairs a rename only with a file of the base. One that the change itself added is known by its
+    /// bytes or, among the new files, by the code under its findings.
+    fn path_now(&self, path: &RepoPath, holds_some: impl Fn(&RepoPath) -> bool) -> Result<RepoPath> {
         if self.now.entry(path, Side::Candidate)?.is_some() {
             return Ok(path.clone());
         }
@@ -138,7 +146,10 @@ impl Step<'_> {
             files.find(|file| file.candidate.as_ref().map(|now| &now.object_id) == id).map(|file| &file.path)
         };
         let renamed = self.renamed.get(in_base.as_ref().map_or(path, |entry| &entry.path)).copied();
-        Ok(renamed.or_else(twin).unwrap_or(path).clone())
+        let is_new = |path: &&RepoPath| self.then.entry(path, Side::Candidate).is_ok_and(|old| old.is_none());
+        let new_files = self.bundle.files.iter().map(|file| &file.path).filter(is_new);
+        let edited_twin = || new_files.take(FILES_SEARCHED).find(|other| holds_some(other));
+        Ok(renamed.or_else(twin).or_else(edited_twin).unwrap_or(path).clone())
     }
 
     /// Such a finding is about what the change removes, so it holds while that is still removed.

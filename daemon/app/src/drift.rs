@@ -13,7 +13,7 @@ use crate::reviews::OpenReview;
 use crate::{Call, Kernel, snapshot};
 
 /// Code that left its file is looked for in this many other drifted files.
-const FILES_SEARCHED: usize = 50;
+pub(crate) const FILES_SEARCHED: usize = 50;
 
 impl Kernel {
     pub fn get_drift(&self, call: &Call, params: GetDrift) -> Result<Drift> {

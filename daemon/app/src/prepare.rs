@@ -26,12 +26,16 @@ impl Kernel {
         let _unswept = self.stores.read();
         let earlier =
             params.since.as_deref().map(|id| self.earlier_review(call, id, &repository)).transpose()?;
+        let worktree = self.ports.git.worktree(&repository, call.env(), self.sight())?;
         let params = match &earlier {
-            Some(earlier) => carry::with_defaults(params, &earlier.bundle),
+            Some(earlier) => carry::with_defaults(
+                params,
+                &earlier.bundle,
+                scope::is_built_on(&*worktree, &earlier.bundle.base)?,
+            ),
             None => params,
         };
         let mut request = request::from_params(&params)?;
-        let worktree = self.ports.git.worktree(&repository, call.env(), self.sight())?;
 
         let (endpoints, frozen) = freeze(&*worktree, &mut request, &params)?;
         let baseline = self.baseline(&repository, &*worktree, &endpoints, params.trust.as_deref())?;

@@ -22,7 +22,7 @@ impl Kernel {
             return Err(Problem::new(
                 Code::INVALID_ARGUMENT,
                 "`folder` must be an absolute path",
-                "name a folder that does not exist yet",
+                "name a new or empty folder",
             ));
         }
         let _unswept = self.stores.read();

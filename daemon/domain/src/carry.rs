@@ -12,12 +12,18 @@ use crate::review::Review;
 use crate::{gaps, report};
 
 /// What the caller left unsaid is as it was in the `earlier` review. Trust is never inherited.
-pub fn with_defaults(mut params: Prepare, earlier: &Bundle) -> Prepare {
+///
+/// `is_built_on` says that HEAD has gone on from its base. What was committed since is part of the change.
+pub fn with_defaults(mut params: Prepare, earlier: &Bundle, is_built_on: bool) -> Prepare {
     let Bundle { request, provenance, .. } = earlier;
     if params.scope.is_none() && params.base.is_none() && params.commit.is_none() && !params.uncommitted {
         params.scope = Some(request.scope);
         params.base.clone_from(&provenance.base_revision);
         params.uncommitted = request.scope == Scope::Branch && provenance.candidate_commit.is_none();
+        if request.scope == Scope::WorkingTree && is_built_on {
+            (params.scope, params.uncommitted) = (Some(Scope::Branch), true);
+            params.base = earlier.base.commit.as_ref().map(ToString::to_string);
+        }
     }
     if params.paths.is_empty() {
         params.paths.clone_from(&request.paths);
@@ -57,6 +63,9 @@ pub fn coverage(earlier: &Review, now: &Bundle) -> Since {
             submitted: is_repeat && earlier.coverage(role).submitted,
         }
     });
+    // A role that never answered has yet to be asked whether these still hold.
+    let unanswered = then.since.iter().flat_map(|since| &since.lapsed);
+    let unanswered = unanswered.filter(|finding| !earlier.coverage(&finding.key.role).submitted);
     let report = report::build(earlier);
     Since {
         review_id: report.review_id,
@@ -65,7 +74,7 @@ pub fn coverage(earlier: &Review, now: &Bundle) -> Since {
         revisions,
         reverted: Vec::new(),
         findings: Vec::new(),
-        lapsed: Vec::new(),
+        lapsed: unanswered.cloned().collect(),
         criteria: if is_repeat { report.criteria } else { Vec::new() },
         open_questions: if is_repeat { report.open_questions } else { Vec::new() },
     }
@@ -91,7 +100,7 @@ fn revision(old: &ChangedFile, new: &ChangedFile) -> Option<Revision> {
 
 pub fn warnings(then: &Bundle, now: &Bundle, since: &Since) -> impl Iterator<Item = Warning> + use<> {
     let earlier = &since.review_id;
-    let lead = format!("Not carried from review {earlier}, since their code has changed:");
+    let lead = format!("Not carried from review {earlier}, since their code has changed or left the change:");
     let lapsed = gaps::listing(WarningCode::FINDINGS_NOT_CARRIED, &lead, since.lapsed.iter().map(|f| &f.key));
     let asks_anew = (!asks_the_same(then, now)).then(|| {
         let message =

@@ -21,13 +21,13 @@ fn through_edits(lines: &RangeInclusive<usize>, hunks: &[Hunk]) -> Option<usize>
     Some(first)
 }
 
-/// Where the same `lines` of `frozen` begin in `now`, indentation aside, if at exactly one place. A twin
-/// that the frozen file already had is no sign that they moved.
+/// Where the same `lines` of `frozen` begin in `now`, if at exactly one place. A twin that the frozen file
+/// already had is no sign that they moved. Indentation counts, since it can take a line out of its `if`.
 pub fn moved_to(frozen: &Source, lines: &RangeInclusive<usize>, now: &Source) -> Option<usize> {
     let block: Vec<&str> =
-        frozen.lines().take(*lines.end()).skip(lines.start().saturating_sub(1)).map(str::trim).collect();
+        frozen.lines().take(*lines.end()).skip(lines.start().saturating_sub(1)).map(str::trim_end).collect();
     let only_place = |source: &Source| {
-        let all: Vec<&str> = source.lines().map(str::trim).collect();
+        let all: Vec<&str> = source.lines().map(str::trim_end).collect();
         let mut places = all.windows(block.len().max(1)).zip(1..).filter(|(window, _)| *window == block);
         places.next().filter(|_| places.next().is_none()).map(|(_, line)| line)
     };
@@ -52,7 +52,7 @@ mod tests {
 
     #[test]
     fn only_a_line_without_a_twin_can_be_said_to_have_moved() {
-        let [frozen, now] = ["a\nb\nb\n", "b\n\n    a\n"].map(|text| Source::new(text.as_bytes()));
+        let [frozen, now] = ["a\nb\nb\n", "b\n  a\na \n"].map(|text| Source::new(text.as_bytes()));
         assert_eq!([1, 2].map(|line| moved_to(&frozen, &(line..=line), &now)), [Some(3), None]);
     }
 }

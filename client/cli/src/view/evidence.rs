@@ -103,7 +103,8 @@ fn conclusion(evidence: &Evidence) -> String {
     report::diagnostics(&mut page, &evidence.diagnostics().cloned().collect::<Vec<_>>());
     page.warnings("Warnings", &evidence.warnings).gap().line(0, headline(evidence));
     tests(&mut page, 2, evidence);
-    if let Some(run) = &evidence.run {
+    // A run that never began, or was lost with its daemon, has no isolation to speak of.
+    if let Some(run) = evidence.run.as_ref().filter(|run| run.duration_ms > 0) {
         let counts = run.tests.map(|tests| {
             format!("; tests: {} passed, {} failed, {} skipped", tests.passed, tests.failed, tests.skipped)
         });

@@ -63,8 +63,35 @@ fn fingerprint(role: &Role, location: &Location, code: &Digest) -> Digest {
     digest::of(&(role, &location.path, location.side, code))
 }
 
+/// A line such as `return True` means nothing alone. So the lines that enclose it count too, and which of
+/// its twins it is.
 fn code_at(source: &Source, lines: &RangeInclusive<usize>) -> Digest {
-    digest::of(&source.lines().take(*lines.end()).skip(lines.start() - 1).map(str::trim).collect::<Vec<_>>())
+    let all: Vec<&str> = source.lines().map(str::trim_end).collect();
+    let (parents, first) = (parents(&all), lines.start() - 1);
+    let block = all.get(first..*lines.end()).unwrap_or_default();
+    let enclosing = |index: usize| {
+        let parent = |index: &usize| *parents.get(*index)?;
+        std::iter::successors(parent(&index), parent).map(|index| all[index])
+    };
+    let twins = all.windows(block.len().max(1)).enumerate();
+    let twins = twins.filter(|(index, window)| *window == block && enclosing(*index).eq(enclosing(first)));
+    let (before, from_here): (Vec<_>, Vec<_>) = twins.partition(|(index, _)| *index < first);
+    digest::of(&(block, enclosing(first).collect::<Vec<_>>(), before.len(), from_here.len()))
+}
+
+/// For each line, the index of the nearest one above it that is indented less.
+fn parents(lines: &[&str]) -> Vec<Option<usize>> {
+    let depth = |index: usize| lines[index].len() - lines[index].trim_start().len();
+    let mut open: Vec<usize> = Vec::new();
+    let parent = |index: usize| {
+        if lines[index].is_empty() {
+            return open.last().copied();
+        }
+        while open.pop_if(|above| depth(*above) >= depth(index)).is_some() {}
+        open.push(index);
+        open.iter().rev().nth(1).copied()
+    };
+    (0..lines.len()).map(parent).collect()
 }
 
 /// The same claim, for a snapshot in which its lines begin at `line` of `path`, which holds `source`.

@@ -105,7 +105,13 @@ impl Tracker {
         self.watch(live, new_folders)?;
 
         let paths = topmost(touched.into_iter().chain(restaged).chain(also).collect());
-        if paths.len() > MOST_NAMED {
+        // An event names one of a file's hard links, and the others changed with it.
+        let is_linked = |path: &RepoPath| {
+            let place = live.on_disk(path);
+            fs::symlink_metadata(&place).is_ok_and(|file| file.is_file())
+                && crate::files::has_other_names(&place)
+        };
+        if paths.len() > MOST_NAMED || paths.iter().any(is_linked) {
             self.known.clear();
         }
         if paths.is_empty() || self.known.is_empty() { Ok(()) } else { Ok(self.look_at(live, &paths, keep)?) }
