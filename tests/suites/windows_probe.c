@@ -28,6 +28,10 @@ static HANDLE start_self(const char *mode, const char *tag, DWORD flags) {
     return start(buffer, flags);
 }
 
+static HANDLE create_pipe(const char *name, DWORD mode) {
+    return CreateNamedPipeA(name, mode, 0, PIPE_UNLIMITED_INSTANCES, 0, 0, 0, NULL);
+}
+
 static HANDLE open_pipe(const char *name) {
     must(WaitNamedPipeA(name, 5000));
     HANDLE pipe = CreateFileA(name, GENERIC_READ | GENERIC_WRITE, 0, NULL, OPEN_EXISTING, 0, NULL);
@@ -92,12 +96,17 @@ int main(int count, char **words) {
         for (DWORD got; ReadFile(pipe, buffer, sizeof buffer, &got, NULL);) fwrite(buffer, 1, got, stdout);
     } else if (!strcmp(mode, "websocket")) {
         websocket(open_pipe(subject), words[3]);
+    } else if (!strcmp(mode, "exclusive")) {
+        // Succeeds if the system gives a name's first instance only once.
+        const DWORD first = PIPE_ACCESS_DUPLEX | FILE_FLAG_FIRST_PIPE_INSTANCE;
+        must(create_pipe(subject, first) != INVALID_HANDLE_VALUE);
+        return create_pipe(subject, first) != INVALID_HANDLE_VALUE;
     } else {
-        // Holds the pipe's name while a command line runs.
+        // Holds the pipe's name while a command line runs, which is ended if it takes too long.
         must(!strcmp(mode, "hold"));
-        HANDLE pipe = CreateNamedPipeA(subject, PIPE_ACCESS_DUPLEX, 0, PIPE_UNLIMITED_INSTANCES, 0, 0, 0, NULL);
-        must(pipe != INVALID_HANDLE_VALUE);
-        WaitForSingleObject(start(words[3], 0), 20000);
+        must(create_pipe(subject, PIPE_ACCESS_DUPLEX) != INVALID_HANDLE_VALUE);
+        HANDLE child = start(words[3], 0);
+        if (WaitForSingleObject(child, 20000) == WAIT_TIMEOUT) must(TerminateProcess(child, 1));
     }
     return 0;
 }

@@ -11,7 +11,8 @@ use std::{fs, ptr, thread};
 use proto::ResourceLimits;
 use win32job::{ExtendedLimitInfo, Job};
 use windows_sys::Win32::System::JobObjects::{
-    JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JobObjectExtendedLimitInformation, QueryInformationJobObject,
+    JOBOBJECT_BASIC_ACCOUNTING_INFORMATION, JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JOBOBJECTINFOCLASS,
+    JobObjectBasicAccountingInformation, JobObjectExtendedLimitInformation, QueryInformationJobObject,
     TerminateJobObject,
 };
 use windows_sys::Win32::System::Threading::CREATE_NO_WINDOW;
@@ -89,24 +90,23 @@ impl Supervisor {
     }
 
     fn processes(&self) -> u64 {
-        self.job.query_basic_and_io_accounting_info().map_or(0, |counts| counts.active_processes.into())
+        let counts: JOBOBJECT_BASIC_ACCOUNTING_INFORMATION = self.query(JobObjectBasicAccountingInformation);
+        counts.ActiveProcesses.into()
     }
 
-    /// Of committed memory. Zero if the system does not say.
-    #[allow(unsafe_code)]
+    /// Of committed memory.
     fn peak_mib(&self) -> u64 {
-        let mut found = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
-        let (class, size) = (JobObjectExtendedLimitInformation, size_of_val(&found) as u32);
-        // SAFETY: the handle is open, and the structure is ours and of that class and size.
-        unsafe {
-            QueryInformationJobObject(
-                self.job.handle() as _,
-                class,
-                (&raw mut found).cast(),
-                size,
-                ptr::null_mut(),
-            )
-        };
-        found.PeakJobMemoryUsed as u64 >> 20
+        let usage: JOBOBJECT_EXTENDED_LIMIT_INFORMATION = self.query(JobObjectExtendedLimitInformation);
+        usage.PeakJobMemoryUsed as u64 >> 20
+    }
+
+    /// All zero if the system does not say.
+    #[allow(unsafe_code)]
+    fn query<T: Default + Copy>(&self, class: JOBOBJECTINFOCLASS) -> T {
+        let (mut found, size) = (T::default(), size_of::<T>() as u32);
+        let job = self.job.handle() as _;
+        // SAFETY: the handle is open, and the structure is ours, of that size, and holds only numbers.
+        unsafe { QueryInformationJobObject(job, class, (&raw mut found).cast(), size, ptr::null_mut()) };
+        found
     }
 }
