@@ -99,7 +99,7 @@ fn baseline_commit(worktree: &dyn Worktree, endpoints: &Endpoints) -> Result<Opt
     if let Some(tip) = &endpoints.tip {
         let digest_in = |commit| Ok::<_, Problem>(config_in(worktree, commit)?.map(|file| file.digest));
         let edits_config = digest_in(Some(tip))? != digest_in(endpoints.base.commit.as_ref())?;
-        if edits_config && worktree.merge_base(tip, &default)?.as_ref() == Some(tip) {
+        if edits_config && worktree.is_ancestor(tip, &default)? {
             return Ok(endpoints.base.commit.clone());
         }
     }

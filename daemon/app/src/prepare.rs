@@ -28,11 +28,9 @@ impl Kernel {
             params.since.as_deref().map(|id| self.earlier_review(call, id, &repository)).transpose()?;
         let worktree = self.ports.git.worktree(&repository, call.env(), self.sight())?;
         let params = match &earlier {
-            Some(earlier) => carry::with_defaults(
-                params,
-                &earlier.bundle,
-                scope::is_built_on(&*worktree, &earlier.bundle.base)?,
-            ),
+            Some(earlier) => {
+                carry::with_defaults(params, &earlier.bundle, |base| scope::is_built_on(&*worktree, base))?
+            }
             None => params,
         };
         let mut request = request::from_params(&params)?;

@@ -60,8 +60,6 @@ fn fork_point(worktree: &dyn Worktree, head: &ObjectId, base: Option<&str>) -> R
 
 /// Whether HEAD is a later commit on top of `base`, which Git may have dropped by now.
 pub(crate) fn is_built_on(worktree: &dyn Worktree, base: &Base) -> Result<bool> {
-    let commits = base.commit.as_ref().zip(worktree.head()?).filter(|(base, head)| *base != head);
-    Ok(commits.is_some_and(|(base, head)| {
-        worktree.merge_base(base, &head).is_ok_and(|fork| fork.as_ref() == Some(base))
-    }))
+    let Some((base, head)) = base.commit.as_ref().zip(worktree.head()?) else { return Ok(false) };
+    Ok(*base != head && worktree.is_ancestor(base, &head).unwrap_or(false))
 }

@@ -4,8 +4,8 @@ use std::collections::{HashMap, VecDeque};
 
 use proto::method::{Carried, Compared, Prepare};
 use proto::{
-    Bundle, CarriedRole, ChangedFile, FileVersion, Finding, Mode, RepoPath, Revision, Scope, Since, Warning,
-    WarningCode,
+    Base, Bundle, CarriedRole, ChangedFile, FileVersion, Finding, Mode, RepoPath, Result, Revision, Scope,
+    Since, Warning, WarningCode,
 };
 
 use crate::review::Review;
@@ -13,14 +13,18 @@ use crate::{gaps, report};
 
 /// What the caller left unsaid is as it was in the `earlier` review. Trust is never inherited.
 ///
-/// `is_built_on` says that HEAD has gone on from its base. What was committed since is part of the change.
-pub fn with_defaults(mut params: Prepare, earlier: &Bundle, is_built_on: bool) -> Prepare {
+/// `is_built_on` says whether HEAD has gone on from its base. What was committed since is part of the change.
+pub fn with_defaults(
+    mut params: Prepare,
+    earlier: &Bundle,
+    is_built_on: impl FnOnce(&Base) -> Result<bool>,
+) -> Result<Prepare> {
     let Bundle { request, provenance, .. } = earlier;
     if params.scope.is_none() && params.base.is_none() && params.commit.is_none() && !params.uncommitted {
         params.scope = Some(request.scope);
         params.base.clone_from(&provenance.base_revision);
         params.uncommitted = request.scope == Scope::Branch && provenance.candidate_commit.is_none();
-        if request.scope == Scope::WorkingTree && is_built_on {
+        if request.scope == Scope::WorkingTree && is_built_on(&earlier.base)? {
             (params.scope, params.uncommitted) = (Some(Scope::Branch), true);
             params.base = earlier.base.commit.as_ref().map(ToString::to_string);
         }
@@ -35,7 +39,7 @@ pub fn with_defaults(mut params: Prepare, earlier: &Bundle, is_built_on: bool) -
         params.acceptance_criteria =
             request.criteria.iter().map(|criterion| criterion.text.clone()).collect();
     }
-    params
+    Ok(params)
 }
 
 /// All that can be told without the files' bytes: findings, revisions' hunks and reverted files are left out.

@@ -22,16 +22,16 @@ fn through_edits(lines: &RangeInclusive<usize>, hunks: &[Hunk]) -> Option<usize>
 }
 
 /// Where the same `lines` of `frozen` begin in `now`, if at exactly one place. A twin that the frozen file
-/// already had is no sign that they moved. Indentation counts, since it can take a line out of its `if`.
+/// already had is no sign that they moved.
 pub fn moved_to(frozen: &Source, lines: &RangeInclusive<usize>, now: &Source) -> Option<usize> {
+    let then = frozen.code_lines();
     let block: Vec<&str> =
-        frozen.lines().take(*lines.end()).skip(lines.start().saturating_sub(1)).map(str::trim_end).collect();
-    let only_place = |source: &Source| {
-        let all: Vec<&str> = source.lines().map(str::trim_end).collect();
+        then.iter().copied().take(*lines.end()).skip(lines.start().saturating_sub(1)).collect();
+    let only_place = |all: &[&str]| {
         let mut places = all.windows(block.len().max(1)).zip(1..).filter(|(window, _)| *window == block);
         places.next().filter(|_| places.next().is_none()).map(|(_, line)| line)
     };
-    only_place(frozen).and_then(|_| only_place(now))
+    only_place(&then).and_then(|_| only_place(&now.code_lines()))
 }
 
 #[cfg(test)]

@@ -36,6 +36,11 @@ impl Source {
         self.text.split_terminator('\n')
     }
 
+    /// The lines as they count for "the same code". Indentation does, since it can take a line out of its `if`.
+    pub fn code_lines(&self) -> Vec<&str> {
+        self.lines().map(str::trim_end).collect()
+    }
+
     /// The lines as reviewers and reports get them: secrets redacted, invisible characters spelled out.
     pub fn shown(&self) -> &[String] {
         self.shown.get_or_init(|| {

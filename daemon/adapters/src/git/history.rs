@@ -19,8 +19,8 @@ const DEFAULT_BRANCHES: [&str; 5] = [
 ];
 
 impl Live {
-    fn peel(&self, revision: &str, kind: &str) -> Result<Option<ObjectId>> {
-        let revision = format!("{revision}^{{{kind}}}");
+    fn commit_at(&self, revision: &str) -> Result<Option<ObjectId>> {
+        let revision = format!("{revision}^{{commit}}");
         let output = command::output(
             &mut self.git(&["rev-parse", "--quiet", "--verify", "--end-of-options", &revision]),
             &[],
@@ -54,7 +54,7 @@ impl Worktree for Live {
 
     fn resolve(&self, revision: &str) -> Result<ObjectId> {
         let is_passable = (1..=1024).contains(&revision.len()) && !revision.contains('\0');
-        if let Some(commit) = is_passable.then(|| self.peel(revision, "commit")).transpose()?.flatten() {
+        if let Some(commit) = is_passable.then(|| self.commit_at(revision)).transpose()?.flatten() {
             return Ok(commit);
         }
         let message = format!("`{}` names no commit in this repository", shorten(revision, 100));
@@ -98,7 +98,7 @@ impl Worktree for Live {
     }
 
     fn first_parent(&self, commit: &ObjectId) -> Result<Option<ObjectId>> {
-        if let Some(parent) = self.peel(&format!("{commit}^1"), "commit")? {
+        if let Some(parent) = self.commit_at(&format!("{commit}^1"))? {
             return Ok(Some(parent));
         }
         // At a shallow boundary Git pretends that there is no parent, but the commit still names one.

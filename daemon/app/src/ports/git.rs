@@ -63,6 +63,10 @@ pub trait Worktree {
     fn default_branch(&self) -> Result<Option<ObjectId>>;
     fn is_shallow(&self) -> Result<bool>;
     fn merge_base(&self, a: &ObjectId, b: &ObjectId) -> Result<Option<ObjectId>>;
+    /// Whether `earlier` is `later`, or in its history.
+    fn is_ancestor(&self, earlier: &ObjectId, later: &ObjectId) -> Result<bool> {
+        Ok(self.merge_base(earlier, later)?.as_ref() == Some(earlier))
+    }
     /// Absent for a root commit. A shallow boundary is an error.
     fn first_parent(&self, commit: &ObjectId) -> Result<Option<ObjectId>>;
     /// A commit with its tree, or the empty tree.

@@ -66,7 +66,7 @@ fn fingerprint(role: &Role, location: &Location, code: &Digest) -> Digest {
 /// A line such as `return True` means nothing alone. So the lines that enclose it count too, and which of
 /// its twins it is.
 fn code_at(source: &Source, lines: &RangeInclusive<usize>) -> Digest {
-    let all: Vec<&str> = source.lines().map(str::trim_end).collect();
+    let all = source.code_lines();
     let (parents, first) = (parents(&all), lines.start() - 1);
     let block = all.get(first..*lines.end()).unwrap_or_default();
     let enclosing = |index: usize| {
