@@ -81,6 +81,17 @@ fn arguments_reach_the_program_unread_by_any_shell() {
 }
 
 #[test]
+fn a_folder_that_a_run_swaps_for_a_link_is_back_for_the_next() {
+    let repo = Repo::edited(&[shell("swap", "cat lib/data && mv lib elsewhere && ln -s elsewhere lib")]);
+    repo.write("lib/data", "frozen\n");
+    let review = repo.prepare(&[]);
+    for _ in 0..2 {
+        let run = review.run("swap", &["--fresh"]);
+        assert_eq!((&run["result"], &run["stdout"]), (&json!("PASS"), &json!("frozen\n")));
+    }
+}
+
+#[test]
 fn the_copy_has_modes_and_links_and_no_run_sees_anothers_writes() {
     let command = json!({"id": "run", "argv": ["./check"], "cwd": "tools", "before": [["touch", "built"]]});
     let repo = Repo::edited(&[command, json!({"id": "unbuilt", "argv": ["true"], "before": [["false"]]})]);
@@ -227,6 +238,9 @@ fn when_the_daemon_dies_or_stops_the_running_command_is_interrupted_and_the_queu
         eventually("the sleepers end", || sleepers(&mark) == 0);
         let results = ["E1", "E2", "E3"].map(|id| review.evidence(id)["result"].take());
         assert_eq!(results, ["INTERRUPTED", "FAIL", "INTERRUPTED"]);
+        let names_isolation =
+            |id| repo.run(&["evidence", "show", &review.id, id]).text().contains("Isolation:");
+        assert_eq!(["E2", "E3"].map(names_isolation), [true, false], "only a run that began has one");
     }
 }
 

@@ -68,3 +68,13 @@ fn a_backup_is_a_state_folder_that_needs_neither_the_original_nor_the_repository
     assert_eq!(restored.json(&["report", &id]), report);
     assert!(restored.run(&["read", &id, "app.py", "--side", "base"]).text().contains("order.id"));
 }
+
+#[test]
+fn an_empty_folder_takes_a_backup_and_becomes_private() {
+    let repo = Repo::edited(&[]);
+    repo.prepare(&[]);
+    let folder = repo.beside("backup");
+    std::fs::create_dir(&folder).unwrap();
+    assert_eq!(repo.json(&["backup", folder.to_str().unwrap()])["reviews"], 1);
+    assert_eq!(std::os::unix::fs::MetadataExt::mode(&folder.metadata().unwrap()) & 0o777, 0o700);
+}

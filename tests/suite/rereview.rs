@@ -187,3 +187,12 @@ fn what_was_committed_since_a_working_tree_review_is_served() {
     assert_eq!(second.files(), first.files());
     assert!(second.context("test").contains("+ repaired"));
 }
+
+#[test]
+fn a_finding_follows_a_new_file_that_is_renamed_and_edited_at_once() {
+    let (repo, first) = reviewed(&[]);
+    repo.remove("long.py");
+    repo.write("moved.py", long(|text| format!("import os\n{text}")));
+    let second = repo.prepare(&["--since", &first.id]);
+    assert!(places(&second.status()["findings"]).contains(&"ten UNVERIFIED moved.py 11".into()));
+}
