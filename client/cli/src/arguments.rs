@@ -193,7 +193,7 @@ pub enum Command {
     Bundle(Review),
     /// Copy the ledger and the frozen files into a new folder, while reviews go on
     Backup {
-        /// It must not exist yet. To restore, use it as AGENT_REVIEW_HOME
+        /// It must be new or empty. To restore, use it as AGENT_REVIEW_HOME
         folder: PathBuf,
     },
     /// Remove old reviews, and the frozen files that only they need; nothing else ever removes any
