@@ -42,6 +42,11 @@ python_env() {
     echo "$wanted" >"$folder/installed"
 }
 
+# The peer that the code intelligence is measured beside.
+crg_env() {
+    python_env crg code-review-graph==2.3.9
+}
+
 # conda_env NAME PACKAGE...: makes $OUTSIDE/NAME an environment with these conda-forge packages.
 conda_env() {
     local folder=$OUTSIDE/$1
