@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+import benchmark_index
 from benchmark_support import (
     SCRATCH,
     Daemon,
@@ -185,8 +186,14 @@ def run_after(pause: float, own: Daemon, at: Path, arguments: tuple[str, ...]) -
     return own.timed(at, *arguments)
 
 
+def index_linux() -> None:
+    benchmark_index.first_review_beside_grep(large_tree())
+
+
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (linux, scaling, ledger, start, command)}
+    parts["index"] = benchmark_index.index
+    parts["index-linux"] = index_linux
     print("| Measure | Own | Baseline | Ratio |\n| --- | --- | --- | --- |")
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -35,7 +35,7 @@ def medians(rounds: int, *measures: Callable[[], float]) -> list[float]:
 
 def row(measure: str, values: list[float], unit: str = "ms") -> None:
     own, baseline = values
-    ratio = f"{own / baseline:.2f}"
+    ratio = f"{own / baseline:.{2 if own >= baseline / 10 else 3}f}"
     print(f"| {measure} | {own:.1f} {unit} | {baseline:.1f} {unit} | {ratio} |")
 
 
