@@ -17,6 +17,19 @@ pub const TEXT_BYTES: u64 = 8 * MIB as u64;
 /// A file returned whole by `read`.
 pub const READ_BYTES: u64 = 64 * MIB as u64;
 
+/// A source file that the code index reads. A larger one is a named gap.
+pub const INDEXED_FILE_BYTES: u64 = MIB as u64;
+/// Source that one review adds to the index of names. The next review goes on from there.
+pub const SCANNED_BYTES: u64 = 256 * MIB as u64;
+/// Source that one review searches for callers, beside the changed files.
+pub const SEARCHED_BYTES: u64 = 16 * MIB as u64;
+/// Callers that an impact lists. More are counted.
+pub const CALLERS: usize = 5_000;
+/// One policy, role or `AGENTS.md`.
+pub const POLICY_BYTES: usize = 64 * KIB;
+/// Policies and roles together.
+pub const POLICIES: usize = 200;
+
 pub const REQUIREMENT_CHARS: usize = 64_000;
 pub const CRITERIA: usize = 200;
 pub const CRITERION_CHARS: usize = 2_000;

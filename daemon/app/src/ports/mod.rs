@@ -1,10 +1,11 @@
-//! The three outside systems: Git, the ledger, and processes.
+//! The outside systems: Git, the ledger, processes, and code intelligence.
 
 mod git;
+mod intelligence;
 mod ledger;
 mod runner;
 
-pub use self::{git::*, ledger::*, runner::*};
+pub use self::{git::*, intelligence::*, ledger::*, runner::*};
 
 /// Environment variables, by name.
 pub type Env = std::collections::BTreeMap<String, String>;

@@ -1,0 +1,93 @@
+//! Which names a file holds, found without parsing it. This is what lets a review parse only a few files.
+
+use fastbloom::BloomFilter;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+use crate::word::{Word, is_name_byte, words};
+
+/// About one wrong "yes" in a thousand, each of which costs one needless parse.
+const BITS_PER_NAME: usize = 15;
+const HASHES: u32 = 8;
+
+/// A name that follows one of these may be defined, or given more members, there.
+const DECLARING: &[Word] = words!(
+    class struct union enum interface trait record object module namespace package type typealias typedef define
+    fn fun func def function impl for this val var const
+);
+
+/// It may claim a name that the file lacks, and never denies one that it has.
+pub struct Vocabulary(BloomFilter<FxBuildHasher>);
+
+impl Vocabulary {
+    pub fn of(text: &[u8]) -> Self {
+        let mut found = FxHashSet::default();
+        let (mut at, mut follows_keyword, mut is_unindented) = (0, false, true);
+        while at < text.len() {
+            if !is_name_byte(text[at]) {
+                if text[at] == b'\n' {
+                    is_unindented = !text.get(at + 1).is_some_and(u8::is_ascii_whitespace);
+                }
+                at += 1;
+                continue;
+            }
+            let start = at;
+            at += text[at..].iter().position(|&byte| !is_name_byte(byte)).unwrap_or(text.len() - at);
+            if text[start].is_ascii_digit() {
+                continue;
+            }
+            let word = Word::of(&text[start..at]);
+            found.insert(word);
+            // C has no keyword before a function, and repeats `struct` at each use of one.
+            let next = || text[at..].iter().take(2).find(|byte| **byte != b' ');
+            if (follows_keyword && next() != Some(&b'*')) || (is_unindented && next() == Some(&b'(')) {
+                found.insert(declared(word));
+            }
+            follows_keyword = at - start <= "interface".len() && DECLARING.contains(&word);
+        }
+        let mut filter = Self::from_bits(vec![0; (found.len() * BITS_PER_NAME).div_ceil(64).max(2)]);
+        for word in found {
+            filter.0.insert_hash(word.0);
+        }
+        filter
+    }
+
+    pub fn mentions(&self, word: Word) -> bool {
+        self.0.contains_hash(word.0)
+    }
+
+    /// A guess from the words around the name, good for finding a definition and not for ruling one out.
+    pub fn declares(&self, word: Word) -> bool {
+        self.mentions(declared(word))
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        self.0.iter().flat_map(u64::to_le_bytes).collect()
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        let bits: Vec<u64> = bytes.as_chunks().0.iter().map(|chunk| u64::from_le_bytes(*chunk)).collect();
+        (!bits.is_empty()).then(|| Self::from_bits(bits))
+    }
+
+    fn from_bits(bits: Vec<u64>) -> Self {
+        Self(BloomFilter::from_vec(bits).hasher(FxBuildHasher).hashes(HASHES))
+    }
+}
+
+fn declared(word: Word) -> Word {
+    Word::ROOT.then(word)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn definitions_are_told_from_uses_and_both_survive_storage() {
+        let text = "int total(struct cart *c)\r\n{\r\n\treturn sum(café);\r\n}\r\n  class Order";
+        let stored = Vocabulary::from_bytes(&Vocabulary::of(text.as_bytes()).to_bytes()).unwrap();
+        let names = ["total", "cart", "sum", "café", "Order", "tot"].map(Word::of);
+        assert_eq!(names.map(|word| stored.mentions(word)), [true, true, true, true, true, false]);
+        assert_eq!(names.map(|word| stored.declares(word)), [true, false, false, false, true, false]);
+    }
+}
