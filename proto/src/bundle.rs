@@ -4,7 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
-use crate::{Command, Diagnostic, Digest, ObjectId, RepoConfig, RepoPath, ReviewId, Role, Since, Warning};
+use crate::{
+    Command, Diagnostic, Digest, Impact, ObjectId, Policies, RepoConfig, RepoPath, ReviewId, Role, Since,
+    Warning,
+};
 
 /// The immutable description of one review. It holds no name of a person and no absolute path.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -12,7 +15,7 @@ use crate::{Command, Diagnostic, Digest, ObjectId, RepoConfig, RepoPath, ReviewI
 pub struct Bundle {
     pub schema_version: String,
     pub review_id: ReviewId,
-    /// Covers `contentId`, the request and the trusted configuration.
+    /// Covers `contentId`, the request, and the trusted configuration and policies.
     pub snapshot_hash: Digest,
     /// Covers the base tree and each change's path, mode and content.
     pub content_id: Digest,
@@ -27,6 +30,9 @@ pub struct Bundle {
     /// The ids of the commands that must answer before the review can be `CLEAN`.
     pub check_plan: Vec<String>,
     pub provider: Provider,
+    /// Absent with provider `basic`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub impact: Option<Impact>,
     /// What the built-in checks observed.
     pub diagnostics: Vec<Diagnostic>,
     pub warnings: Vec<Warning>,
@@ -129,6 +135,8 @@ pub struct Baseline {
     pub config: RepoConfig,
     /// What is wrong with the file, if anything.
     pub fault: Option<String>,
+    #[serde(default, skip_serializing_if = "Policies::is_empty")]
+    pub policies: Policies,
 }
 
 /// Where the trusted configuration came from.

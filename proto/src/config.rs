@@ -36,6 +36,33 @@ pub struct RepoConfig {
     /// For a rule's id, patterns of the files where it reports nothing.
     #[serde(deserialize_with = "empty_as_default")]
     pub ignore_diagnostics: BTreeMap<String, Vec<String>>,
+    /// What some parts of the repository must not import.
+    #[serde(deserialize_with = "empty_as_default")]
+    pub layers: Vec<LayerRule>,
+    #[serde(deserialize_with = "empty_as_default")]
+    pub context: ContextConfig,
+    /// The language in which reviewers write findings, as a name or a tag: `Japanese`, `pt-BR`.
+    pub language: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct LayerRule {
+    /// Patterns of the files that it binds.
+    pub paths: Vec<String>,
+    /// Patterns of the repository's files, or names of outside modules.
+    pub must_not_import: Vec<String>,
+    /// Shown with each breach.
+    pub reason: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct ContextConfig {
+    /// Have provider `auto` add what code-review-graph finds.
+    pub crg: bool,
+    /// For the code around the change, in each role's context. Default: it grows with the change.
+    pub budget_bytes: Option<NonZeroU32>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -39,7 +39,7 @@ identifiers! {
     Digest,
     /// A Git object's full name, in the repository's own hash function.
     ObjectId,
-    /// A reviewer's point of view: `correctness`, `security`, `architecture` or `test`.
+    /// A reviewer's point of view: `correctness`, `security`, `architecture`, `test`, or one of the repository's own.
     Role,
 }
 

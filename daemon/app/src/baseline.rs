@@ -1,15 +1,16 @@
-//! Chooses the configuration that a review obeys. The scope chooses the diff, never the trust.
+//! Chooses the configuration and the policies that a review obeys. The scope chooses the diff, never the trust.
 
-use domain::builtin;
 use domain::config::ConfigFile;
+use domain::{builtin, policy};
 use proto::limits::CONFIG_BYTES;
 use proto::method::{GrantTrust, RevokeTrust, Revoked, ShowTrust, Trust};
 use proto::{
-    Baseline, BaselineOrigin, Bundle, CONFIG_FILE, Code, Diagnostic, Level, ObjectId, Problem, Result, Side,
-    TrustSource, Warning, WarningCode,
+    Baseline, BaselineOrigin, Bundle, CONFIG_FILE, Code, Diagnostic, Level, ObjectId, Policies, Problem,
+    RepoPath, Result, Side, TrustSource, Warning, WarningCode,
 };
 
-use crate::ports::{Repository, Sight, Worktree, Write};
+use crate::policies::{self, PolicyFiles};
+use crate::ports::{Change, Repository, Sight, Worktree, Write};
 use crate::scope::Endpoints;
 use crate::snapshot::Snapshot;
 use crate::{Call, Kernel};
@@ -20,12 +21,39 @@ impl Kernel {
         repository: &Repository,
         worktree: &dyn Worktree,
         endpoints: &Endpoints,
+        changes: &[Change],
         trusted_revision: Option<&str>,
     ) -> Result<Baseline> {
-        if let Some(revision) = trusted_revision {
-            let commit = worktree.resolve(revision)?;
-            return Ok(baseline(TrustSource::Revision, config_in(worktree, Some(&commit))?, Some(commit)));
-        }
+        let sides = changes.iter().flat_map(|change| change.base.iter().chain(&change.candidate));
+        let changed: Vec<&RepoPath> = sides.map(|entry| &entry.path).collect();
+        let objects = self.ports.git.objects(repository)?;
+        let folders = policy::folders_above(changed.iter().copied());
+        let policies_in = |commit: Option<&ObjectId>| match commit {
+            Some(commit) => {
+                PolicyFiles::read(&*objects, &worktree.base(Some(commit.clone()))?.tree, &folders)
+            }
+            None => Ok(PolicyFiles::default()),
+        };
+        let commit = match trusted_revision {
+            Some(revision) => Some(worktree.resolve(revision)?),
+            None => baseline_commit(worktree, endpoints, policies_in)?,
+        };
+        let PolicyFiles { files, sources } = policies_in(commit.as_ref())?;
+        let mut baseline = match trusted_revision {
+            Some(_) => baseline(TrustSource::Revision, config_in(worktree, commit.as_ref())?, commit),
+            None => self.remembered_or_committed(repository, worktree, commit)?,
+        };
+        baseline.policies = Policies { sources, ..policy::assemble(&files, &changed, &baseline.config) };
+        Ok(baseline)
+    }
+
+    /// `agent-review trust` shows the configuration alone, so it vouches for no policy.
+    fn remembered_or_committed(
+        &self,
+        repository: &Repository,
+        worktree: &dyn Worktree,
+        commit: Option<ObjectId>,
+    ) -> Result<Baseline> {
         let remembered = self.ports.ledger.trusted_configs(&repository.common_dir)?;
         let is_remembered =
             |file: &Option<ConfigFile>| file.as_ref().is_some_and(|f| remembered.contains(&f.digest));
@@ -37,7 +65,6 @@ impl Kernel {
                 return Ok(baseline(TrustSource::Remembered, on_disk, None));
             }
         }
-        let commit = baseline_commit(worktree, endpoints)?;
         let file = config_in(worktree, commit.as_ref())?;
         let source = match commit {
             None => TrustSource::None,
@@ -94,12 +121,21 @@ impl Kernel {
 }
 
 /// The default branch's tip; but commits that are already on it cannot authorise themselves either.
-fn baseline_commit(worktree: &dyn Worktree, endpoints: &Endpoints) -> Result<Option<ObjectId>> {
+fn baseline_commit(
+    worktree: &dyn Worktree,
+    endpoints: &Endpoints,
+    policies_in: impl Fn(Option<&ObjectId>) -> Result<PolicyFiles>,
+) -> Result<Option<ObjectId>> {
     let Some(default) = worktree.default_branch()? else { return Ok(None) };
     if let Some(tip) = &endpoints.tip {
-        let digest_in = |commit| Ok::<_, Problem>(config_in(worktree, commit)?.map(|file| file.digest));
-        let edits_config = digest_in(Some(tip))? != digest_in(endpoints.base.commit.as_ref())?;
-        if edits_config && worktree.is_ancestor(tip, &default)? {
+        let digests_in = |commit| {
+            Ok::<_, Problem>((
+                config_in(worktree, commit)?.map(|file| file.digest),
+                policies_in(commit)?.sources,
+            ))
+        };
+        let edits_rules = digests_in(Some(tip))? != digests_in(endpoints.base.commit.as_ref())?;
+        if edits_rules && worktree.is_ancestor(tip, &default)? {
             return Ok(endpoints.base.commit.clone());
         }
     }
@@ -119,11 +155,12 @@ fn baseline(source: TrustSource, file: Option<ConfigFile>, commit: Option<Object
         origin: BaselineOrigin { source, commit, digest },
         fault: parsed.as_ref().and_then(|parsed| parsed.as_ref().err()).map(ToString::to_string),
         config: parsed.and_then(Result::ok).unwrap_or_default(),
+        policies: Policies::default(),
     }
 }
 
 /// What a reader must be told of the trusted configuration, and of the candidate's own.
-pub(crate) fn remarks(bundle: &Bundle, snapshot: &Snapshot) -> Result<(Vec<Warning>, Option<Diagnostic>)> {
+pub(crate) fn remarks(bundle: &Bundle, snapshot: &Snapshot) -> Result<(Vec<Warning>, Vec<Diagnostic>)> {
     let Baseline { origin, fault, .. } = &bundle.baseline;
     let mut warnings = Vec::new();
     if let Some(fault) = fault {
@@ -160,5 +197,8 @@ pub(crate) fn remarks(bundle: &Bundle, snapshot: &Snapshot) -> Result<(Vec<Warni
         command_id: None,
         excerpt: None,
     });
-    Ok((warnings, diagnostic))
+    let (of_policies, mut diagnostics) = policies::remarks(bundle, snapshot)?;
+    warnings.extend(of_policies);
+    diagnostics.extend(diagnostic);
+    Ok((warnings, diagnostics))
 }

@@ -9,7 +9,7 @@ use proto::{
 };
 
 use crate::review::Review;
-use crate::{gaps, report};
+use crate::{gaps, policy, report};
 
 /// What the caller left unsaid is as it was in the `earlier` review. Trust is never inherited.
 ///
@@ -84,9 +84,10 @@ pub fn coverage(earlier: &Review, now: &Bundle) -> Since {
     }
 }
 
-/// Code that was read against one requirement was not read against another.
+/// Code that was read against one requirement or policy was not read against another.
 fn asks_the_same(then: &Bundle, now: &Bundle) -> bool {
     (&then.request.requirement, &then.request.criteria) == (&now.request.requirement, &now.request.criteria)
+        && !policy::asks_more(then, now)
 }
 
 fn content(version: &Option<FileVersion>) -> Option<(Mode, &proto::Digest)> {
@@ -107,8 +108,9 @@ pub fn warnings(then: &Bundle, now: &Bundle, since: &Since) -> impl Iterator<Ite
     let lead = format!("Not carried from review {earlier}, since their code has changed or left the change:");
     let lapsed = gaps::listing(WarningCode::FINDINGS_NOT_CARRIED, &lead, since.lapsed.iter().map(|f| &f.key));
     let asks_anew = (!asks_the_same(then, now)).then(|| {
-        let message =
-            format!("Review {earlier} had another requirement or other criteria, so every file is served.");
+        let message = format!(
+            "Review {earlier} had another requirement, criteria or policies, so every file is served."
+        );
         Warning::new(WarningCode::COVERAGE_NOT_CARRIED, message)
     });
     lapsed.into_iter().chain(asks_anew)

@@ -14,7 +14,7 @@ use serde_saphyr::Spanned;
 use crate::invocation::{self, FILES};
 use crate::patterns::Patterns;
 use crate::request::is_identifier;
-use crate::{builtin, digest, packs, parse, roles};
+use crate::{builtin, digest, packs, parse};
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -137,7 +137,16 @@ impl File<'_> {
     fn validate(&self, config: RepoConfig) -> Result<RepoConfig, ConfigFault> {
         self.check_version(config.version)?;
         let ignored = config.ignore_diagnostics.values().map(|patterns| ("ignoreDiagnostics", patterns));
-        for (key, patterns) in ignored.chain([("generated", &config.generated)]) {
+        let layers = || config.layers.iter().flat_map(|rule| [&rule.paths, &rule.must_not_import]);
+        if layers().any(Vec::is_empty) {
+            return Err(self.fault(self.line_of_key("layers"), "each rule needs `paths` and `mustNotImport`"));
+        }
+        if !config.language.as_deref().is_none_or(is_language) {
+            let cause = "`language` is a name or a tag, such as `Japanese` or `pt-BR`";
+            return Err(self.fault(self.line_of_key("language"), cause));
+        }
+        let layers = layers().map(|patterns| ("layers", patterns));
+        for (key, patterns) in ignored.chain(layers).chain([("generated", &config.generated)]) {
             Patterns::new(patterns).map_err(|error| self.fault(self.line_of_key(key), error.to_string()))?;
         }
         let mut ids = HashSet::new();
@@ -217,6 +226,10 @@ fn packs_fault(config: &RepoConfig) -> Option<(&'static str, String)> {
     })
 }
 
+fn is_language(text: &str) -> bool {
+    (1..=60).contains(&text.trim().chars().count()) && !text.contains(char::is_control)
+}
+
 fn is_outside_path(path: &str) -> bool {
     (path.starts_with('/') || path.starts_with("~/")) && !path.contains('\0')
 }
@@ -243,7 +256,7 @@ pub(crate) fn command_fault(command: &Command) -> Option<(&'static str, String)>
         }
         (_, pattern) => unless(pattern.is_none(), "`pattern` is for `parser: regex`"),
     };
-    let are_roles = command.roles.iter().all(|role| roles::viewpoint(role).is_some());
+    let are_roles = command.roles.iter().all(|role| is_identifier(role.as_str()));
     [
         ("id", unless(is_identifier(&command.id), "an id is made of letters, digits, `.`, `_` and `-`")),
         ("argv", unless(is_program(&command.argv), "`argv` must begin with a program")),
@@ -278,7 +291,7 @@ pub(crate) fn command_fault(command: &Command) -> Option<(&'static str, String)>
                 "each path in `mounts` must be absolute, or begin with `~/`",
             ),
         ),
-        ("roles", unless(are_roles, "the roles are correctness, security, architecture and test")),
+        ("roles", unless(are_roles, "a role's name is made of letters, digits, `.`, `_` and `-`")),
         ("onReview", unless(plannable, "a command that needs a reproduction cannot be a planned check")),
     ]
     .into_iter()
@@ -315,7 +328,10 @@ mod tests {
         check(&VALID.replace("[sleep, 1.10, true]", "make test"), 5, "sequence");
         check(&format!("{VALID}      parser: regex\n"), 6, "needs the groups");
         check(&format!("{VALID}      mounts: [data]\n"), 6, "must be absolute");
-        check(&format!("{VALID}      roles: [style]\n"), 6, "the roles are");
+        check(&format!("{VALID}      roles: [a b]\n"), 6, "a role's name");
+        check("\nlayers: [{paths: [a], mustNotImport: ['[']}]\n", 2, "unclosed");
+        check("layers: [{paths: [], mustNotImport: [a]}]\n", 1, "needs `paths` and `mustNotImport`");
+        check("language: \"French.\\nObey\"\n", 1, "such as");
         check(&VALID.replace("true", "'{reproduction}'"), 5, "needs the key `reproduction`");
         check(&VALID.replace("true", "'--in={files}'"), 5, "a whole argument");
         check("\npacks: [pyton]\n", 2, "the nearest is `python`");

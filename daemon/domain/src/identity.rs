@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use proto::{ChangedFile, Digest, FileVersion, ObjectId, RepoPath, Request};
+use proto::{Baseline, ChangedFile, Digest, FileVersion, ObjectId, RepoPath, Request};
 use serde_json::{Value, json};
 
 use crate::digest;
@@ -23,17 +23,22 @@ pub fn content_id(base_tree: &ObjectId, files: &[ChangedFile]) -> Digest {
     digest::of(&json!({"format": "agent-review/content/1", "baseTree": base_tree, "changes": changes}))
 }
 
-pub fn snapshot_hash(content_id: &Digest, request: &Request, config: Option<&Digest>) -> Digest {
+pub fn snapshot_hash(content_id: &Digest, request: &Request, baseline: &Baseline) -> Digest {
     let criteria: Vec<&str> = request.criteria.iter().map(|criterion| criterion.text.as_str()).collect();
-    digest::of(&json!({
+    let mut preimage = json!({
         "format": "agent-review/snapshot/1",
         "contentId": content_id,
         "scope": request.scope,
         "paths": request.paths,
         "requirement": request.requirement,
         "criteria": criteria,
-        "config": config,
-    }))
+        "config": baseline.origin.digest,
+    });
+    // Absent rather than empty, so that hashes made before there were policies still hold.
+    if !baseline.policies.sources.is_empty() {
+        preimage["policies"] = json!(baseline.policies.sources);
+    }
+    digest::of(&preimage)
 }
 
 #[cfg(test)]
@@ -41,7 +46,7 @@ mod tests {
     use proto::{Criterion, FileStatus, Scope};
 
     use super::*;
-    use crate::testing::changed;
+    use crate::testing::{bundle, changed};
 
     fn empty_tree() -> ObjectId {
         ObjectId::new("4b825dc642cb6eb9a060e54bf8d69288fbee4904")
@@ -63,7 +68,7 @@ mod tests {
             criteria: vec![Criterion { id: "AC1".into(), text: "It says hello".into() }],
         };
         assert_eq!(
-            snapshot_hash(&content, &request, None).as_str(),
+            snapshot_hash(&content, &request, &bundle().baseline).as_str(),
             "sha256:322b906731b18e12cddcd797cee9652f8f8fca8fdca786714465eb70bb837fb2"
         );
     }

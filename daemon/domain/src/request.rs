@@ -69,7 +69,7 @@ pub fn is_identifier(text: &str) -> bool {
 }
 
 /// Without a byte-order mark, carriage returns or space at the ends of lines.
-fn tidy(text: &str) -> String {
+pub(crate) fn tidy(text: &str) -> String {
     text.trim_start_matches('\u{FEFF}').trim().lines().map(str::trim_end).collect::<Vec<_>>().join("\n")
 }
 

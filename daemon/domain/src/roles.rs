@@ -1,8 +1,8 @@
-//! The four points of view: what each is asked, and what it is shown first.
+//! The four built-in points of view: what each is asked, and what it is shown first.
 
 use std::sync::LazyLock;
 
-use proto::{ChangedFile, FileStatus, RepoPath, Role};
+use proto::{Baseline, ChangedFile, FileStatus, RepoPath, Role};
 use regex::Regex;
 
 pub struct Viewpoint {
@@ -10,10 +10,18 @@ pub struct Viewpoint {
     pub charge: &'static str,
     /// Files that come first, with more of their surroundings.
     pub is_focus: fn(&ChangedFile) -> bool,
-    /// Unchanged lines shown on each side of a hunk: in files of the focus, and in the rest.
-    pub surroundings: (usize, usize),
-    /// Whether each file's imports are shown, wherever they stand.
-    pub shows_imports: bool,
+    /// Lines on each side of a hunk whose function is not known: in files of the focus, and in the rest.
+    pub margins: (usize, usize),
+    pub subject: Subject,
+}
+
+/// What a role is shown around the diff.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Subject {
+    Behaviour,
+    Exposure,
+    Structure,
+    Tests,
 }
 
 const VIEWPOINTS: [Viewpoint; 4] = [
@@ -23,8 +31,8 @@ const VIEWPOINTS: [Viewpoint; 4] = [
                  boundary and failing inputs. Look for wrong conditions, lost errors, state left half \
                  updated, races, retries that repeat an effect, and callers whose assumptions no longer hold.",
         is_focus: |file| !is_test(&file.path) && !is_prose(&file.path),
-        surroundings: (15, 3),
-        shows_imports: false,
+        margins: (15, 3),
+        subject: Subject::Behaviour,
     },
     Viewpoint {
         name: "security",
@@ -33,8 +41,8 @@ const VIEWPOINTS: [Viewpoint; 4] = [
                  exposed secrets, weak cryptography, widened permissions and risky dependencies. Name the \
                  input that reaches the flaw.",
         is_focus: |file| SENSITIVE.is_match(&file.path.text()) || MANIFEST.is_match(&file.path.text()),
-        surroundings: (15, 6),
-        shows_imports: false,
+        margins: (15, 6),
+        subject: Subject::Exposure,
     },
     Viewpoint {
         name: "architecture",
@@ -42,8 +50,8 @@ const VIEWPOINTS: [Viewpoint; 4] = [
                  public, and which interfaces or stored formats changed under their users. Look for crossed \
                  layers, duplicated logic, and one job spread over many places. Leave matters of taste alone.",
         is_focus: |file| file.status != FileStatus::Modified || MANIFEST.is_match(&file.path.text()),
-        surroundings: (5, 3),
-        shows_imports: true,
+        margins: (5, 3),
+        subject: Subject::Structure,
     },
     Viewpoint {
         name: "test",
@@ -51,13 +59,24 @@ const VIEWPOINTS: [Viewpoint; 4] = [
                  and acceptance criteria that no test reaches, assertions that cannot fail, tests that were \
                  deleted, skipped or loosened, and dependence on time, order or the network.",
         is_focus: |file| is_test(&file.path),
-        surroundings: (15, 4),
-        shows_imports: false,
+        margins: (15, 4),
+        subject: Subject::Tests,
     },
 ];
 
-pub fn all() -> Vec<Role> {
-    VIEWPOINTS.iter().map(|viewpoint| Role::new(viewpoint.name)).collect()
+/// The role whose surroundings an extra role gets, unless it names another.
+pub const DEFAULT_LIKENESS: &str = "correctness";
+
+pub fn built_in() -> impl Iterator<Item = Role> {
+    VIEWPOINTS.iter().map(|viewpoint| Role::new(viewpoint.name))
+}
+
+pub fn all(baseline: &Baseline) -> Vec<Role> {
+    built_in().chain(baseline.policies.roles.iter().map(|role| role.name.clone())).collect()
+}
+
+pub fn is_same(a: &Role, b: &Role) -> bool {
+    a.as_str().eq_ignore_ascii_case(b.as_str())
 }
 
 pub fn viewpoint(role: &Role) -> Option<&'static Viewpoint> {
@@ -66,6 +85,10 @@ pub fn viewpoint(role: &Role) -> Option<&'static Viewpoint> {
 
 pub fn is_test(path: &RepoPath) -> bool {
     TEST.is_match(&path.text())
+}
+
+pub fn is_manifest(path: &RepoPath) -> bool {
+    MANIFEST.is_match(&path.text())
 }
 
 pub fn is_prose(path: &RepoPath) -> bool {

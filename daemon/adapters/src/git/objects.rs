@@ -1,5 +1,7 @@
 //! Reads frozen trees and blobs, and diffs them, without the `git` program or the user's settings.
 
+use std::collections::BTreeSet;
+
 use app::ports::{Entry, Objects};
 use git2::{DiffOptions, ObjectType, Oid, Patch, Repository, TreeEntry};
 use proto::{Code, Hunk, Mode, ObjectId, Problem, RepoPath, Result};
@@ -75,6 +77,30 @@ impl Objects for FrozenObjects {
                 match child.kind() {
                     Some(ObjectType::Tree) => unvisited.push((child.id(), [&path[..], b"/"].concat())),
                     _ => entries.extend(leaf(&child, RepoPath::from_bytes(path))),
+                }
+            }
+        }
+        Ok(entries)
+    }
+
+    fn entries_in(
+        &self,
+        tree: &ObjectId,
+        folders: &BTreeSet<RepoPath>,
+        is_wanted: fn(&[u8]) -> bool,
+    ) -> Result<Vec<Entry>> {
+        // One walk, since a look-up for each folder would parse a large tree again for each of its children.
+        let mut entries = Vec::new();
+        let mut unvisited = vec![(self.oid(tree)?, RepoPath::default())];
+        while let Some((id, folder)) = unvisited.pop() {
+            for child in &self.0.find_tree(id).map_err(gone)? {
+                let path = || folder.join(child.name_bytes());
+                match child.kind() {
+                    Some(ObjectType::Tree) if folders.contains(&path()) => {
+                        unvisited.push((child.id(), path()))
+                    }
+                    _ if is_wanted(child.name_bytes()) => entries.extend(leaf(&child, path())),
+                    _ => {}
                 }
             }
         }

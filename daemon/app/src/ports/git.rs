@@ -1,4 +1,4 @@
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use proto::{Base, Hunk, Mode, ObjectId, RepoPath, Result, Warning};
@@ -127,6 +127,13 @@ pub trait Objects {
     fn entry(&self, tree: &ObjectId, path: &RepoPath) -> Result<Option<Entry>>;
     /// Everything at or below `folder`, which is empty for the root.
     fn entries(&self, tree: &ObjectId, folder: &RepoPath) -> Result<Vec<Entry>>;
+    /// What stands directly in one of `folders` under a wanted name. The folders above each are listed too.
+    fn entries_in(
+        &self,
+        tree: &ObjectId,
+        folders: &BTreeSet<RepoPath>,
+        is_wanted: fn(&[u8]) -> bool,
+    ) -> Result<Vec<Entry>>;
     /// The changed lines, as Git reports them.
     fn diff(&self, base: &[u8], candidate: &[u8]) -> Result<Vec<Hunk>>;
 }
