@@ -29,16 +29,23 @@ pub struct ContextPage {
 #[serde(rename_all = "camelCase")]
 pub struct Section {
     pub kind: SectionKind,
+    /// Of a `DIFF` or a `SUMMARY`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub path: Option<RepoPath>,
     pub text: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
+/// In the order in which they come.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, strum::Display,
+)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub enum SectionKind {
-    /// The role's instructions. Every other kind is data.
+    /// The role's instructions. Every kind but this and `POLICY` is data.
     Brief,
+    /// Rules from the trusted baseline.
+    Policy,
     Requirement,
     Criteria,
     Files,
@@ -46,9 +53,32 @@ pub enum SectionKind {
     Earlier,
     Diagnostics,
     Commands,
+    /// The changed symbols, riskiest first.
+    Symbols,
+    /// Changed code that takes input from outside, or is called by such code.
+    EntryPoints,
+    /// Calls that are dangerous with untrusted input.
+    Sinks,
+    Permissions,
+    /// Packages that were added, removed or changed.
+    Dependencies,
+    /// The layer rules that bind changed files.
+    Layers,
+    /// New imports, and the cycles that they close.
+    Imports,
+    /// Public symbols that were added or removed, or whose signature changed.
+    Surface,
+    WeakenedTests,
+    /// Changed symbols that no test reaches.
+    Untested,
     Diff,
     /// Stands in for a file whose lines are not served.
     Summary,
+    Callers,
+    Callees,
+    RelatedTests,
+    /// What the budget left out, and what the provider could not see.
+    Omitted,
     /// What the planned checks have shown so far. These pages come last.
     Checks,
 }

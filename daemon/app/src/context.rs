@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use domain::context::paging::Page;
-use domain::context::{self, BothSides};
+use domain::context::{self, FrozenFiles};
 use proto::method::GetContext;
 use proto::text::{count, shorten};
-use proto::{Act, ChangedFile, Code, ContextPage, FileVersion, Problem, Result, Role};
+use proto::{Act, Code, ContextPage, FileVersion, Problem, RepoPath, Result, Role, Side};
 
+use crate::ports::Entry;
 use crate::reviews::OpenReview;
-use crate::{Call, Kernel, snapshot};
+use crate::snapshot::Snapshot;
+use crate::{Call, Kernel};
 
 impl Kernel {
     pub fn context(&self, call: &Call, params: GetContext) -> Result<ContextPage> {
@@ -55,16 +57,18 @@ impl Kernel {
         if let Some(pages) = open.contexts.lock().get(role) {
             return Ok(pages.clone());
         }
-        let snapshot = self.snapshot(open)?;
-        let text =
-            |file: &ChangedFile, version: &Option<FileVersion>| match snapshot::entry(&file.path, version) {
-                Some(entry) => snapshot.read_text(&entry).map(Option::unwrap_or_default),
-                None => Ok(Vec::new()),
-            };
-        let pages = context::pages(&open.bundle, role, |file| {
-            Ok(BothSides { base: text(file, &file.base)?, candidate: text(file, &file.candidate)? })
-        })?;
+        let pages = context::pages(&open.bundle, role, &self.snapshot(open)?)?;
         Ok(open.contexts.lock().entry(role.clone()).or_insert(Arc::new(pages)).clone())
+    }
+}
+
+impl FrozenFiles for Snapshot {
+    fn version(&self, path: &RepoPath, version: &FileVersion) -> Result<Option<Vec<u8>>> {
+        self.read_text(&Entry { path: path.clone(), mode: version.mode, id: version.object_id.clone() })
+    }
+
+    fn candidate(&self, path: &RepoPath) -> Result<Option<Vec<u8>>> {
+        self.text_at(path, Side::Candidate)
     }
 }
 

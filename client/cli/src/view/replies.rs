@@ -2,12 +2,9 @@
 
 use proto::method::{BackedUp, Collected, Compared, Prepared, Reviews, Submitted, Trust};
 use proto::text::{count, some_of};
-use proto::{
-    CONFIG_FILE, ContextPage, Finding, FindingSummary, Matches, Problem, ReviewStatus, RoleCoverage,
-    SectionKind,
-};
+use proto::{CONFIG_FILE, Finding, FindingSummary, Matches, Problem, ReviewStatus, RoleCoverage};
 
-use super::page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, Tone, YELLOW, paint};
+use super::page::{BOLD, CYAN, DIM, PLAIN, Page, RED, Tone, YELLOW, paint};
 use super::{evidence, report};
 
 pub fn problem(problem: &Problem) -> String {
@@ -86,30 +83,6 @@ pub fn collected(reply: &Collected) -> String {
         Some(bytes) => format!("Removed {removed}, kept {kept}, and freed {:.1} MB.\n", bytes as f64 / 1e6),
         None => format!("Would remove {removed}, and keep {kept}.\n"),
     }
-}
-
-pub fn context(reply: &ContextPage) -> String {
-    let mut page = Page::default();
-    let title =
-        format!("Review {}, role {}, page {} of {}", reply.review_id, reply.role, reply.page, reply.pages);
-    page.line(0, paint(BOLD, title)).line(0, paint(DIM, format!("Snapshot {}", reply.snapshot_hash)));
-    for section in &reply.sections {
-        let path = section.path.as_ref().map(|path| format!(" {path}")).unwrap_or_default();
-        page.heading(&format!("── {}{path} ──", section.kind));
-        for row in section.text.lines() {
-            let marker = row.trim_start().trim_start_matches(|c: char| c.is_ascii_digit()).get(..2);
-            match (section.kind, marker) {
-                (SectionKind::Diff, Some(" +")) => {
-                    page.line(0, paint(GREEN.effects(Default::default()), row))
-                }
-                (SectionKind::Diff, Some(" -")) => page.line(0, paint(RED.effects(Default::default()), row)),
-                (SectionKind::Diff, _) => page.line(0, paint(PLAIN, row)),
-                _ if row.is_empty() => page.gap(),
-                _ => page.prose(0, "", row),
-            };
-        }
-    }
-    page.gap().line(0, paint(BOLD, &reply.next)).finish()
 }
 
 pub fn matches(reply: &Matches) -> String {

@@ -3,13 +3,14 @@
 use proto::{Bundle, Diagnostic, Evidence, Role, SectionKind};
 
 use super::paging::{Page, Pager};
-use crate::{bite, evidence};
+use crate::{bite, evidence, roles};
 
 /// These follow a context's fixed pages, so that a result arriving midway moves no cursor.
 pub fn check_pages(bundle: &Bundle, all: &[Evidence], role: &Role) -> Vec<Page> {
     let mut lines = Vec::new();
     for command in bundle.check_plan.iter().filter_map(|id| bundle.command(id)) {
-        let is_meant = command.roles.is_empty() || command.roles.contains(role);
+        let is_meant =
+            command.roles.is_empty() || command.roles.iter().any(|named| roles::is_same(named, role));
         let check = evidence::check(all, &command.id);
         let deciding =
             all.iter().find(|evidence| Some(&evidence.request.evidence_id) == check.evidence_id.as_ref());

@@ -1,43 +1,41 @@
 //! One file's changes as numbered rows. Every changed line is there; a role chooses only the surroundings.
 
-use bstr::ByteSlice;
+use std::collections::BTreeSet;
+
 use proto::{ChangedFile, Hunk};
 
-use super::paging;
-use crate::roles::{self, Viewpoint};
-use crate::source::Source;
+use super::frozen::{BothSides, Text};
+use super::paging::{self, Row};
 
-const GAP: &str = "      …";
+pub const GAP: &str = "      …";
+/// Unchanged lines on each side of a hunk, whatever the budget.
+const MARGIN: usize = 3;
 
-/// A changed file's bytes, empty on a side where it is absent or has no lines.
-pub struct BothSides {
-    pub base: Vec<u8>,
-    pub candidate: Vec<u8>,
+/// Whether one of these lines of the candidate is changed, or in the margin of a hunk.
+pub fn shows_any(file: &ChangedFile, first: usize, last: usize) -> bool {
+    let next = file.hunks.partition_point(|hunk| hunk.candidate_line + hunk.added + MARGIN <= first);
+    file.hunks.get(next).is_some_and(|hunk| hunk.candidate_line <= last.saturating_add(MARGIN))
 }
 
-pub fn rows(file: &ChangedFile, sides: &BothSides, viewpoint: &Viewpoint) -> Vec<String> {
-    let (base, candidate) = (Source::new(&sides.base), Source::new(&sides.candidate));
-    let (base, candidate) = (base.shown(), candidate.shown());
-    let reach = if (viewpoint.is_focus)(file) { viewpoint.surroundings.0 } else { viewpoint.surroundings.1 };
-
-    let mut rows = paging::rows("", &super::heading(file));
-    rows.extend(unseen_changes(sides));
-    let push = |rows: &mut Vec<String>, lines: &[String], number: usize, marker: char| {
-        rows.extend(paging::numbered(number, marker, lines.get(number - 1).map_or("", String::as_str)));
+/// `widened` are further lines of the candidate to show.
+pub fn rows(file: &ChangedFile, sides: &BothSides, widened: &BTreeSet<usize>) -> Vec<Row> {
+    let BothSides { base, candidate } = sides;
+    let opening = paging::rows("", &super::summary::heading(file)).into_iter().chain(unseen_changes(sides));
+    let mut rows: Vec<Row> = opening.map(Row::Needed).collect();
+    let push = |rows: &mut Vec<Row>, text: &Text, number: usize, marker: char| {
+        let row = if marker == ' ' { Row::Surrounding } else { Row::Needed };
+        rows.extend(paging::numbered(number, marker, text.line(number)).into_iter().map(row));
     };
 
     // A last, empty hunk past the end of the file brings out the lines after the real ones.
-    let end = Hunk { base_line: 1, removed: 0, candidate_line: candidate.len() + 1, added: 0 };
+    let end = Hunk { base_line: 1, removed: 0, candidate_line: candidate.last_line() + 1, added: 0 };
     let mut next = 1;
-    for (index, hunk) in file.hunks.iter().chain([&end]).enumerate() {
+    for hunk in file.hunks.iter().chain([&end]) {
         for number in next..hunk.candidate_line {
-            let follows_hunk = index > 0 && number < next + reach;
-            let precedes_hunk = index < file.hunks.len() && number + reach >= hunk.candidate_line;
-            let is_import = || candidate.get(number - 1).is_some_and(|line| roles::is_import(line));
-            if follows_hunk || precedes_hunk || (viewpoint.shows_imports && is_import()) {
+            if shows_any(file, number, number) || widened.contains(&number) {
                 push(&mut rows, candidate, number, ' ');
-            } else if rows.last().is_none_or(|row| row != GAP) {
-                rows.push(GAP.into());
+            } else if rows.last().is_none_or(|row| row.text() != GAP) {
+                rows.push(Row::Surrounding(GAP.into()));
             }
         }
         next = hunk.candidate_line + hunk.added;
@@ -48,28 +46,15 @@ pub fn rows(file: &ChangedFile, sides: &BothSides, viewpoint: &Viewpoint) -> Vec
 }
 
 /// Changes that would otherwise show as a line replaced by itself.
-fn unseen_changes(sides: &BothSides) -> Vec<String> {
-    let traits = |bytes: &[u8]| {
-        [
-            ("CRLF line endings", bytes.contains_str("\r\n")),
-            ("a final newline", bytes.ends_with(b"\n")),
-            ("a byte-order mark", bytes.starts_with("\u{FEFF}".as_bytes())),
-        ]
-    };
-    if sides.base.is_empty() || sides.candidate.is_empty() {
-        return Vec::new();
-    }
-    let changed =
-        traits(&sides.candidate).into_iter().zip(traits(&sides.base)).filter(|(now, before)| now != before);
-    changed
-        .map(|((what, has), _)| format!("The file {} {what}.", if has { "now has" } else { "no longer has" }))
-        .collect()
+fn unseen_changes(sides: &BothSides) -> impl Iterator<Item = String> {
+    let changed = sides.candidate.traits.iter().zip(&sides.base.traits).filter(|(now, before)| now != before);
+    changed.map(|((what, has), _)| {
+        format!("The file {} {what}.", if *has { "now has" } else { "no longer has" })
+    })
 }
 
 #[cfg(test)]
 mod tests {
-    use proto::Role;
-
     use super::*;
     use crate::testing::changed;
 
@@ -82,9 +67,9 @@ mod tests {
             Hunk { base_line: 8, removed: 1, candidate_line: 8, added: 2 },
             Hunk { base_line: 13, removed: 1, candidate_line: 14, added: 0 },
         ];
-        let sides = BothSides { base: base.into(), candidate: candidate.into() };
-        let rows = rows(&file, &sides, roles::viewpoint(&Role::new("architecture")).unwrap());
-        let rows: Vec<&str> = rows.iter().map(|row| row.trim()).collect();
+        let [base, candidate] = [base, candidate].map(|text| Text::new(text.as_bytes()).into());
+        let rows = rows(&file, &BothSides { base, candidate }, &[1].into());
+        let rows: Vec<&str> = rows.iter().map(|row| row.text().trim()).collect();
         assert_eq!(
             rows.join("|"),
             "MODIFIED a.py (+2 -2)|1   import os|…|5   5|6   6|7   7|8 - old|8 + new|9 + newer|\

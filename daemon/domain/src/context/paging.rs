@@ -18,6 +18,19 @@ pub struct Page {
     pub parts: Vec<FilePart>,
 }
 
+pub enum Row {
+    /// Its file is covered only once it was served.
+    Needed(String),
+    Surrounding(String),
+}
+
+impl Row {
+    pub fn text(&self) -> &str {
+        let (Self::Needed(text) | Self::Surrounding(text)) = self;
+        text
+    }
+}
+
 #[derive(Default)]
 pub struct Pager {
     full: Vec<Page>,
@@ -27,18 +40,23 @@ pub struct Pager {
 
 impl Pager {
     pub fn add_text(&mut self, kind: SectionKind, lines: impl IntoIterator<Item = impl AsRef<str>>) {
-        self.add(kind, None, lines.into_iter().flat_map(|line| rows("", &visible(line.as_ref()))));
+        self.add_rows(kind, lines.into_iter().flat_map(|line| rows("", &visible(line.as_ref()))));
     }
 
-    pub fn add_file(&mut self, kind: SectionKind, path: &RepoPath, rows: Vec<String>) {
+    /// For rows that are already fit to show.
+    pub fn add_rows(&mut self, kind: SectionKind, rows: impl IntoIterator<Item = String>) {
+        self.add(kind, None, rows.into_iter().map(Row::Surrounding));
+    }
+
+    pub fn add_file(&mut self, kind: SectionKind, path: &RepoPath, rows: impl IntoIterator<Item = Row>) {
         self.add(kind, Some(path), rows);
     }
 
-    fn add(&mut self, kind: SectionKind, path: Option<&RepoPath>, rows: impl IntoIterator<Item = String>) {
+    fn add(&mut self, kind: SectionKind, path: Option<&RepoPath>, rows: impl IntoIterator<Item = Row>) {
         let opening = SECTION_OVERHEAD + path.map_or(0, |path| json_bytes(&path.text()));
         let mut is_open = false;
         for row in rows {
-            let cost = json_bytes(&row);
+            let cost = json_bytes(row.text());
             let needed = if is_open { cost } else { cost + opening };
             if self.used > 0 && PAGE_OVERHEAD + self.used + needed > PAGE_BYTES {
                 self.full.push(std::mem::take(&mut self.current));
@@ -46,11 +64,20 @@ impl Pager {
             }
             self.used += cost;
             match self.current.sections.last_mut() {
-                Some(section) if is_open => section.text.extend(["\n", &row]),
+                Some(section) if is_open => section.text.extend(["\n", row.text()]),
                 _ => {
-                    self.current.sections.push(Section { kind, path: path.cloned(), text: row });
+                    self.current.sections.push(Section {
+                        kind,
+                        path: path.cloned(),
+                        text: row.text().into(),
+                    });
                     (self.used, is_open) = (self.used + opening, true);
                 }
+            }
+            if let (Row::Needed(_), Some(path)) = (row, path)
+                && self.current.parts.last().is_none_or(|part| part.path != *path)
+            {
+                self.current.parts.push(FilePart { path: path.clone(), part: 0, parts: 0 });
             }
         }
     }
@@ -58,12 +85,10 @@ impl Pager {
     pub fn finish(mut self) -> Vec<Page> {
         self.full.push(self.current);
         let mut parts_of: HashMap<RepoPath, usize> = HashMap::new();
-        for page in &mut self.full {
-            for path in page.sections.iter().filter_map(|section| section.path.clone()) {
-                let part = parts_of.entry(path.clone()).or_default();
-                *part += 1;
-                page.parts.push(FilePart { path, part: *part, parts: 0 });
-            }
+        for part in self.full.iter_mut().flat_map(|page| &mut page.parts) {
+            let parts = parts_of.entry(part.path.clone()).or_default();
+            *parts += 1;
+            part.part = *parts;
         }
         for part in self.full.iter_mut().flat_map(|page| &mut page.parts) {
             part.parts = parts_of[&part.path];
@@ -75,6 +100,11 @@ impl Pager {
 /// The rows of a line of code, after its number and a `+`, `-` or space.
 pub fn numbered(number: usize, marker: char, line: &str) -> Vec<String> {
     rows(&format!("{number:>5} {marker} "), line)
+}
+
+/// The rows of a sentence that may quote names or text from the code.
+pub fn prose_rows(sentence: &str) -> Vec<String> {
+    rows("", &visible(&crate::secrets::redact(sentence)))
 }
 
 pub fn rows(prefix: &str, line: &str) -> Vec<String> {
@@ -119,7 +149,7 @@ mod tests {
     fn a_line_of_any_length_is_served_whole_in_pages_that_fit() {
         let line = "\"é\\".repeat(20_000);
         let mut pager = Pager::default();
-        pager.add_file(SectionKind::Diff, &"min.js".into(), rows("", &line));
+        pager.add_file(SectionKind::Diff, &"min.js".into(), rows("", &line).into_iter().map(Row::Needed));
         let pages = pager.finish();
 
         let mut served = String::new();
