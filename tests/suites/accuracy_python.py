@@ -15,8 +15,9 @@ from typing import Any
 
 from accuracy_support import Function, Repository, Uses, cached, holder
 
-# Version 9 dropped internals that older commits' fixtures use.
-PYTEST = "pytest==8.3.5"
+# Version 9 dropped internals that older commits' fixtures use. The other package is in
+# most developers' environments, so that a commit may import it without declaring it.
+TOOLS = ("pytest==8.3.5", "typing_extensions")
 NO_WRAPPER = re.compile(r"\s*@(property|staticmethod|classmethod|\w+\.(set|dele)ter)")
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -63,7 +64,7 @@ class Traces:
         """An environment with the tip's dependencies, that imports from the clone."""
         repository = self.repository
         repository.check_out(repository.tip)
-        folder, wanted = repository.folder.with_name("environment"), [PYTEST]
+        folder, wanted = repository.folder.with_name("environment"), [*TOOLS]
         manifest = repository.folder / "pyproject.toml"
         declared = tomllib.loads(manifest.read_text()) if manifest.exists() else {}
         extras = declared.get("project", {}).get("optional-dependencies", {})
