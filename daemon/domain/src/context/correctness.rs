@@ -43,10 +43,10 @@ pub fn gather<'a>(assignment: &'a Assignment<'a>, around: &mut Surroundings<'a>)
     around.offer(SectionKind::Callees, Normal, callees.by_ref().take(FIRST_HELPING));
     around.offer(SectionKind::Callers, Normal, sound);
     around.offer(SectionKind::Callees, Normal, callees);
-    around.offer(SectionKind::Callers, Normal, uses().filter(|link| !is_broken(link)).map(user));
+    around.offer_first(SectionKind::Callers, FIRST_HELPING, uses().filter(|link| !is_broken(link)).map(user));
     let possible =
         assignment.links(&impact.possible_callers).map(|link| far_end(link, "may call", [link.line; 2]));
-    around.offer(SectionKind::Callers, Normal, possible);
+    around.offer_first(SectionKind::Callers, FIRST_HELPING, possible);
 }
 
 /// `SIGNATURE_CHANGED function Cart.total (cart.py:12)`.

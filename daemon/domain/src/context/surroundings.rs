@@ -123,6 +123,17 @@ impl<'a> Surroundings<'a> {
         }
     }
 
+    /// For what is seldom worth its bytes: only the first few are offered, however much room there is.
+    pub fn offer_first(
+        &mut self,
+        kind: SectionKind,
+        few: usize,
+        mut offers: impl Iterator<Item = Offer<'a>>,
+    ) {
+        self.offer(kind, Priority::Normal, offers.by_ref().take(few));
+        offers.for_each(|offer| self.left_out.entry(kind).or_default().push(offer.label));
+    }
+
     /// One line for each kind of which something was left out.
     pub fn omissions(&self) -> impl Iterator<Item = String> {
         self.left_out.iter().map(|(kind, labels)| {
@@ -130,7 +141,7 @@ impl<'a> Surroundings<'a> {
                 if *kind == SectionKind::Diff { "Unchanged lines around".into() } else { kind.to_string() };
             let labels = labels.iter().map(|label| crate::secrets::redact(label).into_owned());
             let labels = some_of(labels.map(|label| shorten(&label, LABEL_CHARS).into_owned()));
-            format!("Past the budget of {} bytes. {what}: {labels}.", self.budget)
+            format!("Left out, with a budget of {} bytes. {what}: {labels}.", self.budget)
         })
     }
 

@@ -22,7 +22,12 @@ pub struct Document {
 pub fn text(bytes: &[u8]) -> Result<String, String> {
     let text = str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
     let text = text.ok_or("it is not UTF-8; save it in that encoding")?;
-    Ok(secrets::redact(&tidy(text)).into_owned())
+    Ok(secrets::redact(&tidied(text)).into_owned())
+}
+
+/// Markdown ends a line at a lone carriage return too. Otherwise front matter would pass for text.
+pub fn tidied(text: &str) -> String {
+    tidy(&text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 impl Document {

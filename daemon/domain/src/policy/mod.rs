@@ -14,7 +14,7 @@ use proto::{
 
 use self::document::Document;
 use crate::patterns::Patterns;
-use crate::request::{is_identifier, tidy};
+use crate::request::is_identifier;
 use crate::{digest, roles};
 
 /// In the order in which they are read, and so kept where there are too many.
@@ -72,7 +72,8 @@ pub fn link_target(link: &RepoPath, written: &[u8]) -> Option<RepoPath> {
 
 /// The same however the file was saved.
 pub fn digest(bytes: &[u8]) -> Digest {
-    str::from_utf8(bytes).map_or_else(|_| digest::of_bytes(bytes), |text| digest::of_bytes(tidy(text)))
+    str::from_utf8(bytes)
+        .map_or_else(|_| digest::of_bytes(bytes), |text| digest::of_bytes(document::tidied(text)))
 }
 
 /// All but `sources`, which only the reader of the files knows. `files` are sorted by kind, then by depth.
@@ -120,7 +121,7 @@ pub fn warnings(policies: &Policies) -> impl Iterator<Item = Warning> {
     // Thousands of files may be past the limit on their number, all with one cause.
     policies.faults.chunk_by(|a, b| a.cause == b.cause).map(|alike| {
         let sources = some_of(alike.iter().map(|fault| &fault.source));
-        let message = format!("A fault in the trusted {sources} leaves it unused: {}.", alike[0].cause);
+        let message = format!("The trusted {sources} cannot be used as written: {}.", alike[0].cause);
         Warning::new(WarningCode::POLICY_NOT_USED, message)
     })
 }

@@ -24,7 +24,7 @@ fn a_policy_binds_by_path_and_role_however_it_was_saved() {
     let windows = format!("\u{FEFF}\n{plain}\n\n").replace('\n', " \r\n");
     let typed =
         "---\n\nTitle: Money\nPaths: '*.{py,pyi}, db/'\nROLES: Security, Test\n---\n\nCount in cents.";
-    for saved in [&windows, typed] {
+    for saved in [&windows, typed, &plain.replace('\n', "\r")] {
         assert_eq!(assembled(&[(RULE, saved)], "a.py"), expected, "{saved:?}");
     }
     assert_eq!(digest(windows.as_bytes()), digest(plain.as_bytes()));

@@ -41,6 +41,15 @@ fn a_budget_trims_neither_hunks_nor_the_first_five_callers_and_says_what_it_left
 }
 
 #[test]
+fn bare_name_matches_do_not_fill_the_budget() {
+    let mut scene = cart(5);
+    add_callers(&mut scene, 8);
+    scene.impact().possible_callers = std::mem::take(&mut scene.impact().callers);
+    assert_eq!(scene.text("correctness", Callers).matches("may call").count(), 5);
+    assert!(scene.text("correctness", Omitted).contains("buy_7"));
+}
+
+#[test]
 fn a_file_needs_only_the_pages_that_hold_its_changes() {
     let mut scene = cart(600);
     add_callers(&mut scene, 100);
