@@ -6,9 +6,9 @@ use proto::text::{is_bidirectional_control, is_invisible, some_of};
 use proto::{CONFIG_FOLDER, ChangedFile, Diagnostic, Level, RepoConfig, RepoPath, Warning, WarningCode};
 
 use crate::patterns::Patterns;
-use crate::secrets;
 use crate::source::Source;
 use crate::weakening::{self, Edit};
+use crate::{impact, secrets};
 
 const CONFLICT_MARKER: &str = "conflict-marker";
 const SECRET: &str = "secret";
@@ -19,7 +19,7 @@ const CONFIG_EDIT: &str = "review-config-edit";
 pub const CONFIG_INVALID: &str = "review-config-invalid";
 
 /// The rules that `ignoreDiagnostics` can name.
-pub const RULES: [&str; 12] = [
+pub const RULES: [&str; 17] = [
     CONFLICT_MARKER,
     SECRET,
     BIDIRECTIONAL,
@@ -32,6 +32,11 @@ pub const RULES: [&str; 12] = [
     weakening::ASSERTION_REMOVED,
     weakening::SUPPRESSION,
     crate::bite::RULE,
+    impact::REMOVED_SYMBOL_USED,
+    impact::SIGNATURE_CALLERS,
+    impact::UNTESTED_CHANGE,
+    impact::IMPORT_CYCLE,
+    impact::LAYER_RULE,
 ];
 
 const LARGE_FILE_BYTES: u64 = 1024 * 1024;
@@ -66,10 +71,10 @@ impl Ignored {
     }
 }
 
-struct Observation {
-    line: Option<usize>,
-    level: Level,
-    message: String,
+pub(crate) struct Observation {
+    pub line: Option<usize>,
+    pub level: Level,
+    pub message: String,
 }
 
 impl Checks {
@@ -125,7 +130,13 @@ impl Checks {
         self
     }
 
-    fn report(&mut self, rule: &str, path: &RepoPath, source: &Source, mut observations: Vec<Observation>) {
+    pub(crate) fn report(
+        &mut self,
+        rule: &str,
+        path: &RepoPath,
+        source: &Source,
+        mut observations: Vec<Observation>,
+    ) {
         if self.ignored.covers(rule, path) {
             return;
         }

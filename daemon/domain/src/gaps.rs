@@ -144,7 +144,8 @@ pub fn blind_spots(bundle: &Bundle, report: &Report) -> Vec<Warning> {
         let message = "Contexts held changed files only: no callers, callees or related tests.";
         spots.push(Some(Warning::new(Code::BASIC_PROVIDER, message)));
     }
-    spots.into_iter().flatten().collect()
+    let unseen = bundle.impact.iter().flat_map(|impact| impact.blind_spots.iter().cloned());
+    spots.into_iter().flatten().chain(unseen).collect()
 }
 
 /// Evidence against the change that neither a planned check nor a finding carries into the outcome.
