@@ -2,6 +2,7 @@
 //!
 //! Adapters know how, never whether: no rule of a review is decided here.
 
+mod crg;
 mod files;
 mod git;
 mod ledger;
@@ -17,6 +18,7 @@ use std::path::Path;
 use proto::limits::CONFIG_BYTES;
 use proto::{Code, Problem, Result, UserConfig};
 
+pub use crate::crg::Crg;
 pub use crate::files::remove;
 pub use crate::git::GitProgram;
 pub use crate::ledger::SqliteLedger;
