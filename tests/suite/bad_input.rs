@@ -26,7 +26,7 @@ fn each_mistake_has_its_code_and_leaves_the_ledger_alone() {
         (&["prepare", "--trust", ""], "UNKNOWN_REVISION"),
         (&["prepare", "--scope", "staged", "--base", "main"], "INVALID_ARGUMENT"),
         (&["prepare", "--scope", "everything"], "INVALID_ARGUMENT"),
-        (&["prepare", "--provider", "crg"], "PROVIDER_UNAVAILABLE"),
+        (&["prepare", "--provider", "best"], "INVALID_ARGUMENT"),
         (&["prepare", "--path", "*.py"], "PATH_OUTSIDE_SNAPSHOT"),
         (&["prepare", "--requirement", &long], "REQUEST_TOO_LARGE"),
         (&["status", "0123456789abcdef0"], "UNKNOWN_REVIEW"),

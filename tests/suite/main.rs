@@ -13,12 +13,15 @@ mod frozen;
 mod generated;
 mod git_agreement;
 mod git_states;
+mod languages;
 mod layering;
 mod ledger;
 mod mcp;
 mod outside_git;
 mod packs;
+mod policies;
 mod protocol;
+mod providers;
 mod report;
 mod reproduction;
 mod rereview;
@@ -34,7 +37,7 @@ fn every_test_file_is_listed() {
     for file in std::fs::read_dir(support::project().join("tests/suite")).unwrap() {
         let name = file.unwrap().path().file_stem().unwrap().to_string_lossy().into_owned();
         assert!(
-            name == "main" || name.starts_with('.') || listed.contains(&format!("mod {name};")),
+            ["main", "samples"].contains(&name.as_str()) || name.starts_with('.') || listed.contains(&format!("mod {name};")),
             "add `mod {name};` to main.rs"
         );
     }

@@ -66,6 +66,8 @@ fn with_no_model_review_runs_the_built_in_checks_and_says_who_did_not_review() {
         [ROLE_NOT_REVIEWED]
       - Shown by a summary alone: dump.bin (binary). [FILES_SUMMARISED]
       - No test or linter ran: only the built-in checks did. [NO_CHECKS_RAN]
+      - Symbols and callers may be missing where the parser gave up: app.py:3.
+        [FILES_NOT_PARSED]
 
     ISSUES_FOUND  Found 2 error-level diagnostics. The review is also incomplete:
                   nobody reviewed correctness, security, architecture, test. This
@@ -94,6 +96,13 @@ fn the_terminal_view_tells_the_whole_story() {
           3 │     return send(key)
         Each attempt makes a new idempotency key.
 
+    Diagnostics
+      NOTE  No test was found to reach `pay`
+      app.py:1  untested-change
+        > 1 │ def pay(order):
+          2 │     key = uuid4()
+          3 │     return send(key)
+
     Acceptance criteria
       AC1  NOT_MET  One key for each order
            correctness, NOT_MET: See new-key.
@@ -104,10 +113,6 @@ fn the_terminal_view_tells_the_whole_story() {
 
     Open questions
       - correctness: Does the gateway deduplicate?
-
-    Blind spots
-      - Contexts held changed files only: no callers, callees or related tests.
-        [BASIC_PROVIDER]
 
     ISSUES_FOUND  Found 1 open finding, 1 failing check, AC1 not met. This report is
                   bounded evidence, and no proof of safety.
@@ -147,6 +152,12 @@ fn the_markdown_has_a_table_of_findings() {
 
     Evidence: E1.
 
+    ## Diagnostics
+
+    | Level | Rule | Location | Message |
+    | --- | --- | --- | --- |
+    | NOTE | `untested-change` | `app.py:1` | No test was found to reach \`pay\` |
+
     ## Acceptance criteria
 
     | Id | Verdict | Criterion | Reviewers |
@@ -175,10 +186,6 @@ fn the_markdown_has_a_table_of_findings() {
     | security | yes | 1 of 1 |
     | architecture | yes | 1 of 1 |
     | test | yes | 1 of 1 |
-
-    ## Blind spots
-
-    - Contexts held changed files only: no callers, callees or related tests. (`BASIC_PROVIDER`)
 
     ## Open questions
 
@@ -255,7 +262,7 @@ fn hostile_text_stays_text_in_every_form() {
         &mut html,
         pulldown_cmark::Parser::new_ext(markdown.text(), pulldown_cmark::Options::ENABLE_TABLES),
     );
-    assert_eq!((html.matches("<h1>").count(), html.matches("<h2>").count()), (1, 7));
+    assert_eq!((html.matches("<h1>").count(), html.matches("<h2>").count()), (1, 8));
     assert!(!["<img", "<a ", "<b>", "<em>", "\x1b"].iter().any(|markup| html.contains(markup)), "{html}");
     assert!(html.contains("<td>--&gt; &lt;img src=x&gt; | [a](b) `` &lt;U+001B&gt;"), "{html}");
 

@@ -73,6 +73,8 @@ pub enum Command {
         #[arg(long, value_name = "EVENT")]
         as_of: Option<u64>,
     },
+    /// Show the changed symbols with their callers, the related tests and the new imports
+    Impact(Review),
     /// Show a review's progress, and which files have changed since it was frozen
     Status(Review),
     /// Print a review's drift whenever it changes, until Ctrl-C; with --json, one document a line
@@ -122,7 +124,7 @@ pub enum Command {
     Context {
         #[command(flatten)]
         review: Review,
-        /// correctness, security, architecture or test
+        /// correctness, security, architecture, test, or one of the repository's own
         #[arg(long)]
         role: String,
         /// The previous page's cursor
@@ -161,11 +163,28 @@ pub enum Command {
         #[arg(long)]
         cursor: Option<String>,
     },
+    /// Print a symbol's definitions in the frozen files, or its callers
+    #[command(allow_missing_positional = true)]
+    Symbol {
+        #[command(flatten)]
+        review: Review,
+        /// Such as `total` or `Cart.total`
+        name: String,
+        /// Only definitions in this file or folder, from the repository's root
+        #[arg(long)]
+        path: Option<String>,
+        /// List the lines that call it
+        #[arg(long)]
+        callers: bool,
+        /// The previous page's cursor
+        #[arg(long)]
+        cursor: Option<String>,
+    },
     /// Hand in a role's findings
     Submit {
         #[command(flatten)]
         review: Review,
-        /// correctness, security, architecture or test
+        /// correctness, security, architecture, test, or one of the repository's own
         #[arg(long)]
         role: String,
         /// From the context that was reviewed
@@ -196,7 +215,7 @@ pub enum Command {
         /// It must be new or empty. To restore, use it as AGENT_REVIEW_HOME
         folder: PathBuf,
     },
-    /// Remove old reviews, and the frozen files that only they need; nothing else ever removes any
+    /// Remove old reviews, the frozen files that only they need, and the code index; nothing else ever removes any
     Gc {
         /// Keep reviews that were used in this many days
         #[arg(long, value_name = "DAYS", default_value_t = Collect::KEEP_DAYS)]
@@ -258,7 +277,7 @@ pub struct Change {
     /// Something that reviewers must confirm; repeatable
     #[arg(long = "acceptance-criterion", value_name = "TEXT", allow_hyphen_values = true)]
     pub acceptance_criteria: Vec<String>,
-    /// Where the code around the change comes from; this version has `basic` alone
+    /// Where the code around the change comes from [default: auto]
     #[arg(long, value_parser = choice::<Provider>(), ignore_case = true)]
     pub provider: Option<Provider>,
     /// Take the configuration from this revision instead of the default branch

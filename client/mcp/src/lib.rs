@@ -4,6 +4,7 @@
 //! and errors that reach the model.
 
 mod catalog;
+mod context;
 mod fit;
 mod tools;
 

@@ -4,13 +4,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use proto::method::{self, DocumentFormat};
-use proto::{Claim, Code, CriterionClaim, EvidenceId, EvidenceState, Problem, Result, ReviewId, Side, Sides};
+use proto::{Claim, Code, CriterionClaim, EvidenceId, EvidenceState, Problem, Result, ReviewId, Sides};
 use rpc::Client;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+pub use crate::context::GetReviewContext;
 use crate::fit;
 
 /// How long a call waits for commands before it hands back an id to ask about again.
@@ -88,65 +89,6 @@ impl Tool for PrepareReview {
             trial: false,
         };
         Ok(json!(client.clone().at(repository.as_deref())?.call(params).await?))
-    }
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct GetReviewContext {
-    review_id: String,
-    /// correctness, security, architecture or test.
-    role: Option<String>,
-    /// The previous reply's nextCursor.
-    cursor: Option<String>,
-    /// Read this frozen file instead, or search only here.
-    path: Option<String>,
-    /// With path: the first line.
-    line: Option<usize>,
-    /// Search the snapshot for this text instead.
-    search: Option<String>,
-    /// search is a regular expression.
-    #[serde(default)]
-    regex: bool,
-    #[serde(default)]
-    side: Side,
-}
-
-impl Tool for GetReviewContext {
-    const NAME: &str = "get_review_context";
-    const DESCRIPTION: &str = "With role: one page of that role's brief and numbered diff. Follow nextCursor to the \
-        end, since unread pages count as unreviewed. With path or search: read or search any file of the snapshot.";
-    const READ_ONLY: bool = true;
-
-    async fn run(self, client: &Client) -> Result<Value> {
-        let Self { review_id, role, cursor, path, line, search, regex, side } = self;
-        let (review_id, path) = (Some(review_id), path.map(proto::RepoPath::from));
-        Ok(match (search, path, role) {
-            (Some(pattern), path, _) => {
-                json!(
-                    client
-                        .call(method::Search {
-                            review_id,
-                            pattern,
-                            regex,
-                            ignore_case: false,
-                            path,
-                            side,
-                            cursor
-                        })
-                        .await?
-                )
-            }
-            (None, Some(path), _) => {
-                json!(client.call(method::ReadLines { review_id, path, side, line, cursor }).await?)
-            }
-            (None, None, Some(role)) => {
-                json!(client.call(method::GetContext { review_id, role, cursor }).await?)
-            }
-            (None, None, None) => {
-                return Err(missing("`role`, `path` or `search`", "begin with your `role`"));
-            }
-        })
     }
 }
 
@@ -426,6 +368,6 @@ async fn are_done_in_time(client: &Client, review: &ReviewId, pending: &[Evidenc
     tokio::time::timeout(WAIT, all).await.unwrap_or(Ok(false))
 }
 
-fn missing(arguments: &str, hint: &str) -> Problem {
+pub(crate) fn missing(arguments: &str, hint: &str) -> Problem {
     Problem::new(Code::INVALID_ARGUMENT, format!("one of {arguments} is needed"), hint)
 }

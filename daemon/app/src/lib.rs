@@ -13,8 +13,10 @@ mod evidence;
 mod findings;
 mod inquiry;
 mod live;
+mod policies;
 pub mod ports;
 mod prepare;
+mod providers;
 mod queue;
 mod read;
 mod report;
@@ -24,6 +26,7 @@ mod sandbox;
 mod scope;
 pub mod snapshot;
 mod status;
+mod symbols;
 mod trees;
 mod upkeep;
 mod worker;
@@ -36,7 +39,7 @@ use proto::{Problem, Result, UserConfig};
 pub use crate::call::Call;
 use crate::call::InFlight;
 use crate::live::Transcripts;
-use crate::ports::{Git, Ledger, Runner};
+use crate::ports::{Analyser, CodeIndex, Git, Ledger, Runner};
 use crate::queue::Queue;
 use crate::reuse::SharedRuns;
 use crate::reviews::OpenReviews;
@@ -47,6 +50,10 @@ pub struct Ports {
     pub git: Box<dyn Git>,
     pub ledger: Box<dyn Ledger>,
     pub runner: Box<dyn Runner>,
+    /// Provider `native`.
+    pub index: Box<dyn CodeIndex>,
+    /// Provider `crg`.
+    pub crg: Box<dyn Analyser>,
     /// Read anew each time, so that an edit needs no restart.
     pub user_config: Box<dyn Fn() -> Result<UserConfig> + Send + Sync>,
     /// Called after each commit that added events.

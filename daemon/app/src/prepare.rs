@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
-use domain::{carry, evidence, gaps, identity, packs, request, roles};
+use domain::source::Source;
+use domain::{carry, evidence, gaps, identity, impact, packs, request, roles};
 use proto::method::{Audience, GetBundle, Prepare, Prepared};
 use proto::{
-    Bundle, ChangedFile, Code, Condition, Isolation, Problem, Provenance, Provider, Request, Result,
-    ReviewId, SCHEMA_VERSION, SandboxConfig, Scope, Side, VERSION, Warning, WarningCode,
+    Bundle, ChangedFile, Code, Condition, Impact, Isolation, Problem, Provenance, Provider, RepoPath,
+    Request, Result, ReviewId, SCHEMA_VERSION, SandboxConfig, Scope, Side, VERSION, Warning, WarningCode,
 };
 
-use crate::ports::{Candidate, Frozen, Objects, Worktree};
+use crate::ports::{Candidate, Frozen, Objects, Subject, Worktree};
+use crate::providers::Analysis;
 use crate::reviews::OpenReview;
 use crate::scope::{self, Endpoints};
 use crate::snapshot::Snapshot;
@@ -20,7 +22,6 @@ impl Kernel {
         if params.trust.is_some() {
             call::admit(&call.caller, Audience::User, "`trust`")?;
         }
-        let provider = provider(params.provider)?;
         let sandbox = (self.ports.user_config)()?.sandbox;
         let repository = self.repository(call)?;
         let _unswept = self.stores.read();
@@ -36,17 +37,31 @@ impl Kernel {
         let mut request = request::from_params(&params)?;
 
         let (endpoints, frozen) = freeze(&*worktree, &mut request, &params)?;
-        let baseline = self.baseline(&repository, &*worktree, &endpoints, params.trust.as_deref())?;
+        let baseline =
+            self.baseline(&repository, &*worktree, &endpoints, &frozen.changes, params.trust.as_deref())?;
         let objects = self.ports.git.objects(&repository)?;
         let (files, checks) = changes::describe(&*objects, frozen.changes, &baseline.config)?;
+
+        let subject = Subject {
+            repository: &repository,
+            base_tree: &endpoints.base.tree,
+            files: &files,
+            objects: &|| self.ports.git.objects(&repository),
+            env: call.env(),
+        };
+        // Nobody reads a trial.
+        let provider = params.provider.unwrap_or(if params.trial { Provider::Basic } else { Provider::Auto });
+        let Analysis { provider, impact, warnings: fallbacks } =
+            self.analyse(provider, &subject, &baseline.config)?;
 
         let content_id = identity::content_id(&endpoints.base.tree, &files);
         let candidate_commit =
             if let Candidate::Commit(commit) = endpoints.candidate { Some(commit) } else { None };
+        let roles = roles::all(&baseline);
         let bundle = Bundle {
             schema_version: SCHEMA_VERSION.into(),
             review_id: new_review_id(),
-            snapshot_hash: identity::snapshot_hash(&content_id, &request, baseline.origin.digest.as_ref()),
+            snapshot_hash: identity::snapshot_hash(&content_id, &request, &baseline),
             content_id,
             request,
             base: endpoints.base,
@@ -54,10 +69,11 @@ impl Kernel {
             check_plan: Vec::new(),
             baseline,
             files,
-            roles: roles::all(),
+            roles,
             provider,
+            impact: None,
             diagnostics: checks.diagnostics,
-            warnings: [frozen.warnings, checks.warnings].concat(),
+            warnings: [frozen.warnings, checks.warnings, fallbacks].concat(),
             provenance: Provenance {
                 tool_version: VERSION.into(),
                 candidate_commit,
@@ -65,7 +81,7 @@ impl Kernel {
             },
             since: None,
         };
-        let bundle = self.with_remarks(objects, bundle, earlier.as_deref(), &sandbox)?;
+        let bundle = self.with_remarks(objects, bundle, impact, earlier.as_deref(), &sandbox)?;
         let mut reply = prepared(&bundle, frozen.is_warm);
         // It says nothing of the change, so it stays out of the bundle.
         reply.warnings.extend(frozen.watcher_trouble);
@@ -81,6 +97,7 @@ impl Kernel {
         &self,
         objects: Box<dyn Objects>,
         bundle: Bundle,
+        impact: Option<Impact>,
         earlier: Option<&OpenReview>,
         sandbox: &SandboxConfig,
     ) -> Result<Bundle> {
@@ -91,9 +108,20 @@ impl Kernel {
         let (commands, idle_packs) =
             packs::resolve(&bundle.baseline.config, |condition| holds(&snapshot, condition));
         let since = earlier.map(|earlier| self.carry(earlier, &bundle, &snapshot)).transpose()?;
+        // A diagnostic stands without its excerpt, where a file cannot be read.
+        let read = |path: &RepoPath| {
+            Source::new(&snapshot.text_at(path, Side::Candidate).ok().flatten().unwrap_or_default())
+        };
+        let concluded =
+            impact.map(|found| impact::conclude(found, &bundle.files, &bundle.baseline.config, read));
         drop(snapshot);
 
         let mut bundle = Arc::unwrap_or_clone(bundle);
+        if let Some((impact, checks)) = concluded {
+            bundle.impact = Some(impact);
+            bundle.diagnostics.extend(checks.diagnostics);
+            bundle.warnings.extend(checks.warnings);
+        }
         if let Some((earlier, since)) = earlier.zip(since) {
             bundle.warnings.extend(carry::warnings(&earlier.bundle, &bundle, &since));
             bundle.since = Some(since);
@@ -126,16 +154,6 @@ fn holds(snapshot: &Snapshot, condition: &Condition) -> bool {
     texts.any(|bytes| {
         condition.contains.as_ref().is_none_or(|wanted| String::from_utf8_lossy(&bytes).contains(wanted))
     })
-}
-
-fn provider(asked: Option<Provider>) -> Result<Provider> {
-    match asked.unwrap_or(Provider::Auto) {
-        Provider::Auto | Provider::Basic => Ok(Provider::Basic),
-        other => {
-            let message = format!("this version has no provider `{other}`");
-            Err(Problem::new(Code::PROVIDER_UNAVAILABLE, message, "use provider `basic` or `auto`"))
-        }
-    }
 }
 
 /// Freezes the request's scope, or turns the request to the branch where the tree is clean and it may.

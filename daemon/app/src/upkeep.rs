@@ -45,7 +45,8 @@ impl Kernel {
         in_use.iter().try_for_each(|id| self.note_needs(id, &mut needed))?;
         kept.extend(in_use);
         let swept = self.ports.git.sweep(&needed.into_values().collect::<Vec<_>>())?;
-        Ok(Collected { removed, kept: kept.len(), freed_bytes: Some(freed + swept) })
+        let cleared = self.ports.index.clear()? + self.ports.crg.clear()?;
+        Ok(Collected { removed, kept: kept.len(), freed_bytes: Some(freed + swept + cleared) })
     }
 
     /// It never queues for the lock, which would hold up new freezes behind a long one.
@@ -81,6 +82,7 @@ impl Kernel {
     /// To be called now and then. Says for how long the user wants an idle daemon kept, if not for ever.
     pub fn tidy(&self) -> Option<Duration> {
         self.ports.git.release_idle();
+        self.ports.index.release_idle();
         let seconds = (self.ports.user_config)().unwrap_or_default().daemon.idle_seconds;
         (seconds > 0).then(|| Duration::from_secs(seconds.into()))
     }

@@ -7,12 +7,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use adapters::process::ProcessRunner;
-use adapters::{GitProgram, SqliteLedger};
+use adapters::{Crg, GitProgram, SqliteLedger};
 use app::{Kernel, Ports};
 use file_rotate::compression::Compression;
 use file_rotate::suffix::AppendCount;
 use file_rotate::{ContentLimit, FileRotate};
 use home::{Home, unusable};
+use index::NativeIndex;
 use proto::method::Startup;
 use proto::{Problem, Result};
 use tokio::sync::watch;
@@ -137,8 +138,8 @@ fn open_private(path: &Path) -> Result<File> {
 }
 
 fn ports(home: &Home, events: watch::Sender<()>) -> Result<Ports> {
-    let [ledger, stores, scratch, workspaces] =
-        [adapters::LEDGER_FILE, adapters::STORES_FOLDER, "scratch", "workspaces"]
+    let [ledger, stores, scratch, workspaces, index, crg] =
+        [adapters::LEDGER_FILE, adapters::STORES_FOLDER, "scratch", "workspaces", "index", "crg"]
             .map(|name| home.state().join(name));
     open_private(&ledger)?;
     let ledger = SqliteLedger::open(&ledger)?;
@@ -146,18 +147,21 @@ fn ports(home: &Home, events: watch::Sender<()>) -> Result<Ports> {
         tracing::warn!(%error, "cannot clear what the last daemon left in the scratch folder");
     }
     home::create_private_folder(&stores)?;
+    home::create_private_folder(&index)?;
     // Programs print the real path of their folder, which has to be recognised in their output.
     let real = |folder: PathBuf| {
         home::create_private_folder(&folder)?;
         dunce::canonicalize(&folder).map_err(|error| unusable(&folder, &error))
     };
-    let (scratch, workspaces) = (real(scratch)?, real(workspaces)?);
+    let (scratch, workspaces, crg) = (real(scratch)?, real(workspaces)?, real(crg)?);
     let user_config = home.user_config().to_owned();
     let private = vec![home.state().into(), home.socket(), user_config.clone()];
     Ok(Ports {
         git: Box::new(GitProgram::new(stores, scratch.clone())),
         ledger: Box::new(ledger),
         runner: Box::new(ProcessRunner::new(scratch, workspaces, private)),
+        index: Box::new(NativeIndex::new(index)),
+        crg: Box::new(Crg::new(crg)),
         user_config: Box::new(move || adapters::read_user_config(&user_config)),
         on_events: Box::new(move || events.send_replace(())),
     })

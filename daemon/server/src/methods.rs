@@ -57,6 +57,7 @@ pub fn module(daemon: Arc<Daemon>) -> RpcModule<Daemon> {
     table.plain(Kernel::list);
     table.plain(Kernel::compare);
     table.plain(Kernel::bundle);
+    table.plain(Kernel::impact);
     table.plain(Kernel::context);
     table.plain(Kernel::submit);
     table.plain(Kernel::status);
@@ -68,6 +69,7 @@ pub fn module(daemon: Arc<Daemon>) -> RpcModule<Daemon> {
     table.plain(Kernel::read_file);
     table.plain(Kernel::read_lines);
     table.plain(Kernel::search);
+    table.plain(Kernel::symbol);
     table.plain(Kernel::list_commands);
     table.plain(Kernel::run_evidence);
     table.plain(Kernel::run_checks);

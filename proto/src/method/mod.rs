@@ -5,6 +5,7 @@ mod doctor;
 mod evidence;
 mod review;
 mod snapshot;
+mod symbols;
 mod trust;
 
 use std::collections::BTreeMap;
@@ -14,7 +15,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-pub use self::{daemon::*, doctor::*, evidence::*, review::*, snapshot::*, trust::*};
+pub use self::{daemon::*, doctor::*, evidence::*, review::*, snapshot::*, symbols::*, trust::*};
 use crate::{
     Bundle, Channel, ContextPage, Drift, Evidence, FileContent, Finding, Lines, Matches, Report, ReviewStatus,
 };
@@ -93,6 +94,7 @@ methods! {
     "review.list" for Coordinator: ListReviews => Reviews, "Reviews, newest first.";
     "review.diff" for Coordinator: Compare => Compared, "New, remaining and gone findings, between two reviews.";
     "review.bundle" for Coordinator: GetBundle => Bundle, "Everything that was frozen.";
+    "review.impact" for Reviewer: GetImpact => ReviewImpact, "Changed symbols, with their callers and tests.";
     "review.context" for Reviewer: GetContext => ContextPage, "Serve one page of a role's context.";
     "review.submit" for Reviewer: Submit => Submitted, "Validate and store a role's findings.";
     "review.status" for Reviewer: GetStatus => ReviewStatus, "Progress, and drift of the working tree.";
@@ -105,6 +107,7 @@ methods! {
     "snapshot.read" for Coordinator: ReadFile => FileContent, "A frozen file's exact bytes.";
     "snapshot.lines" for Reviewer: ReadLines => Lines, "A page of a frozen file, numbered and redacted.";
     "snapshot.search" for Reviewer: Search => Matches, "A page of matching lines, redacted.";
+    "snapshot.symbol" for Reviewer: FindSymbol => SymbolPage, "A page of a name's definitions or callers, redacted.";
 
     "evidence.list" for Reviewer: ListCommands => Commands, "What may be run, and what has been.";
     "evidence.run" for Reviewer: RunEvidence => Evidence, "Queue a trusted command, and return at once.";

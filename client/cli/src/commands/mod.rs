@@ -13,7 +13,8 @@ use std::io::{self, IsTerminal};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use proto::method::{
-    BackUp, Collect, Compare, GetBundle, GetContext, GetStatus, Judge, ListReviews, ReadFile, Search, Submit,
+    BackUp, Collect, Compare, FindSymbol, GetBundle, GetContext, GetImpact, GetStatus, Judge, ListReviews,
+    ReadFile, Search, Submit,
 };
 use proto::{Decision, Encoding, FileContent, Problem, Result};
 use rpc::Client;
@@ -72,6 +73,14 @@ pub(crate) async fn run(command: Command, client: &Client, output: Output) -> Re
                 .call(Search { review_id: review.id, pattern, regex, ignore_case, path, side, cursor })
                 .await?;
             output.show(&matches, view::matches)?;
+        }
+        Command::Impact(review) => {
+            output.show(&client.call(GetImpact { review_id: review.id }).await?, view::impact)?;
+        }
+        Command::Symbol { review, name, path, callers, cursor } => {
+            let params =
+                FindSymbol { review_id: review.id, name, path: path.map(Into::into), callers, cursor };
+            output.show(&client.call(params).await?, view::symbol)?;
         }
         Command::Submit { review, role, snapshot_hash, file } => {
             let params =

@@ -1,13 +1,17 @@
 //! Replies as text for a person. Each view returns a string with colours, which the output may strip.
 
 mod code;
+mod context;
 mod doctor;
 mod evidence;
 mod page;
 mod replies;
 mod report;
+mod symbols;
 
+pub use self::context::context;
 pub use self::doctor::diagnosis;
 pub use self::evidence::{commands, evidence, evidence_after_stream, output_piece, progress};
 pub use self::replies::*;
 pub use self::report::{checks, next_steps, report};
+pub use self::symbols::{impact, symbol};
