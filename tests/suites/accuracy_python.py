@@ -132,4 +132,11 @@ class Traces:
                 found.calls.append((path, line))
             elif spelled or how == "wrapper":
                 found.mentions.append((path, line))
+        body = lines(function.path)[function.line - 1 : function.end]
+        if re.search(r"\byield\b|^\s*async def", "\n".join(body)):
+            # Making a generator starts no frame, so the trace cannot deny such a call.
+            for path in tracked.keys() & trace["ran"].keys():
+                for line in trace["ran"][path]:
+                    if function.spelled_in("".join(lines(path)[line - 1 : line])):
+                        found.mentions.append((path, line))
         return found

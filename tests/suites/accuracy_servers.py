@@ -102,7 +102,8 @@ def rust(root: Path) -> Launch:
         "cachePriming": {"enable": False},
         "diagnostics": {"enable": False},
         "procMacro": {"enable": False},
-        "cargo": {"buildScripts": {"enable": False}},
+        # By default it sets `miri`, which hides tests.
+        "cargo": {"buildScripts": {"enable": False}, "cfgs": []},
     }
     environment = {"RUSTC": str(tools / "bin/rustc")}
     # Debian's. The one on PATH may be rustup's stand-in for a missing component.

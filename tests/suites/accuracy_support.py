@@ -61,7 +61,7 @@ Site = tuple[str, int]
 
 class Uses(NamedTuple):
     calls: list[Site]
-    # Neither right nor wrong as an answer: the function is only passed on there.
+    # Neither right nor wrong: the function is only passed on, or the source cannot tell.
     mentions: list[Site]
 
 
