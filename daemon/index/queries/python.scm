@@ -51,6 +51,7 @@
 ((call function: (_) @_name arguments: (argument_list . (_) @inner)) @instance (#match? @_name "^(\\w+\\.)?cast$"))
 (call function: (_) @callee arguments: [(argument_list) @arguments (generator_expression)]) @call
 (decorator [(identifier) (attribute)] @callee) @call
+((attribute object: (identifier) @_self attribute: (_) @_class) @this (#eq? @_self "self") (#eq? @_class "__class__"))
 (attribute object: (_) @object attribute: (_) @name) @member
 (attribute object: (string) @literal)
 (subscript value: (_) @inner subscript: (_) @argument) @index

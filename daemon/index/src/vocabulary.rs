@@ -15,6 +15,8 @@ const DECLARING: &[Word] = words!(
     fn fun func def function impl for this val var const
 );
 
+const HAS_TESTS: Word = Word::known("has tests");
+
 /// It may claim a name that the file lacks, and never denies one that it has.
 pub struct Vocabulary(BloomFilter<FxBuildHasher>);
 
@@ -37,10 +39,19 @@ impl Vocabulary {
             }
             let word = Word::of(&text[start..at]);
             found.insert(word);
+            // JavaScript's `#own`, and Ruby's `@own`, `empty?` and `save!`.
+            if start > 0 && matches!(text[start - 1], b'#' | b'@') {
+                found.insert(Word::of(&text[start - 1..at]));
+            } else if matches!(text.get(at), Some(b'?' | b'!')) {
+                found.insert(Word::of(&text[start..=at]));
+            }
             // C has no keyword before a function, and repeats `struct` at each use of one.
             let next = || text[at..].iter().take(2).find(|byte| **byte != b' ');
             if (follows_keyword && next() != Some(&b'*')) || (is_unindented && next() == Some(&b'(')) {
                 found.insert(declared(word));
+            }
+            if text[..start].last() != Some(&b'.') && begins_test(text, start, at) {
+                found.insert(HAS_TESTS);
             }
             follows_keyword = at - start <= "interface".len() && DECLARING.contains(&word);
         }
@@ -60,6 +71,11 @@ impl Vocabulary {
         self.mentions(declared(word))
     }
 
+    /// Tells a file of tests from one of their helpers.
+    pub fn has_tests(&self) -> bool {
+        self.mentions(HAS_TESTS)
+    }
+
     pub fn to_bytes(&self) -> Vec<u8> {
         self.0.iter().flat_map(u64::to_le_bytes).collect()
     }
@@ -71,6 +87,23 @@ impl Vocabulary {
 
     fn from_bits(bits: Vec<u64>) -> Self {
         Self(BloomFilter::from_vec(bits).hasher(FxBuildHasher).hashes(HASHES))
+    }
+}
+
+/// `test_total(`, `it "adds"`, `@Test` and `[Fact]`, with the name from `start` to `end`.
+fn begins_test(text: &[u8], start: usize, end: usize) -> bool {
+    match (text[..start].last(), &text[start..end], &text[end..]) {
+        (Some(b'@' | b'[' | b':'), name, _) => {
+            name.ends_with(b"Test")
+                || matches!(name, b"test" | b"Fact" | b"Theory" | b"TestCase" | b"TestMethod")
+        }
+        (_, b"it" | b"test" | b"specify", rest) => {
+            matches!(rest, [b'(' | b'.', ..] | [b' ', b'"' | b'\'', ..])
+        }
+        (_, [b't' | b'T', b'e' | b'E', b's' | b'S', b't' | b'T', ..], rest) => {
+            matches!(rest, [b'(' | b'\n' | b'\r', ..])
+        }
+        _ => false,
     }
 }
 

@@ -38,10 +38,10 @@ pub(crate) use words;
 
 /// Bytes past ASCII count as letters, so that no name is cut inside a character.
 pub fn is_name_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii()
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$') || !byte.is_ascii()
 }
 
-/// The runs of letters, digits and `_` in a text.
+/// The runs of letters, digits, `_` and `$` in a text.
 pub fn names_in(text: &str) -> impl DoubleEndedIterator<Item = &str> {
     text.split(|c: char| c.is_ascii() && !is_name_byte(c as u8)).filter(|name| !name.is_empty())
 }

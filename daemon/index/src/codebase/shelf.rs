@@ -22,7 +22,7 @@ pub struct File {
     pub language: Option<&'static Language>,
     pub scan: OnceLock<Scan>,
     /// The words of its name, and those of its whole path.
-    pub topics: OnceLock<(BTreeSet<String>, BTreeSet<String>)>,
+    pub topics: OnceLock<(BTreeSet<Word>, BTreeSet<Word>)>,
     is_test: OnceLock<bool>,
 }
 
@@ -87,6 +87,11 @@ impl File {
         let mut parts = self.path.parts().rev();
         let own = parts.next().and_then(|name| name.split(|byte| *byte == b'.').next()).unwrap_or_default();
         if matches!(own, b"__init__" | b"mod" | b"index") { parts.next().unwrap_or(own) } else { own }
+    }
+
+    /// Whether it stands for its folder, or its crate.
+    pub fn is_front(&self) -> bool {
+        matches!(self.path.file_name().split('.').next(), Some("__init__" | "index" | "lib" | "main" | "mod"))
     }
 
     pub fn folder(&self) -> RepoPath {

@@ -31,11 +31,17 @@ impl Graph<'_> {
 
         let parent = definition.parent.map(|def| DefId { def, ..id });
         let is_redecorated = |parent: DefId, now: FileId| {
-            let twins = self.now.twins(parent, now).into_iter();
-            twins.into_iter().any(|twin| {
-                self.now
-                    .with(twin, |it| it.traits.is_decorated && it.signature != outline[parent.def].signature)
-            })
+            let twins = self
+                .now
+                .twins(parent, now)
+                .into_iter()
+                .filter(|twin| self.now.kind(*twin) == outline[parent.def].kind);
+            outline[parent.def].kind.is_type()
+                && twins.into_iter().any(|twin| {
+                    self.now.with(twin, |it| {
+                        it.traits.is_decorated && it.signature != outline[parent.def].signature
+                    })
+                })
         };
         let is_from_trait = parent.is_some_and(|it| {
             outline[it.def].kind == Kind::Extension && !outline[it.def].supertypes.is_empty()
@@ -130,7 +136,7 @@ impl Graph<'_> {
         doubt: Option<&'static str>,
     ) -> Option<Breakage> {
         let basis = found.basis?;
-        let meaning = self.now.denote(found.file, found.reference.expression);
+        let meaning = self.now.value(found.file, found.reference.expression);
         let outline = self.code.outline(found.file);
         let is_bare = matches!(outline[found.reference.expression], Expression::Name(..));
         let gained_import = || {

@@ -105,14 +105,8 @@ impl Graph<'_> {
         let (rules, (home, _)) = (self.code.rules(importer), self.module_of(importer));
         // Tests are imported by nothing. A package's own front file and its modules import each other by design.
         let is_family = |module: &Module| {
-            let is_front = |file: FileId| {
-                matches!(
-                    self.code[file].path.file_name().split('.').next(),
-                    Some("__init__" | "mod" | "lib" | "main")
-                )
-            };
             rules.modules != Modules::Go
-                && is_front(module.1)
+                && self.code[module.1].is_front()
                 && home.is_within(&self.code[module.1].folder())
         };
         if self.code[importer].is_test() {

@@ -12,6 +12,7 @@ use super::likeness::Likeness;
 use crate::codebase::FileId;
 use crate::outline::{Def, Kind, Usage};
 use crate::resolve::DefId;
+use crate::word::Word;
 
 /// Calls between a test and a symbol. The longer way is tried only while no test has been found.
 const STEPS: (usize, usize) = (2, 6);
@@ -25,10 +26,14 @@ const FILES_LISTED: usize = 20;
 const TESTS_LISTED: usize = 100;
 /// So many files are each given a place before any has a second.
 const LEADING_FILES: usize = 5;
+/// So many are parsed for their tests, where no call leads from one.
+const NAMED_FILES: usize = 2;
 
 #[derive(Default)]
 struct TestFile {
     score: f64,
+    /// The name that it shares with the change.
+    name: Option<Word>,
     /// `None` stands for the file as a whole.
     tests: BTreeMap<Option<Def>, Tie>,
 }
@@ -80,9 +85,9 @@ impl Graph<'_> {
             }
         }
         files.values_mut().for_each(|file| file.score = 2.0 * file.score.sqrt());
-        for Likeness { file, score, reason } in self.likenesses(pairs, changes) {
+        for Likeness { file, score, reason, name } in self.likenesses(pairs, changes) {
             let known = files.entry(file).or_default();
-            known.score += score;
+            (known.score, known.name) = (known.score + score, name);
             if known.tests.is_empty() {
                 known.tests.insert(None, Tie { weight: 0.0, confidence: Confidence::Possible, reason });
             }
@@ -158,8 +163,7 @@ impl Graph<'_> {
         let definition = &outline[id.def];
         let parent = definition.parent.map(|parent| &outline[parent]);
         let is_in_trait = parent.is_some_and(|it| it.kind == Kind::Extension && !it.supertypes.is_empty());
-        let is_hook =
-            definition.own_name().starts_with("__") && definition.word != crate::word::Word::CONSTRUCTOR;
+        let is_hook = definition.own_name().starts_with("__") && definition.word != Word::CONSTRUCTOR;
         let is_wrapped = definition.traits.is_decorated && definition.kind != Kind::Property;
         is_in_trait
             || is_hook
@@ -167,13 +171,35 @@ impl Graph<'_> {
             || self.now.owners(id).into_iter().any(|it| self.now.lineage(it).is_open)
     }
 
+    fn tests_naming(&self, file: FileId, name: Option<Word>) -> Vec<Def> {
+        let Some(name) = name.filter(|_| self.code.take_in(&mut vec![file], &mut { READ_BYTES.0 }) == 0)
+        else {
+            return Vec::new();
+        };
+        let outline = self.code.outline(file);
+        let around =
+            outline.references_to(name).iter().flat_map(|reference| outline.outwards(reference.within));
+        around.filter(|def| self.is_test(DefId { file, def: *def })).collect()
+    }
+
     fn ranked(&self, files: BTreeMap<FileId, TestFile>) -> Vec<RelatedTest> {
-        let mut files: Vec<_> = files.into_iter().collect();
+        let has_tests = |(file, found): &(FileId, TestFile)| {
+            found.tests.keys().any(Option::is_some)
+                || self.code.vocabulary(*file).is_some_and(|names| names.has_tests())
+        };
+        let mut files: Vec<_> = files.into_iter().filter(has_tests).collect();
         files.sort_by(|(a, one), (b, other)| {
             other.score.total_cmp(&one.score).then_with(|| self.code[*a].path.cmp(&self.code[*b].path))
         });
         let mut all = Vec::new();
-        for (place, (file, TestFile { mut tests, .. })) in files.into_iter().take(FILES_LISTED).enumerate() {
+        for (place, (file, TestFile { mut tests, name, .. })) in
+            files.into_iter().take(FILES_LISTED).enumerate()
+        {
+            if place < NAMED_FILES && !tests.keys().any(Option::is_some) {
+                let reason = tests.get(&None).map(|tie| tie.reason.clone()).unwrap_or_default();
+                let tie = || Tie { weight: 0.0, confidence: Confidence::Possible, reason: reason.clone() };
+                tests.extend(self.tests_naming(file, name).into_iter().map(|test| (Some(test), tie())));
+            }
             if tests.len() > 1 {
                 tests.remove(&None);
             }

@@ -119,14 +119,15 @@ impl Graph<'_> {
         let module = crate::word::names_in(&String::from_utf8_lossy(self.code[origin].stem()))
             .next_back()
             .map(Word::of);
-        let mentions_module = |names: &Vocabulary| module.is_some_and(|module| names.mentions(module));
+        // A package's front file is imported as `..`, or under the package's name.
+        let is_front = self.code[origin].is_front();
+        let mentions_module =
+            |names: &Vocabulary| is_front || module.is_some_and(|module| names.mentions(module));
         let passes = |file: FileId, names: &Vocabulary| {
             self.code.is_live(file)
                 && match word {
-                    // Whoever imports these calls them what they like. `require('..')` names no module.
-                    Word::DEFAULT | Word::EXPORTS => {
-                        mentions_module(names) || self.code[origin].path.file_name().starts_with("index.")
-                    }
+                    // Whoever imports these calls them what they like.
+                    Word::DEFAULT | Word::EXPORTS => mentions_module(names),
                     _ => names.mentions(word) && (!is_alias || file == origin || mentions_module(names)),
                 }
         };
@@ -244,8 +245,11 @@ impl Graph<'_> {
             Value::Definition(..) => false,
             _ => is_member,
         });
-        let could_be_meant =
-            if is_bare { !is_member || self.code.rules(file).has_implicit_receiver } else { !is_nested };
+        let could_be_meant = match outline[reference.expression] {
+            Expression::Name(..) => !is_member || self.code.rules(file).has_implicit_receiver,
+            Expression::Injected(..) | Expression::Local(_) => false,
+            _ => !is_nested,
+        };
         (is_unresolved && could_be_meant && word == reference.word).then(|| found(None, true))?
     }
 

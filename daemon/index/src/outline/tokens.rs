@@ -34,8 +34,8 @@ impl Builder<'_> {
                 "?" => chain = chain.map(|result| self.add(Expression::Element(result))),
                 "self" | "Self" if !follows_dot => chain = within.map(|def| self.add(Expression::This(def))),
                 "await" | "!" => {}
-                _ if spelling.bytes().all(is_name_byte) || spelling == "$crate" => {
-                    let word = Word::of(spelling.trim_start_matches('$'));
+                _ if spelling.bytes().all(is_name_byte) => {
+                    let word = Word::of(if spelling == "$crate" { "crate" } else { spelling });
                     let expression = match follows_dot {
                         true => self.add(Expression::Member(chain.unwrap_or_default(), word)),
                         false => self.name(word, node, 0),

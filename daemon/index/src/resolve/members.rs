@@ -113,7 +113,10 @@ impl Resolver<'_> {
             true if PASSING.contains(&word) && !self.sees_removed => {
                 vec![Value::Loose(id).on(Basis::Element)]
             }
-            true if !lineage.is_open => Value::Missing.alone(),
+            // `Deref` lends methods to values, and nothing to the type itself.
+            true if !lineage.is_open || (receiver.is_none() && rules.modules == Modules::Cargo) => {
+                Value::Missing.alone()
+            }
             _ => found,
         }
     }
@@ -237,15 +240,13 @@ impl Resolver<'_> {
         if !(self.code.rules(general.file).is_structural && self.kind(general) == Kind::Interface) {
             return false;
         }
-        self.lineage(general).types.into_iter().all(|interface| {
+        let members_of = |interface: DefId| {
             let outline = self.code.outline(interface.file);
-            let mut methods = outline
-                .definitions
-                .iter()
-                .filter(|it| it.parent == Some(interface.def) && it.kind.is_callable());
-            methods.all(|method| {
-                self.of_type(particular, 0, method.word, None).iter().any(|it| it.definition().is_some())
-            })
-        })
+            let members = outline.definitions.iter().filter(|it| it.parent == Some(interface.def));
+            members.map(|member| member.word).collect::<Vec<_>>()
+        };
+        let has =
+            |word: Word| self.of_type(particular, 0, word, None).iter().any(|it| it.definition().is_some());
+        self.lineage(general).types.into_iter().flat_map(members_of).all(has)
     }
 }

@@ -14,6 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::manifests::Manifests;
 use crate::codebase::{Codebase, FileId};
+use crate::languages::Modules;
 use crate::outline::{Def, Definition, Ex, Expression, Kind, Reference, Usage};
 use crate::word::{Word, words};
 
@@ -347,6 +348,14 @@ impl<'a> Resolver<'a> {
                 let declared = if let Expression::Instance(of) = outline[returned] { of } else { returned };
                 if let (Expression::This(_), Some(receiver)) = (outline[declared], receiver) {
                     results = Value::Instance(receiver).alone();
+                }
+                // Before `class`, JavaScript made objects with a function whose name has a capital.
+                let is_capital = || outline[id.def].own_name().starts_with(char::is_uppercase);
+                if returned == Ex::default()
+                    && self.code.rules(id.file).modules == Modules::Node
+                    && is_capital()
+                {
+                    return vec![Value::Instance(id).on(Basis::Constructor)];
                 }
                 weakened(results, Basis::Result)
             }
