@@ -13,6 +13,7 @@ mod frozen;
 mod generated;
 mod git_agreement;
 mod git_states;
+mod impact;
 mod languages;
 mod layering;
 mod ledger;

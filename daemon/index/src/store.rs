@@ -2,8 +2,8 @@
 //!
 //! All of it can be made again. A fault here therefore costs time, and never fails a review.
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension};
@@ -55,8 +55,11 @@ impl Store {
     /// Says how many bytes that freed.
     pub fn clear(&self) -> u64 {
         let mut connection = self.connection.lock();
+        // Closing removes the write-ahead log, so that is counted first.
+        let size = files(&self.folder).flat_map(|file| file.metadata()).map(|file| file.len()).sum();
         *connection = None;
-        remove_files(&self.folder, |_| true)
+        remove_files(&self.folder, |_| true);
+        size
     }
 
     fn with_connection<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Option<T> {
@@ -82,11 +85,14 @@ impl Store {
     }
 }
 
-fn remove_files(folder: &Path, is_unwanted: impl Fn(&str) -> bool) -> u64 {
-    let remove = |entry: fs::DirEntry| -> io::Result<u64> {
-        let size = entry.metadata()?.len();
-        fs::remove_file(entry.path()).map(|()| size)
-    };
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.filter(|entry| is_unwanted(&entry.file_name().to_string_lossy())).flat_map(remove).sum()
+fn files(folder: &Path) -> impl Iterator<Item = fs::DirEntry> {
+    fs::read_dir(folder).into_iter().flatten().flatten()
+}
+
+fn remove_files(folder: &Path, is_unwanted: impl Fn(&str) -> bool) {
+    for file in files(folder).filter(|file| is_unwanted(&file.file_name().to_string_lossy())) {
+        if let Err(error) = fs::remove_file(file.path()) {
+            tracing::warn!(%error, "cannot remove a file of the code index");
+        }
+    }
 }

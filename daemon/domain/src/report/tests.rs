@@ -5,9 +5,9 @@ use std::sync::Arc;
 use proto::RunResult::{Cancelled, Error, Fail, Pass, Timeout};
 use proto::*;
 
+use crate::digest;
 use crate::review::Review;
 use crate::testing::bundle;
-use crate::{digest, roles};
 
 struct Story(Review);
 
@@ -23,7 +23,7 @@ impl Story {
     /// Every role has read everything and found nothing.
     fn covered(bundle: Bundle) -> Self {
         let read = |story: Self, role: Role| story.serve(role.as_str(), 1, 1).submit(role.as_str(), |_| ());
-        roles::all().into_iter().fold(Self::of(bundle), read)
+        bundle.roles.clone().into_iter().fold(Self::of(bundle), read)
     }
 
     fn then(mut self, act: Act) -> Self {

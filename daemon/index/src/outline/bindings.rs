@@ -149,7 +149,11 @@ impl<'a> Builder<'a> {
             definition.traits.is_public &= !name.starts_with('_');
             definition.traits.is_public |= mark.part(Capture::Public).is_some();
         }
-        self.scopes.bind(scope, word, Binding { declaration, origins: vec![origin], definition });
+        self.scopes.bind(
+            scope,
+            word,
+            Binding { declaration, origins: vec![origin], definition, is_item: kind == Kind::Import },
+        );
     }
 
     /// Of a declaration without its name, so that a renamed variable can be recognised.

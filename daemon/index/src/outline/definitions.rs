@@ -64,7 +64,11 @@ impl<'a> Builder<'a> {
             let (word, origins) =
                 (self.outline[def].word, vec![Origin::Known(self.add(Expression::Local(def)))]);
             let start = mark.node.start_byte();
-            self.scopes.bind(scope, word, Binding { declaration: start..start, origins, definition: None });
+            self.scopes.bind(
+                scope,
+                word,
+                Binding { declaration: start..start, origins, definition: None, is_item: true },
+            );
         }
         def
     }
@@ -129,6 +133,9 @@ impl<'a> Builder<'a> {
                 continue;
             };
             let (supertype, digest) = (self.expression(mark.node, 0), token_digest(self.text_of(mark.node)));
+            // Sought from inside, a supertype's name would first be sought among the members that it gives.
+            let outside = self.seen_from_outside(supertype, def);
+            let supertype = self.either([outside, supertype]);
             let definition = self.definition(def);
             definition.supertypes.push(supertype);
             definition.signature = definition.signature.then(digest);

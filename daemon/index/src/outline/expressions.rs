@@ -5,7 +5,8 @@ use tree_sitter::Node;
 
 use super::marks::{Capture, Mark};
 use super::scopes::Origin;
-use super::{Builder, Ex, Expression};
+use super::{Builder, Def, Ex, Expression};
+use crate::languages::Modules;
 use crate::word::{Word, is_name_byte};
 
 /// Deeper than this an expression is unknown, which keeps the recursion bounded.
@@ -122,7 +123,15 @@ impl<'a> Builder<'a> {
     }
 
     pub(super) fn name(&mut self, word: Word, node: Node, depth: usize) -> Ex {
-        let locals = self.scopes.locals(word, node);
+        let mut locals = self.scopes.locals(word, node);
+        // In `order::parse(order)`, the first is a module, which no variable hides.
+        let is_module = self.text.get(node.end_byte()..).is_some_and(|rest| rest.starts_with("::"));
+        if is_module
+            && self.rules.modules == Modules::Cargo
+            && self.text_of(node).starts_with(char::is_lowercase)
+        {
+            locals.retain(|local| self.scopes.bindings[*local].is_item);
+        }
         if locals.is_empty() {
             return self.add(Expression::Name(word, self.scopes.around(node).within));
         }
@@ -161,6 +170,19 @@ impl<'a> Builder<'a> {
             },
         };
         self.add(expression)
+    }
+
+    /// The same expression, as if it stood just outside a definition.
+    pub(super) fn seen_from_outside(&mut self, expression: Ex, def: Def) -> Ex {
+        let moved = match self.outline[expression] {
+            Expression::Name(word, within) if within == Some(def) => {
+                Expression::Name(word, self.outline[def].parent)
+            }
+            Expression::Member(of, word) => Expression::Member(self.seen_from_outside(of, def), word),
+            Expression::Index(of, arguments) => Expression::Index(self.seen_from_outside(of, def), arguments),
+            other => other,
+        };
+        self.add(moved)
     }
 
     /// `a.b`, `a::b` or `a\b`, after `start` if there is one.

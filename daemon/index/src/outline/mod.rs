@@ -267,7 +267,7 @@ impl Outline {
             }
             Expression::Local(def) => Some(self[def].word),
             Expression::Module(_) => Some(Word::EXPORTS),
-            Expression::Index(inner, _) => self.last_word(inner),
+            Expression::Index(inner, _) | Expression::Either(inner, _) => self.last_word(inner),
             _ => None,
         }
     }

@@ -43,6 +43,8 @@ pub struct Binding<'a> {
     pub origins: Vec<Origin<'a>>,
     /// Its definition, unless it is local.
     pub definition: Option<Def>,
+    /// Whether it is an import or a definition, or else a variable.
+    pub is_item: bool,
 }
 
 pub struct Scopes<'a> {

@@ -1,0 +1,211 @@
+//! What the native index makes of a change: its symbols, what it broke, its tests and its imports.
+
+use serde_json::Value;
+
+use crate::support::{Repo, column};
+
+type Files<'a> = &'a [(&'a str, &'a str)];
+
+/// An empty text deletes the file.
+fn changed(before: Files, edits: Files) -> Repo {
+    let repo = Repo::with(before);
+    for (path, text) in edits {
+        if text.is_empty() { repo.remove(path) } else { repo.write(path, text) }
+    }
+    repo
+}
+
+fn impact(repo: &Repo) -> Value {
+    repo.json(&["impact", &repo.prepare(&["--provider", "native"]).id])
+}
+
+/// `LEVEL rule path line`, leaving out the notes on untested code.
+#[track_caller]
+fn check(before: Files, edits: Files, expected: &[&str]) {
+    let report = changed(before, edits).json(&["review", "--provider", "native"]);
+    let mut found = column(&report["diagnostics"], &["level", "ruleId", "path", "line"]);
+    found.retain(|diagnostic| !diagnostic.contains("untested-change"));
+    assert_eq!(found, expected, "{:#}", report["diagnostics"]);
+}
+
+const CALLER: (&str, &str) = ("till.py", "from shop import total\n\ndef ring():\n    return total([])\n");
+const SHOP: (&str, &str) = ("shop.py", "def total(items):\n    return sum(items)\n");
+
+#[test]
+fn each_kind_of_change_is_told_apart() {
+    let before = "LIMIT = 1\ndef same(): return 1\ndef body(): return 1\ndef head(a): return 1\n\
+                  def old(): return 7\nclass Cart:\n    def kept(self): pass\n";
+    let after = "LIMIT = 2\nclass Cart:\n    def kept(self): pass\n\n    def more(self): pass\n\
+                 def body(): return 2\ndef head(a, b=0): return 1\ndef new(): return 7\ndef same(): return 1\n";
+    let impact = impact(&changed(&[("a.py", before)], &[("a.py", after)]));
+    assert_eq!(
+        column(&impact["symbols"], &["change", "name", "renamedTo/name", "isCompatible"]),
+        [
+            "REMOVED old new",
+            "SIGNATURE_CHANGED head true",
+            "BODY_CHANGED LIMIT",
+            "BODY_CHANGED body",
+            "ADDED Cart.more",
+            "ADDED new"
+        ]
+    );
+}
+
+#[test]
+fn what_is_gone_from_where_it_is_sought_is_an_error() {
+    let errors = ["ERROR removed-symbol-used till.py 1", "ERROR removed-symbol-used till.py 4"];
+    check(&[SHOP, CALLER], &[("shop.py", "def amount(items):\n    return sum(items)\n")], &errors);
+    check(&[SHOP, CALLER], &[("shop.py", "")], &errors);
+    check(&[SHOP, CALLER], &[("shop.py", ""), ("prices.py", SHOP.1)], &errors);
+}
+
+#[test]
+fn a_removal_that_something_makes_up_for_is_no_error() {
+    check(&[SHOP, CALLER], &[("shop.py", "from prices import total\n"), ("prices.py", SHOP.1)], &[]);
+    check(&[SHOP, CALLER], &[("shop.py", "total = sum\n")], &["WARNING signature-callers till.py 4"]);
+    check(&[SHOP, CALLER], &[("shop.py", "\n"), ("till.py", "from outside import total\ntotal([])\n")], &[]);
+    let warnings = ["WARNING removed-symbol-used till.py 1", "WARNING removed-symbol-used till.py 4"];
+    for dynamic in
+        ["def __getattr__(name):\n    return sum\n", "globals()['total'] = sum\n", "from outside import *\n"]
+    {
+        check(&[SHOP, CALLER], &[("shop.py", dynamic)], &warnings);
+    }
+
+    let inherited =
+        "class A:\n    def pay(self): pass\nclass B(A):\n    def pay(self): return 1\nB().pay()\n";
+    check(&[("a.py", inherited)], &[("a.py", &inherited.replace("def pay(self): return 1", "pass"))], &[]);
+    let (helper, user) =
+        ("package a\nfunc min(a, b int) int { return a }\n", "package a\nvar least = min(1, 2)\n");
+    check(
+        &[("a.go", helper), ("b.go", user)],
+        &[("a.go", "package a\n")],
+        &["WARNING removed-symbol-used b.go 2"],
+    );
+}
+
+#[test]
+fn a_call_that_no_longer_fits_is_an_error_and_one_left_untouched_a_warning() {
+    let with = |parameters| SHOP.1.replace("(items):", parameters);
+    check(&[SHOP, CALLER], &[("shop.py", &with("(items, tax):"))], &["ERROR signature-callers till.py 4"]);
+    check(&[SHOP, CALLER], &[("shop.py", &with("(prices):"))], &["WARNING signature-callers till.py 4"]);
+    check(&[SHOP, CALLER], &[("shop.py", &with("(items, tax=0):"))], &["NOTE signature-callers till.py 4"]);
+    check(
+        &[SHOP, CALLER],
+        &[("shop.py", &with("(items, tax):")), ("till.py", &CALLER.1.replace("[]", "[], 0"))],
+        &[],
+    );
+
+    let (cart, user) =
+        ("class Cart { Cart(int a) {} }\n", "class Gift extends Cart {\n Gift() { super(1); }\n}\n");
+    let edit = cart.replace("int a", "int a, int b");
+    check(
+        &[("Cart.java", cart), ("Gift.java", user)],
+        &[("Cart.java", &edit)],
+        &["ERROR signature-callers Gift.java 2"],
+    );
+}
+
+#[test]
+fn only_an_import_that_runs_at_load_closes_a_cycle() {
+    let before = [SHOP, CALLER, ("view.py", "import till\n")];
+    check(&before, &[("shop.py", &format!("import view\n{}", SHOP.1))], &["WARNING import-cycle shop.py 1"]);
+    check(&before, &[("shop.py", &format!("if TYPE_CHECKING:\n    import view\n{}", SHOP.1))], &[]);
+    check(&before, &[("shop.py", &format!("{}def late():\n    import view\n", SHOP.1))], &[]);
+
+    let before =
+        [("go.mod", "module m\n"), ("a/a.go", "package a\nimport _ \"m/b\"\n"), ("b/b.go", "package b\n")];
+    check(&before, &[("b/more.go", "package b\nimport _ \"m/a\"\n")], &["ERROR import-cycle b/more.go 2"]);
+    check(&before, &[("b/b_test.go", "package b_test\nimport _ \"m/a\"\n")], &[]);
+}
+
+#[test]
+fn tests_are_ranked_by_their_way_to_the_change_and_code_without_one_is_noted() {
+    let shop =
+        "def total(items):\n    return rate() * 1\ndef rate():\n    return 1\ndef lonely():\n    return 1\n";
+    let repo = changed(
+        &[
+            ("shop.py", shop),
+            CALLER,
+            ("tests/test_a.py", "from till import ring\ndef test_ring():\n    ring()\n"),
+            (
+                "tests/test_b.py",
+                "import shop\ndef test_total():\n    shop.total([])\ndef test_other():\n    pass\n",
+            ),
+            ("tests/test_c.py", "def test_unrelated():\n    pass\n"),
+        ],
+        &[(
+            "shop.py",
+            &shop.replace("* 1", "* 2").replace("lonely():\n    return 1", "lonely():\n    return 2"),
+        )],
+    );
+    let impact = impact(&repo);
+    assert_eq!(
+        column(&impact["tests"], &["path", "name", "reason"]),
+        [
+            "tests/test_b.py test_total it calls `total`",
+            "tests/test_a.py test_ring it calls `ring`, which leads to `total`"
+        ]
+    );
+    assert_eq!(column(&impact["callees"], &["name", "line", "symbol/name"]), ["rate 3 total"]);
+    let notes = column(&repo.json(&["report"])["diagnostics"], &["ruleId", "message"]);
+    assert_eq!(notes, ["untested-change No test was found to reach `lonely`"]);
+}
+
+#[test]
+fn a_constructor_is_called_through_its_class_and_the_subclasses_that_inherit_it() {
+    let cart = "class Cart:\n    def __init__(self):\n        self.size = 1\n";
+    let kinds = "from cart import Cart\nclass Gift(Cart): pass\nclass Own(Cart):\n    def __init__(self):\n        super().__init__()\n";
+    let user = ("use.py", "from kinds import Gift, Own\nGift()\nOwn()\n");
+    let repo =
+        changed(&[("cart.py", cart), ("kinds.py", kinds), user], &[("cart.py", &cart.replace('1', "2"))]);
+    assert_eq!(
+        column(&impact(&repo)["callers"], &["path", "line", "name"]),
+        ["kinds.py 5 Own.__init__", "use.py 2 <module>"]
+    );
+}
+
+#[test]
+fn names_with_sigils_are_found() {
+    let script = "class A {\n #own$() { return 1 }\n run() { this.#own$() }\n}\n";
+    let ruby = "class A\n  def ready?\n    1\n  end\nend\n";
+    let repo = changed(
+        &[("a.js", script), ("a.rb", ruby), ("b.rb", "A.new.ready?\n")],
+        &[("a.js", &script.replace('1', "2")), ("a.rb", &ruby.replace('1', "2"))],
+    );
+    assert_eq!(
+        column(&impact(&repo)["callers"], &["symbol/name", "path"]),
+        ["A.ready? b.rb", "A.#own$ a.js"]
+    );
+}
+
+#[test]
+fn source_that_loops_or_nests_without_end_still_gets_an_answer() {
+    let deep = format!("x = {}total([]){}\n", "(".repeat(3_000), ")".repeat(3_000));
+    let long = format!("y = total([]){}\n", ".a()".repeat(3_000));
+    let aliases: String = (1..2_000).map(|n| format!("a{n} = a{}\n", n - 1)).collect();
+    let odd = format!(
+        "from shop import total\nfrom b import *\na0 = total\n{aliases}a1999()\n{deep}{long}class A(B): pass\nA().total()\n"
+    );
+    let repo = changed(
+        &[SHOP, CALLER, ("a.py", &odd), ("b.py", "from a import *\nclass B(A): pass\nz = z.total()\n")],
+        &[("shop.py", &SHOP.1.replace("sum", "len"))],
+    );
+    assert!(column(&impact(&repo)["callers"], &["path", "line"]).contains(&"till.py 4".into()));
+}
+
+#[test]
+fn the_answer_is_the_same_from_a_stored_index_and_after_damage_to_it() {
+    let repo = changed(&[SHOP, CALLER], &[("shop.py", &SHOP.1.replace("sum", "len"))]);
+    let callers = || impact(&repo)["callers"].clone();
+    let first = callers();
+    assert_eq!(column(&first, &["name"]), ["ring"]);
+    repo.run(&["daemon", "stop"]);
+    assert_eq!(callers(), first);
+
+    repo.run(&["daemon", "stop"]);
+    let stored: Vec<_> =
+        std::fs::read_dir(repo.state().join("index")).unwrap().map(|file| file.unwrap().path()).collect();
+    assert!(!stored.is_empty());
+    stored.iter().for_each(|file| repo.write(file, "damaged ".repeat(1_000)));
+    assert_eq!(callers(), first);
+}
