@@ -98,8 +98,9 @@ impl Resolver<'_> {
             let members = self.own_members(*ancestor, word).into_iter();
             found.extend(members.map(|member| Value::Definition(member, receiver).on(basis)));
             // A subclass's `self.x = …` says less than the declaration that it inherits.
-            let is_settled =
-                found.iter().filter_map(|it| it.definition()).any(|it| self.kind(it) != Kind::Field);
+            // Nor does a removed member hide one that is inherited now.
+            let settles = |member: DefId| self.kind(member) != Kind::Field && self.code.is_live(member.file);
+            let is_settled = found.iter().filter_map(|it| it.definition()).any(settles);
             if is_settled && (!rules.has_overloads() || word == Word::CONSTRUCTOR) {
                 break;
             }
