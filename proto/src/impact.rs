@@ -157,6 +157,9 @@ pub struct NewImport {
     pub target: Option<RepoPath>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cycle: Option<Cycle>,
+    /// Where its file lay, if the import is new only to this folder.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub moved_from: Option<RepoPath>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

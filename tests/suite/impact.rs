@@ -4,10 +4,10 @@ use serde_json::Value;
 
 use crate::support::{Repo, column};
 
-type Files<'a> = &'a [(&'a str, &'a str)];
+pub type Files<'a> = &'a [(&'a str, &'a str)];
 
 /// An empty text deletes the file.
-fn changed(before: Files, edits: Files) -> Repo {
+pub fn changed(before: Files, edits: Files) -> Repo {
     let repo = Repo::with(before);
     for (path, text) in edits {
         if text.is_empty() { repo.remove(path) } else { repo.write(path, text) }
@@ -19,17 +19,8 @@ fn impact(repo: &Repo) -> Value {
     repo.json(&["impact", &repo.prepare(&["--provider", "native"]).id])
 }
 
-/// `LEVEL rule path line`, leaving out the notes on untested code.
-#[track_caller]
-fn check(before: Files, edits: Files, expected: &[&str]) {
-    let report = changed(before, edits).json(&["review", "--provider", "native"]);
-    let mut found = column(&report["diagnostics"], &["level", "ruleId", "path", "line"]);
-    found.retain(|diagnostic| !diagnostic.contains("untested-change"));
-    assert_eq!(found, expected, "{:#}", report["diagnostics"]);
-}
-
-const CALLER: (&str, &str) = ("till.py", "from shop import total\n\ndef ring():\n    return total([])\n");
-const SHOP: (&str, &str) = ("shop.py", "def total(items):\n    return sum(items)\n");
+pub const CALLER: (&str, &str) = ("till.py", "from shop import total\n\ndef ring():\n    return total([])\n");
+pub const SHOP: (&str, &str) = ("shop.py", "def total(items):\n    return sum(items)\n");
 
 #[test]
 fn each_kind_of_change_is_told_apart() {
@@ -49,73 +40,6 @@ fn each_kind_of_change_is_told_apart() {
             "ADDED new"
         ]
     );
-}
-
-#[test]
-fn what_is_gone_from_where_it_is_sought_is_an_error() {
-    let errors = ["ERROR removed-symbol-used till.py 1", "ERROR removed-symbol-used till.py 4"];
-    check(&[SHOP, CALLER], &[("shop.py", "def amount(items):\n    return sum(items)\n")], &errors);
-    check(&[SHOP, CALLER], &[("shop.py", "")], &errors);
-    check(&[SHOP, CALLER], &[("shop.py", ""), ("prices.py", SHOP.1)], &errors);
-}
-
-#[test]
-fn a_removal_that_something_makes_up_for_is_no_error() {
-    check(&[SHOP, CALLER], &[("shop.py", "from prices import total\n"), ("prices.py", SHOP.1)], &[]);
-    check(&[SHOP, CALLER], &[("shop.py", "total = sum\n")], &["WARNING signature-callers till.py 4"]);
-    check(&[SHOP, CALLER], &[("shop.py", "\n"), ("till.py", "from outside import total\ntotal([])\n")], &[]);
-    let warnings = ["WARNING removed-symbol-used till.py 1", "WARNING removed-symbol-used till.py 4"];
-    for dynamic in
-        ["def __getattr__(name):\n    return sum\n", "globals()['total'] = sum\n", "from outside import *\n"]
-    {
-        check(&[SHOP, CALLER], &[("shop.py", dynamic)], &warnings);
-    }
-
-    let inherited =
-        "class A:\n    def pay(self): pass\nclass B(A):\n    def pay(self): return 1\nB().pay()\n";
-    check(&[("a.py", inherited)], &[("a.py", &inherited.replace("def pay(self): return 1", "pass"))], &[]);
-    let (helper, user) =
-        ("package a\nfunc min(a, b int) int { return a }\n", "package a\nvar least = min(1, 2)\n");
-    check(
-        &[("a.go", helper), ("b.go", user)],
-        &[("a.go", "package a\n")],
-        &["WARNING removed-symbol-used b.go 2"],
-    );
-}
-
-#[test]
-fn a_call_that_no_longer_fits_is_an_error_and_one_left_untouched_a_warning() {
-    let with = |parameters| SHOP.1.replace("(items):", parameters);
-    check(&[SHOP, CALLER], &[("shop.py", &with("(items, tax):"))], &["ERROR signature-callers till.py 4"]);
-    check(&[SHOP, CALLER], &[("shop.py", &with("(prices):"))], &["WARNING signature-callers till.py 4"]);
-    check(&[SHOP, CALLER], &[("shop.py", &with("(items, tax=0):"))], &["NOTE signature-callers till.py 4"]);
-    check(
-        &[SHOP, CALLER],
-        &[("shop.py", &with("(items, tax):")), ("till.py", &CALLER.1.replace("[]", "[], 0"))],
-        &[],
-    );
-
-    let (cart, user) =
-        ("class Cart { Cart(int a) {} }\n", "class Gift extends Cart {\n Gift() { super(1); }\n}\n");
-    let edit = cart.replace("int a", "int a, int b");
-    check(
-        &[("Cart.java", cart), ("Gift.java", user)],
-        &[("Cart.java", &edit)],
-        &["ERROR signature-callers Gift.java 2"],
-    );
-}
-
-#[test]
-fn only_an_import_that_runs_at_load_closes_a_cycle() {
-    let before = [SHOP, CALLER, ("view.py", "import till\n")];
-    check(&before, &[("shop.py", &format!("import view\n{}", SHOP.1))], &["WARNING import-cycle shop.py 1"]);
-    check(&before, &[("shop.py", &format!("if TYPE_CHECKING:\n    import view\n{}", SHOP.1))], &[]);
-    check(&before, &[("shop.py", &format!("{}def late():\n    import view\n", SHOP.1))], &[]);
-
-    let before =
-        [("go.mod", "module m\n"), ("a/a.go", "package a\nimport _ \"m/b\"\n"), ("b/b.go", "package b\n")];
-    check(&before, &[("b/more.go", "package b\nimport _ \"m/a\"\n")], &["ERROR import-cycle b/more.go 2"]);
-    check(&before, &[("b/b_test.go", "package b_test\nimport _ \"m/a\"\n")], &[]);
 }
 
 #[test]

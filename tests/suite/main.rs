@@ -4,6 +4,7 @@
 
 mod bad_input;
 mod blame;
+mod breakage;
 mod context;
 mod daemon;
 mod endurance;
@@ -38,7 +39,9 @@ fn every_test_file_is_listed() {
     for file in std::fs::read_dir(support::project().join("tests/suite")).unwrap() {
         let name = file.unwrap().path().file_stem().unwrap().to_string_lossy().into_owned();
         assert!(
-            ["main", "samples"].contains(&name.as_str()) || name.starts_with('.') || listed.contains(&format!("mod {name};")),
+            ["main", "samples"].contains(&name.as_str())
+                || name.starts_with('.')
+                || listed.contains(&format!("mod {name};")),
             "add `mod {name};` to main.rs"
         );
     }

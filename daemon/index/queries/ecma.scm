@@ -10,23 +10,32 @@
 (variable_declarator
   name: (identifier) @name value: [(arrow_function) (function_expression) (generator_function)] @body) @function
 (variable_declarator name: (identifier) @name value: (class) @body) @type
-(variable_declarator name: (identifier) @name value: (object (method_definition))) @type
+(variable_declarator name: (identifier) @name
+  value: (object [(method_definition) (pair value: [(arrow_function) (function_expression)])])) @type
 (method_definition ["get" "set"] name: (_) @name) @property
 (method_definition name: (_) @name) @method
 (pair key: (property_identifier) @name value: [(arrow_function) (function_expression)] @body) @method
 (class_declaration name: (_) @name) @type
 (export_statement "default" @name value: [(arrow_function) (function_expression)] @body) @function
-(export_statement "default" @name value: [(class) (object (method_definition))] @body) @type
+(export_statement "default" @name
+  value: [(class) (object [(method_definition) (pair value: [(arrow_function) (function_expression)])])] @body) @type
 ((assignment_expression
   left: (member_expression object: (_) @_exports property: (_) @name)
   right: [(arrow_function) (function_expression)] @body) @function @public
   (#any-of? @_exports "exports" "module.exports" "module"))
-((assignment_expression left: (member_expression property: (_) @name) right: (class) @body) @type @public
+((assignment_expression left: (member_expression property: (_) @name)
+  right: [(class) (object [(method_definition) (pair value: [(arrow_function) (function_expression)])])] @body) @type @public
   (#eq? @name "exports"))
 (assignment_expression
   left: (member_expression
     object: [(identifier) @owner (member_expression object: (identifier) @owner)] property: (_) @name)
   right: [(arrow_function) (function_expression)] @body) @method
+; An object has the members of what it spreads.
+[(variable_declarator value: (object (spread_element) @supertype))
+ (assignment_expression right: (object (spread_element) @supertype))
+ (export_statement value: (object (spread_element) @supertype))]
+((assignment_expression left: (_) @_exports right: (object (spread_element) @open)) (#eq? @_exports "module.exports"))
+((arguments . (_) @open . (_)) (#any-of? @open "exports" "module.exports"))
 (export_statement declaration: (_) @public)
 (export_statement declaration: (lexical_declaration (variable_declarator) @public))
 (class_body (method_definition name: (property_identifier)) @public)

@@ -9,6 +9,9 @@
 (superclass (_) @supertype)
 [(super_interfaces (type_list (_) @supertype)) (extends_interfaces (type_list (_) @supertype))]
 (enum_declaration name: (_) @open)
+; Lombok writes members.
+([(annotation name: (_) @open) (marker_annotation name: (_) @open)]
+  (#match? @open "^(lombok\\.)?(Data|Value|Getter|Setter|With|Delegate|(Super)?Builder|\\w+ArgsConstructor)$"))
 (_ (modifiers "private")) @private
 [(annotation) (marker_annotation)] @decorator
 ([(annotation name: (_) @_name) (marker_annotation name: (_) @_name)] @test_decorator (#match? @_name "Test$"))

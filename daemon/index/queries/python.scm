@@ -25,6 +25,8 @@
 (assignment
   left: (attribute object: (identifier) @_self attribute: (_) @field) type: (_)? @annotation right: (_)? @value
   (#any-of? @_self "self" "cls"))
+([(pattern_list (attribute object: (identifier) @_self attribute: (_) @field))
+  (as_pattern_target (attribute object: (identifier) @_self attribute: (_) @field))] (#eq? @_self "self"))
 (named_expression name: (_) @variable value: (_) @value)
 (as_pattern . (_) @value alias: (_) @variable)
 (for_statement left: (_) @variable right: (_) @elements)

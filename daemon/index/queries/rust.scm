@@ -7,7 +7,6 @@
 (mod_item name: (_) @name body: (_)) @module
 (impl_item trait: (_) @supertype)
 (trait_item bounds: (trait_bounds (_) @supertype))
-((impl_item trait: (_) @_trait) @open (#match? @_trait "Deref"))
 (_ return_type: (_) @returns)
 (_ (visibility_modifier) @_visibility (#eq? @_visibility "pub")) @public
 (attribute_item) @decorator @ignore

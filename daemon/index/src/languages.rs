@@ -31,8 +31,6 @@ pub struct Rules {
     pub reopens_types: bool,
     /// Whether having an interface's methods is implementing it.
     pub is_structural: bool,
-    /// Whether a supertype from outside the repository may hide any number of members.
-    pub inherits_unseen: bool,
     pub is_public_by_default: bool,
     /// How far a private definition can be seen.
     pub private_reach: Reach,
@@ -67,7 +65,6 @@ const STATIC: Rules = Rules {
     has_extensions: true,
     reopens_types: false,
     is_structural: false,
-    inherits_unseen: true,
     is_public_by_default: true,
     private_reach: Reach::Anywhere,
     builtins: &[],
@@ -110,7 +107,6 @@ static NODE: Rules = Rules {
 static RUST: Rules = Rules {
     modules: Modules::Cargo,
     has_implicit_receiver: false,
-    inherits_unseen: false,
     is_public_by_default: false,
     builtins: words!(Option Result Box String Vec drop size_of matches assert_eq todo),
     ..STATIC

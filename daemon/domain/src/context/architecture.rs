@@ -41,7 +41,7 @@ fn layer_rule<'a>(assignment: &Assignment, rule: &LayerRule) -> Option<Offer<'a>
 }
 
 fn import<'a>(import: &NewImport) -> Offer<'a> {
-    let NewImport { path, line, module, target, cycle } = import;
+    let NewImport { path, line, module, target, cycle, .. } = import;
     let target = target.as_ref().map_or("outside the repository".into(), ToString::to_string);
     let cycle = cycle.as_ref().map(|cycle| {
         let harm = match cycle.harm {

@@ -35,12 +35,13 @@ pub(super) fn breaches(imports: &[NewImport], rules: &[LayerRule], observed: &mu
         let patterns: Vec<String> = rule.must_not_import.iter().cloned().chain(folders).collect();
         let forbidden = Patterns::validated(&patterns);
 
-        for NewImport { path, line, module, target, .. } in imports {
+        for NewImport { path, line, module, target, moved_from, .. } in imports {
             let is_forbidden = || match target {
                 Some(target) => forbidden.matches(target),
                 None => rule.must_not_import.iter().any(|name| is_in_module(module, name)),
             };
-            if bound.matches(path) && is_forbidden() {
+            let was_bound = moved_from.as_ref().is_some_and(|old| bound.matches(old));
+            if bound.matches(path) && !was_bound && is_forbidden() {
                 let target = target.as_ref().map(|target| format!(" ({target})")).unwrap_or_default();
                 let reason = rule.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
                 let message = format!("A layer rule forbids this file to import `{module}`{target}{reason}");

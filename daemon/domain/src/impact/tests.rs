@@ -34,6 +34,7 @@ fn broken(link: Link, doubt: Option<&str>) -> Link {
 
 fn import(path: &str, module: &str, target: Option<&str>) -> NewImport {
     NewImport {
+        moved_from: None,
         path: path.into(),
         line: 1,
         module: module.into(),

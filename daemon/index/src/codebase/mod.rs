@@ -15,7 +15,7 @@ use domain::gaps::listing;
 use domain::source::Source;
 use proto::limits::{INDEXED_FILE_BYTES, SEARCHED_BYTES};
 use proto::text::count;
-use proto::{RepoPath, Result, Warning, WarningCode};
+use proto::{ChangedFile, ObjectId, RepoPath, Result, Warning, WarningCode};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::shelf::{File, Shelf};
@@ -88,11 +88,14 @@ impl<'a> Codebase<'a> {
         id.0 >= self.base.files.len() || !self.is_live(id)
     }
 
+    pub fn change_of(&self, id: FileId) -> Option<&'a ChangedFile> {
+        let files = self.subject.files;
+        files.get(files.binary_search_by(|file| file.path.cmp(&self[id].path)).ok()?)
+    }
+
     /// The base's version of a changed file.
     pub fn earlier(&self, id: FileId) -> Option<FileId> {
-        let files = self.subject.files;
-        let index = files.binary_search_by(|file| file.path.cmp(&self[id].path)).ok()?;
-        self.in_base(files[index].base_path()).filter(|earlier| *earlier != id)
+        self.in_base(self.change_of(id)?.base_path()).filter(|earlier| *earlier != id)
     }
 
     fn changed_id(&self, index: usize) -> FileId {
@@ -223,8 +226,13 @@ impl<'a> Codebase<'a> {
     }
 
     pub fn text(&self, id: FileId) -> Source {
-        let bytes = (self.size(id) > 0).then(|| self.objects.read(&self[id].blob).ok()).flatten();
-        Source::new(&bytes.unwrap_or_default())
+        self.text_of(&self[id].blob)
+    }
+
+    /// Empty where it is too large, or cannot be read.
+    pub fn text_of(&self, blob: &ObjectId) -> Source {
+        let fits = self.objects.size(blob).is_ok_and(|size| size <= INDEXED_FILE_BYTES);
+        Source::new(&fits.then(|| self.objects.read(blob).ok()).flatten().unwrap_or_default())
     }
 
     /// Remembers a file that matters to the answer, if its outline is not whole.

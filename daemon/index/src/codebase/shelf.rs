@@ -13,7 +13,10 @@ use crate::vocabulary::Vocabulary;
 use crate::word::Word;
 
 /// They say where imports lead.
-const MANIFESTS: [&str; 5] = ["Cargo.toml", "go.mod", "jsconfig.json", "package.json", "tsconfig.json"];
+fn is_manifest(name: &str) -> bool {
+    matches!(name, "Cargo.toml" | "go.mod" | "jsconfig.json" | "package.json")
+        || (name.starts_with("tsconfig.") && name.ends_with(".json"))
+}
 
 pub struct File {
     pub path: RepoPath,
@@ -45,7 +48,7 @@ impl Shelf {
         let useful = regular.filter_map(|Entry { path, id, .. }| {
             let language = Language::of(&path);
             let (scan, topics, is_test) = Default::default();
-            (language.is_some() || MANIFESTS.contains(&&*path.file_name())).then_some(File {
+            (language.is_some() || is_manifest(&path.file_name())).then_some(File {
                 path,
                 blob: id,
                 language,

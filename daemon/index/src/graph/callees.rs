@@ -37,9 +37,7 @@ impl Graph<'_> {
         let mut links = Vec::new();
         for change in changes {
             let Some(mut calls) = calls.remove(&change.id) else { continue };
-            let files = self.code.subject.files;
-            let index = files.binary_search_by(|file| file.path.cmp(&change.symbol.symbol.id.path));
-            let hunks = index.map_or(&[][..], |index| &files[index].hunks);
+            let hunks = self.code.change_of(change.id.file).map_or(&[][..], |file| &file.hunks);
             calls.sort_by_cached_key(|call| {
                 let line = call.line as usize;
                 let next = hunks.partition_point(|hunk| hunk.candidate_line + hunk.added <= line);

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Graph;
 use crate::codebase::FileId;
-use crate::languages::Language;
+use crate::languages::{Language, Modules};
 use crate::outline::{Definition, Kind, Need};
 use crate::resolve::DefId;
 
@@ -58,7 +58,7 @@ pub struct Change {
     pub id: DefId,
     /// What it was in the base.
     pub earlier: Option<DefId>,
-    /// What moved with its file is a change only if something still seeks it in the old place.
+    /// What moved, or was only passed on, is a change only if something still seeks it in the old place.
     pub is_listed: bool,
 }
 
@@ -129,11 +129,12 @@ impl<'a> Graph<'a> {
             self.now.with(id, |it| it.parameters.iter().fold(it.signature, |all, it| all.then(it.digest)))
         };
         let whole = |id: DefId| head(id).then(self.now.with(id, |it| it.body));
-        for [mut before, mut after] in by_name.into_values() {
-            if pair.file.old_path.is_some() && !after.is_empty() {
-                let movable = before
-                    .iter()
-                    .filter(|id| self.now.with(**id, |it| it.parent.is_none() && it.owner.is_none()));
+        let is_public = |id: DefId| self.now.with(id, |it| it.traits.is_public);
+        changes.extend(self.dropped_imports(pair));
+        for (name, [mut before, mut after]) in by_name {
+            let home = |ids: &[DefId]| ids.first().map(|id| self.now.with(*id, |it| it.home));
+            if !after.is_empty() && (pair.file.old_path.is_some() || home(&before) != home(&after)) {
+                let movable = before.iter().filter(|_| !name.contains('.'));
                 changes.extend(movable.take(1).map(|id| {
                     let mut moved = self.change(SymbolChange::Removed, *id, None);
                     (moved.is_listed, moved.symbol.renamed_to) = (false, Some(self.symbol_id(after[0])));
@@ -141,14 +142,21 @@ impl<'a> Graph<'a> {
                 }));
             }
             // Overloads share a name, so they are paired by their text, then by their heads, then in order.
-            take_matching(&mut before, &mut after, whole);
+            let same = take_matching(&mut before, &mut after, whole).into_iter().map(|pair| (None, pair));
             let edited = take_matching(&mut before, &mut after, head)
                 .into_iter()
-                .map(|it| (SymbolChange::BodyChanged, it));
+                .map(|pair| (Some(SymbolChange::BodyChanged), pair));
             let reshaped = take_matching(&mut before, &mut after, |_| ())
                 .into_iter()
-                .map(|it| (SymbolChange::SignatureChanged, it));
-            changes.extend(edited.chain(reshaped).map(|(how, (old, new))| self.change(how, new, Some(old))));
+                .map(|pair| (Some(SymbolChange::SignatureChanged), pair));
+            for (how, (old, new)) in same.chain(edited).chain(reshaped) {
+                let how = if is_public(old) && !is_public(new) {
+                    Some(SymbolChange::SignatureChanged)
+                } else {
+                    how
+                };
+                changes.extend(how.map(|how| self.change(how, new, Some(old))));
+            }
             changes.extend(before.into_iter().map(|id| self.change(SymbolChange::Removed, id, None)));
             changes.extend(after.into_iter().map(|id| self.change(SymbolChange::Added, id, None)));
         }
@@ -161,6 +169,28 @@ impl<'a> Graph<'a> {
                 || !parent.is_some_and(|def| whole_types.contains(&DefId { def, ..change.id }))
         });
         changes
+    }
+
+    /// The repository's names that a module imported and no longer has, which others may have taken from it.
+    fn dropped_imports(&self, pair: &Pair) -> Vec<Change> {
+        let (Some(file), Some(after)) = (pair.before, pair.after) else { return Vec::new() };
+        if matches!(self.code.rules(file).modules, Modules::Go | Modules::Namespaces) {
+            return Vec::new();
+        }
+        let (old, new) = (self.code.outline(file), self.code.outline(after));
+        let dropped = old.all().filter(|(_, it)| {
+            it.kind == Kind::Import
+                && it.parent.is_none()
+                && !it.traits.is_local
+                && new.named(it.word).next().is_none()
+        });
+        let own = dropped
+            .filter(|(_, it)| self.now.denote(file, it.value).iter().any(|it| it.definition().is_some()));
+        own.map(|(def, _)| Change {
+            is_listed: false,
+            ..self.change(SymbolChange::Removed, DefId { file, def }, None)
+        })
+        .collect()
     }
 
     fn change(&self, how: SymbolChange, id: DefId, earlier: Option<DefId>) -> Change {
@@ -176,6 +206,7 @@ impl<'a> Graph<'a> {
                 let new = &outline[id.def];
                 let (kept, gained) = new.parameters.split_at(old.parameters.len().min(new.parameters.len()));
                 old.signature == new.signature
+                    && (new.traits.is_public || !old.traits.is_public)
                     && kept.iter().map(|it| it.digest).eq(old.parameters.iter().map(|it| it.digest))
                     && gained.iter().all(|it| it.need != Need::Required)
             })

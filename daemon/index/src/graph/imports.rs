@@ -36,7 +36,9 @@ impl Graph<'_> {
                 .iter()
                 .any(|hunk| (hunk.candidate_line..hunk.candidate_line + hunk.added).contains(&line))
         };
-        let added: Vec<&Import> = outline.imports.iter().filter(is_added).collect();
+        // In another folder, a file may be under other layer rules.
+        let has_moved = pair.file.base_path().parent() != pair.file.path.parent();
+        let added: Vec<&Import> = outline.imports.iter().filter(|it| has_moved || is_added(it)).collect();
         let old = earlier
             .iter()
             .filter(|_| !added.is_empty())
@@ -49,7 +51,9 @@ impl Graph<'_> {
             .filter_map(<[_]>::last)
         {
             let (target, is_deferred) = key(file, import);
-            if known.contains(&(target.clone(), false)) || !known.insert((target, is_deferred)) {
+            let moved_along = has_moved && !is_added(import);
+            let is_known = known.contains(&(target.clone(), false)) || !known.insert((target, is_deferred));
+            if is_known && !moved_along {
                 continue;
             }
             let target = self.imported(file, import).filter(|(path, _)| *path != self.module_of(file).0);
@@ -57,8 +61,12 @@ impl Graph<'_> {
                 path: self.code[file].path.clone(),
                 line: import.line as usize,
                 module: import.text.clone(),
-                cycle: target.clone().filter(|_| !is_deferred).and_then(|target| self.cycle(file, target)),
+                cycle: target
+                    .clone()
+                    .filter(|_| !is_deferred && !moved_along)
+                    .and_then(|target| self.cycle(file, target)),
                 target: target.map(|(path, _)| path),
+                moved_from: pair.file.old_path.clone().filter(|_| moved_along),
             });
         }
         new

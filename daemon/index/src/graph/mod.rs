@@ -1,11 +1,12 @@
 //! Answers a review's questions by walking from definitions to their uses, and back.
 
-mod breakage;
 mod callees;
 mod changes;
 mod imports;
 mod likeness;
 mod related;
+mod removals;
+mod signatures;
 mod uses;
 
 use std::cell::RefCell;
@@ -92,12 +93,13 @@ impl<'a> Graph<'a> {
     }
 
     fn add_links(&self, change: &Change, search: &Search, impact: &mut Impact) {
-        let doubt =
-            (change.symbol.change == SymbolChange::Removed).then(|| self.doubt_about_removal(change, search));
+        let is_broken =
+            change.symbol.change == SymbolChange::Removed && search.uses.iter().any(|it| it.basis.is_some());
+        let removal = is_broken.then(|| self.removal(change, search));
         for found in &search.uses {
-            let breakage = match &doubt {
-                Some(doubt) => self.use_of_removed(change, found, doubt.clone()),
-                None => self.misfit(change, found),
+            let breakage = match &removal {
+                Some(removal) => self.use_of_removed(change, found, removal),
+                None => self.shut_out(change, found).or_else(|| self.misfit(change, found)),
             };
             let list = match (found.basis, self.is_call(change.id, found)) {
                 (Some(_), true) => &mut impact.callers,

@@ -215,7 +215,8 @@ impl Graph<'_> {
         if let Some(direct) = direct {
             return found(
                 Some(direct.basis),
-                targets.iter().filter_map(function).any(|other| other != target),
+                resolver.kind(target) != Kind::Import
+                    && targets.iter().filter_map(function).any(|other| other != target),
             );
         }
         let (word, is_nested) =

@@ -40,17 +40,16 @@ impl<'a> Builder<'a> {
         let text = name.map_or("", |name| self.name_of(name));
         // `A::f` is defined outside `A`. A test's title may hold anything.
         let mut names = segments(text).filter(|_| mark.capture != Capture::Test).unwrap_or(vec![text]);
-        if kind == Kind::Extension {
-            names = vec![type_name(text)];
-        } else if let Some(owner) = mark.part(Capture::Owner) {
-            names.insert(0, type_name(self.text_of(owner)));
-        }
-
         let def = Def(self.outline.definitions.len() as u32);
         let scope = self.scopes.outside(mark.node, def);
-        self.define(&names, kind, scope, mark.node);
         let parent = self.scopes.get(scope).within.map(|parent| self.outline[parent].kind);
         let is_member = parent.is_some_and(Kind::has_members) && !self.scopes.get(scope).is_local;
+        if kind == Kind::Extension {
+            names = vec![type_name(text)];
+        } else if let Some(owner) = mark.part(Capture::Owner).filter(|_| !is_member) {
+            names.insert(0, type_name(self.text_of(owner)));
+        }
+        self.define(&names, kind, scope, mark.node);
         let definition = self.definition(def);
         definition.line = line_of(name.unwrap_or(mark.node));
         definition.traits.is_test = mark.capture == Capture::Test;
@@ -132,6 +131,9 @@ impl<'a> Builder<'a> {
             let Some(def) = self.scopes.around(mark.part(Capture::Body).unwrap_or(mark.node)).within else {
                 continue;
             };
+            if !self.outline[def].kind.has_members() {
+                continue;
+            }
             let (supertype, digest) = (self.expression(mark.node, 0), token_digest(self.text_of(mark.node)));
             // Sought from inside, a supertype's name would first be sought among the members that it gives.
             let outside = self.seen_from_outside(supertype, def);

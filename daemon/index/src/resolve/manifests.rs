@@ -76,10 +76,11 @@ impl Resolver<'_> {
 
     /// The `paths` and `baseUrl` of every configuration above a file, the nearest first.
     pub(super) fn path_aliases(&self, from: FileId) -> Vec<Root> {
-        let configs = self.code[from]
-            .folder()
-            .ancestors()
-            .flat_map(|it| ["tsconfig.json", "jsconfig.json"].map(|name| it.join(name)));
+        let all = ["tsconfig", "jsconfig"].into_iter().flat_map(|stem| self.code.with_stem(Word::of(stem)));
+        let is_above =
+            |it: &FileId| self.code.is_live(*it) && self.code[from].path.is_within(&self.code[*it].folder());
+        let mut configs: Vec<FileId> = all.filter(is_above).collect();
+        configs.sort_by_key(|config| std::cmp::Reverse(self.code[*config].path.parts().count()));
         let read = |config: FileId| {
             let options = json(self.code.text(config).text())?["compilerOptions"].take();
             let base = relative(&self.code[config].folder(), options["baseUrl"].as_str().unwrap_or("."))?;
@@ -89,7 +90,7 @@ impl Resolver<'_> {
                 .filter_map(|(alias, to)| Some((plain(alias), relative(&base, &plain(to[0].as_str()?))?)));
             Some(paths.chain(options["baseUrl"].as_str().map(|_| (String::new(), base.clone()))).collect())
         };
-        let configs = configs.filter_map(|path| self.file_at(&path));
+        let configs = configs.into_iter();
         configs
             .flat_map(|config| self.manifests.path_aliases.get(config, || read(config).unwrap_or_default()))
             .collect()

@@ -17,6 +17,15 @@ const PASSING: &[Word] = words!(
 const MEASURING: &[Word] =
     words!(Count Length count indexOf is_empty isEmpty join len length size to_string toString);
 
+/// Outside supertypes that give no members, or only those that any object may have.
+const PLAIN: &[Word] = words!(
+    ABC AsMut AsRef AutoCloseable Borrow Callable Clone Cloneable Closeable Comparable Copy Countable Debug
+    Default Deserialize Display Drop Eq From FromIterator FromStr Generic Hash IAsyncDisposable ICloneable
+    IComparable IDisposable IEquatable Index IndexMut Into IntoIterator IteratorAggregate JsonSerializable Mutex
+    Ord PartialEq PartialOrd Protocol RWMutex Runnable Send Serializable Serialize Sized Stringable Sync TryFrom
+    object
+);
+
 #[derive(Debug, Clone, Default)]
 pub struct Lineage {
     /// The type itself, then its supertypes in the order in which a member is sought.
@@ -105,16 +114,13 @@ impl Resolver<'_> {
                 break;
             }
         }
-        if self.sees_removed
-            && found.iter().filter_map(|it| it.definition()).any(|it| self.code.is_live(it.file))
-        {
-            found.retain(|it| it.definition().is_some_and(|it| self.code.is_live(it.file)));
-        }
+        let present = self.present(found.iter().filter_map(|it| it.definition()).collect());
+        found.retain(|it| it.definition().is_some_and(|it| present.contains(&it)));
         match found.is_empty() {
             true if PASSING.contains(&word) && !self.sees_removed => {
                 vec![Value::Loose(id).on(Basis::Element)]
             }
-            // `Deref` lends methods to values, and nothing to the type itself.
+            // Rust's traits lend methods to values. What they give a type itself has a few well-known names.
             true if !lineage.is_open || (receiver.is_none() && rules.modules == Modules::Cargo) => {
                 Value::Missing.alone()
             }
@@ -158,7 +164,11 @@ impl Resolver<'_> {
         let definition = &outline[id.def];
         match (definition.owner, definition.parent) {
             _ if definition.kind == Kind::Extension => Vec::new(),
-            (Some(_), _) => self.receivers(id),
+            // A C# extension method is also a member of the class that holds it.
+            (Some(_), parent) => {
+                let holder = parent.filter(|def| outline[*def].kind.is_type()).map(|def| DefId { def, ..id });
+                self.receivers(id).into_iter().chain(holder).collect()
+            }
             (None, Some(def)) if outline[def].kind.has_members() && !definition.traits.is_local => {
                 self.receivers(DefId { file: id.file, def })
             }
@@ -196,7 +206,8 @@ impl Resolver<'_> {
                 lineage.is_open |= is_open;
                 for supertype in supertypes {
                     let found = self.value(part.file, supertype);
-                    lineage.is_open |= !has_own(&found) && self.code.rules(id.file).inherits_unseen;
+                    let name = self.code.outline(part.file).last_word(supertype);
+                    lineage.is_open |= !has_own(&found) && !name.is_some_and(|name| PLAIN.contains(&name));
                     let direct = found.into_iter().filter_map(|it| it.definition().or(it.value.held_type()));
                     for inherited in direct.filter(|it| self.kind(*it).is_type()).map(|it| self.lineage(it)) {
                         // A base that two supertypes share comes after both.

@@ -89,7 +89,7 @@ impl<'a> Resolver<'a> {
     /// What a reference leads to. For a call that is what runs: the fitting overload, or a constructor.
     pub fn targets(&self, file: FileId, reference: &Reference) -> Meaning {
         let named = self.denote(file, reference.expression);
-        let Usage::Call(arguments) = reference.usage else { return named };
+        let Usage::Call(arguments) = reference.usage else { return self.without_replaced(named) };
         let mut called = each(self.callees(named.clone()), |callee| match callee {
             Value::Definition(of, _) if self.kind(of).is_type() => self.constructors(Value::Instance(of)),
             Value::Instance(_) | Value::Super(_) if reference.word == Word::CONSTRUCTOR => {
@@ -99,9 +99,11 @@ impl<'a> Resolver<'a> {
             _ => Vec::new(),
         });
         let fits = |found: &Found| arguments.is_none_or(|arguments| self.accepts(*found, arguments));
-        if called.iter().any(fits) {
+        let is_known = |found: &Found| found.definition().is_some();
+        if called.iter().any(|found| is_known(found) && fits(found)) {
             called.retain(fits);
         }
+        let mut called = self.without_replaced(called);
         // An override hides what it overrides.
         let owner = |found: &Found| found.definition().map(|id| self.with(id, |it| it.home));
         if self.code.rules(file).has_overloads()
@@ -114,6 +116,17 @@ impl<'a> Resolver<'a> {
         let is_named_too = |found: &Found| found.definition().is_none_or(|id| !self.kind(id).is_callable());
         called.extend(named.into_iter().filter(is_named_too));
         called
+    }
+
+    /// A removed overload is meant only where none that remains will do.
+    fn without_replaced(&self, mut meaning: Meaning) -> Meaning {
+        let is_live = |found: &Found| found.definition().is_some_and(|id| self.code.is_live(id.file));
+        if self.sees_removed && meaning.iter().any(is_live) {
+            meaning.retain(|found| {
+                is_live(found) || found.definition().is_none_or(|id| !self.kind(id).is_callable())
+            });
+        }
+        meaning
     }
 
     pub fn accepts(&self, callee: Found, arguments: u8) -> bool {

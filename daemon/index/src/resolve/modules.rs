@@ -43,10 +43,19 @@ impl Resolver<'_> {
             Modules::Python => self.python_module(from, text),
             Modules::Node => self.node_module(from, text),
             Modules::Cargo => return self.submodule(Value::File(from), Word::of(text)),
-            Modules::Go => within_roots(self.go_modules(), text).find_map(|path| self.folder(from, &path, 1)),
+            Modules::Go => self.go_package(from, text),
             Modules::Namespaces => self.included(from, text),
         };
         found.unwrap_or(Value::Outside).alone()
+    }
+
+    fn go_package(&self, from: FileId, text: &str) -> Option<Value> {
+        // With no `go.mod`, the repository's own import path is unknown.
+        let mut endings = text.match_indices('/').map(|(at, _)| RepoPath::from(&text[at + 1..]));
+        match self.go_modules() {
+            [] => endings.find_map(|path| self.folder(from, &path, 1)),
+            modules => within_roots(modules, text).find_map(|path| self.folder(from, &path, 1)),
+        }
     }
 
     fn python_module(&self, from: FileId, text: &str) -> Option<Value> {

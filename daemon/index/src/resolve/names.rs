@@ -134,7 +134,14 @@ impl Resolver<'_> {
         let named = definitions.flat_map(|id| Value::Definition(id, None).alone());
         each(named.collect(), |named| match named {
             Value::Definition(id, _) if self.kind(id) == Kind::Import => {
-                weakened(self.denote(id.file, self.with(id, |import| import.value)), Basis::Import)
+                let followed = self.denote(id.file, self.with(id, |import| import.value));
+                // What a module no longer passes on is missed as much as what it no longer defines.
+                let is_dropped = !self.code.is_live(id.file)
+                    && followed.iter().any(|it| it.definition().is_some_and(|it| self.code.is_live(it.file)));
+                weakened(
+                    [followed, if is_dropped { named.alone() } else { Vec::new() }].concat(),
+                    Basis::Import,
+                )
             }
             other => other.alone(),
         })
@@ -224,11 +231,12 @@ impl Resolver<'_> {
             && wildcards.any(|import| !has_own(&self.value(file, import.expression)))
     }
 
-    /// The candidate's, or failing that and where those are seen, the base's.
+    /// The candidate's, or failing that and where those are seen, the base's. Overloads are told apart at a call.
     pub(super) fn present(&self, mut all: Vec<DefId>) -> Vec<DefId> {
-        if !self.sees_removed || all.iter().any(|id| self.code.is_live(id.file)) {
-            all.retain(|id| self.code.is_live(id.file));
-        }
+        let has_live = all.iter().any(|id| self.code.is_live(id.file));
+        let is_overload =
+            |id: DefId| self.code.rules(id.file).has_overloads() && self.kind(id) == Kind::Function;
+        all.retain(|id| self.code.is_live(id.file) || (self.sees_removed && (!has_live || is_overload(*id))));
         all
     }
 

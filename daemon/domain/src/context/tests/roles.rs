@@ -105,8 +105,14 @@ fn architecture_gets_binding_rules_cycles_first_and_the_surface() {
         reason: None,
     };
     scene.bundle.baseline.config.layers = vec![rule("*.py"), rule("db/")];
-    let import =
-        NewImport { path: "cart.py".into(), line: 1, module: "os".into(), target: None, cycle: None };
+    let import = NewImport {
+        path: "cart.py".into(),
+        line: 1,
+        module: "os".into(),
+        target: None,
+        cycle: None,
+        moved_from: None,
+    };
     let cycle = Some(Cycle { through: vec!["web.py".into()], harm: CycleHarm::LoadOrder });
     scene.impact().imports = vec![
         import.clone(),
