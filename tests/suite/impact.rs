@@ -118,6 +118,22 @@ fn source_that_loops_or_nests_without_end_still_gets_an_answer() {
 }
 
 #[test]
+fn definitions_that_lead_back_to_themselves_or_on_and_on_leave_the_daemon_alive() {
+    let circle = "class A:\n    @property\n    def a(self): return self.b\n    @property\n    def b(self): return self.a\nA().a.total()\n";
+    let heirs: String = (1..5_000).map(|n| format!("class C{n}(C{}): pass\n", n - 1)).collect();
+    let (heirs, peeled) = (
+        format!("{heirs}C4999().total()\n"),
+        format!("def f():\n x = y\n{} x.total()\n", " x = x[0]\n".repeat(20_000)),
+    );
+    let repo = changed(
+        &[SHOP, ("a.py", circle), ("b.py", &heirs), ("c.py", &peeled)],
+        &[("shop.py", &SHOP.1.replace("sum", "len"))],
+    );
+    let possible = column(&impact(&repo)["possibleCallers"], &["path", "line"]);
+    assert!(possible.contains(&"a.py 6".into()) && possible.contains(&"b.py 5000".into()), "{possible:?}");
+}
+
+#[test]
 fn the_answer_is_the_same_from_a_stored_index_and_after_damage_to_it() {
     let repo = changed(&[SHOP, CALLER], &[("shop.py", &SHOP.1.replace("sum", "len"))]);
     let callers = || impact(&repo)["callers"].clone();

@@ -45,6 +45,10 @@ impl Vocabulary {
             } else if matches!(text.get(at), Some(b'?' | b'!')) {
                 found.insert(Word::of(&text[start..=at]));
             }
+            // Go ends a line with the dot, and begins the next with the member.
+            if matches!(text[..start], [.., b'.' | b'>' | b':'] | [.., b'\t']) {
+                found.insert(as_member(word));
+            }
             // C has no keyword before a function, and repeats `struct` at each use of one.
             let next = || text[at..].iter().take(2).find(|byte| **byte != b' ');
             if (follows_keyword && next() != Some(&b'*')) || (is_unindented && next() == Some(&b'(')) {
@@ -69,6 +73,11 @@ impl Vocabulary {
     /// A guess from the words around the name, good for finding a definition and not for ruling one out.
     pub fn declares(&self, word: Word) -> bool {
         self.mentions(declared(word))
+    }
+
+    /// Whether the name may follow a `.`, `->` or `::`.
+    pub fn selects(&self, word: Word) -> bool {
+        self.mentions(as_member(word))
     }
 
     /// Tells a file of tests from one of their helpers.
@@ -105,6 +114,10 @@ fn begins_test(text: &[u8], start: usize, end: usize) -> bool {
         }
         _ => false,
     }
+}
+
+fn as_member(word: Word) -> Word {
+    Word::CONSTRUCTOR.then(word)
 }
 
 fn declared(word: Word) -> Word {

@@ -98,6 +98,16 @@ impl<'a> Codebase<'a> {
         self.in_base(self.change_of(id)?.base_path()).filter(|earlier| *earlier != id)
     }
 
+    /// The candidate's version of a file of either side.
+    pub fn later(&self, id: FileId) -> Option<FileId> {
+        if self.is_live(id) {
+            return Some(id);
+        }
+        let path = &self[id].path;
+        let moved = || self.subject.files.iter().find(|file| file.old_path.as_ref() == Some(path));
+        self.in_candidate(path).or_else(|| self.in_candidate(&moved()?.path))
+    }
+
     fn changed_id(&self, index: usize) -> FileId {
         FileId(self.base.files.len() + index)
     }
@@ -192,7 +202,8 @@ impl<'a> Codebase<'a> {
         self.outlines.borrow().contains_key(&id)
     }
 
-    fn size(&self, id: FileId) -> u64 {
+    /// 0 for one that is too large to be parsed.
+    pub fn size(&self, id: FileId) -> u64 {
         self.scan(std::iter::once(id));
         let size = self[id].scan.get().map(|scan| scan.size);
         let size = size.or_else(|| self.objects.size(&self[id].blob).ok());
@@ -200,16 +211,16 @@ impl<'a> Codebase<'a> {
     }
 
     /// Outlines those of `files` that fit `allowance` bytes, in their order, and keeps only them.
-    /// One that is outlined already costs nothing. Says how many were left out.
-    pub fn take_in(&self, files: &mut Vec<FileId>, allowance: &mut u64) -> usize {
+    /// One that is outlined already costs nothing. Gives the others.
+    pub fn take_in(&self, files: &mut Vec<FileId>, allowance: &mut u64) -> Vec<FileId> {
         self.scan(files.iter().copied());
-        let before = files.len();
-        files.retain(|id| {
+        let is_too_much = |id: &mut FileId| {
             let cost = if self.is_loaded(*id) { 0 } else { self.size(*id) };
-            allowance.checked_sub(cost).map(|rest| *allowance = rest).is_some()
-        });
+            allowance.checked_sub(cost).map(|rest| *allowance = rest).is_none()
+        };
+        let left = files.extract_if(.., is_too_much).collect();
         self.load(files);
-        before - files.len()
+        left
     }
 
     /// For a file that an import or a name leads to. Past a limit that real code stays far below, it is unreadable.

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use domain::gaps::listing;
 use proto::limits::SEARCHED_BYTES;
-use proto::{ChangedFile, ChangedSymbol, FileKind, SymbolChange, Warning, WarningCode};
+use proto::{ChangedFile, ChangedSymbol, FileKind, SymbolChange, SymbolKind, Warning, WarningCode};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Graph;
+use super::uses::Effort;
 use crate::codebase::FileId;
 use crate::languages::{Language, Modules};
 use crate::outline::{Definition, Kind, Need};
@@ -15,6 +16,8 @@ use crate::resolve::DefId;
 
 /// Both sides of all changed files together.
 const COMPARED_BYTES: u64 = 2 * SEARCHED_BYTES;
+/// A name such as `get` stands in most files, and few of them say whose it is.
+const PATIENCE: u64 = 192 * 1024;
 
 /// Files with these endings hold no code that calls or is called.
 const INERT: &[&str] = &[
@@ -63,14 +66,15 @@ pub struct Change {
 }
 
 impl Change {
-    /// How much source may be read to find its uses.
-    pub fn allowance(&self) -> u64 {
+    /// The likelier that it breaks its users, the further they are sought.
+    pub fn effort(&self) -> Effort {
         match (self.symbol.change, self.symbol.symbol.kind) {
-            (SymbolChange::Removed, _) => SEARCHED_BYTES / 2,
-            (SymbolChange::Added, _) | (_, proto::SymbolKind::Variable | proto::SymbolKind::Type) => {
-                SEARCHED_BYTES / 32
+            (SymbolChange::Removed, _) if self.is_listed => Effort::thorough(SEARCHED_BYTES / 2),
+            (SymbolChange::SignatureChanged, SymbolKind::Function) => Effort::thorough(SEARCHED_BYTES / 4),
+            (SymbolChange::BodyChanged, SymbolKind::Function) => {
+                Effort { bytes: SEARCHED_BYTES / 4, patience: PATIENCE }
             }
-            _ => SEARCHED_BYTES / 4,
+            _ => Effort { bytes: SEARCHED_BYTES / 32, patience: PATIENCE / 2 },
         }
     }
 }

@@ -24,7 +24,7 @@ use rustc_hash::FxHashMap;
 
 use self::changes::Change;
 pub use self::changes::foreign_files;
-use self::uses::{Search, Use};
+use self::uses::{Effort, Search, Use};
 use crate::codebase::{Codebase, FileId};
 use crate::outline::{Def, Kind, Usage};
 use crate::resolve::{Basis, DefId, Resolver};
@@ -64,10 +64,7 @@ impl<'a> Graph<'a> {
 
         let (mut budget, mut unsearched) = (SEARCHED_BYTES, BTreeMap::new());
         for change in &mut changes[..searched] {
-            let share = budget.min(change.allowance());
-            let mut allowance = share;
-            let search = self.search(change.id, &mut allowance);
-            budget -= share - allowance;
+            let search = self.search_within(change.id, change.effort(), &mut budget);
             if search.files_left > 0 {
                 unsearched.insert(change.symbol.symbol.id.name.clone(), search.files_left);
             }
@@ -134,7 +131,7 @@ impl<'a> Graph<'a> {
             !self.code.vocabulary(*file).is_some_and(|names| names.declares(Word::of(own)))
         });
         let mut allowance = SEARCHED_BYTES / 4;
-        let mut files_left = self.code.take_in(&mut files, &mut allowance);
+        let mut files_left = self.code.take_in(&mut files, &mut allowance).len();
 
         let mut found = Vec::new();
         for file in files {
@@ -156,8 +153,9 @@ impl<'a> Graph<'a> {
             definitions: found.iter().map(|id| self.symbol(*id)).collect(),
             ..Sightings::default()
         };
+        let mut budget = SEARCHED_BYTES;
         for id in found.into_iter().filter(|_| with_callers) {
-            let search = self.search(id, &mut allowance);
+            let search = self.search_within(id, Effort::thorough(SEARCHED_BYTES), &mut budget);
             files_left = files_left.max(search.files_left);
             let listed = search.uses.iter().filter(|it| {
                 it.reference.usage != Usage::Import && (it.basis.is_some() || self.is_call(id, it))

@@ -9,6 +9,7 @@ use rustc_hash::FxHashSet;
 use super::Graph;
 use super::changes::{Change, Pair};
 use super::likeness::Likeness;
+use super::uses::Effort;
 use crate::codebase::FileId;
 use crate::outline::{Def, Kind, Usage};
 use crate::resolve::DefId;
@@ -111,10 +112,12 @@ impl Graph<'_> {
                 return (ties, false);
             }
             (visits, budget.visits) = (visits + 1, budget.visits.saturating_sub(usize::from(step > 0)));
-            let share = budget.bytes.min(READ_BYTES.0);
-            let mut allowance = share;
-            let search = self.search(id, &mut allowance);
-            budget.bytes -= share - allowance;
+            // With a test in hand, a few more are not worth much time.
+            let effort = Effort {
+                bytes: if has_tie { READ_BYTES.0 / 8 } else { READ_BYTES.0 },
+                patience: READ_BYTES.0 / 2,
+            };
+            let search = self.search_within(id, effort, &mut budget.bytes);
             is_exhausted &=
                 search.files_left == 0 && !self.code.has_unscanned() && !self.may_be_called_unseen(id);
 
@@ -172,7 +175,8 @@ impl Graph<'_> {
     }
 
     fn tests_naming(&self, file: FileId, name: Option<Word>) -> Vec<Def> {
-        let Some(name) = name.filter(|_| self.code.take_in(&mut vec![file], &mut { READ_BYTES.0 }) == 0)
+        let Some(name) =
+            name.filter(|_| self.code.take_in(&mut vec![file], &mut { READ_BYTES.0 }).is_empty())
         else {
             return Vec::new();
         };

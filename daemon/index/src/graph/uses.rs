@@ -11,10 +11,24 @@ use crate::languages::{Modules, Reach};
 use crate::outline::{Expression, Kind, Outline, Reference, Usage};
 use crate::resolve::{Basis, DefId, Found, Resolver, Value};
 use crate::vocabulary::Vocabulary;
-use crate::word::Word;
+use crate::word::{Word, is_name_byte, names_in};
 
 /// Aliases and subclasses that one search follows.
 const MOST_SPELLINGS: usize = 200;
+
+/// How much source a search may read, in bytes.
+#[derive(Clone, Copy)]
+pub struct Effort {
+    pub bytes: u64,
+    /// Of files with nothing but the name to recommend them, before it gives up for want of a sure use.
+    pub patience: u64,
+}
+
+impl Effort {
+    pub fn thorough(bytes: u64) -> Self {
+        Self { bytes, patience: bytes }
+    }
+}
 
 #[derive(Default)]
 pub struct Search {
@@ -23,6 +37,8 @@ pub struct Search {
     pub files: FxHashSet<FileId>,
     /// How many others may hold the name.
     pub files_left: usize,
+    spellings: Vec<Spelling>,
+    seen: FxHashSet<(FileId, Word)>,
 }
 
 pub struct Use {
@@ -44,53 +60,81 @@ struct Spelling {
 }
 
 impl Graph<'_> {
-    /// Reads at most `allowance` more bytes of source, and takes them from it.
-    pub(super) fn search(&self, target: DefId, allowance: &mut u64) -> Rc<Search> {
+    /// Takes what it reads from `budget`, which several searches share.
+    pub(super) fn search_within(&self, target: DefId, effort: Effort, budget: &mut u64) -> Rc<Search> {
+        let share = effort.bytes.min(*budget);
+        let mut effort = Effort { bytes: share, ..effort };
+        let search = self.search(target, &mut effort);
+        *budget -= share - effort.bytes;
+        search
+    }
+
+    fn search(&self, target: DefId, effort: &mut Effort) -> Rc<Search> {
         if let Some(known) = self.searches.borrow().get(&target) {
             return known.clone();
         }
         let resolver = if self.code.is_live(target.file) { &self.now } else { &self.with_removed };
-        let is_constructor = resolver.with(target, |it| it.word) == Word::CONSTRUCTOR;
-        let mut spellings = self.spellings(resolver, target);
-        let (mut search, mut seen) = (Search::default(), FxHashSet::default());
+        let mut search = Search { spellings: self.spellings(resolver, target), ..Search::default() };
         let mut next = 0;
-        while let Some(spelling) = spellings.get(next).copied().filter(|_| next < MOST_SPELLINGS) {
+        while let Some(spelling) = search.spellings.get(next).copied().filter(|_| next < MOST_SPELLINGS) {
             next += 1;
-            let mut files = self.files_with(spelling, target);
-            search.files_left += self.code.take_in(&mut files, allowance);
-            for file in files {
-                search.files.insert(file);
-                let outline = self.code.outline(file);
-                let words = [spelling.word].into_iter().chain(is_constructor.then_some(Word::CONSTRUCTOR));
-                for word in words.filter(|word| seen.insert((file, *word))) {
-                    let uses = outline
-                        .references_to(word)
-                        .iter()
-                        .filter_map(|it| self.judge(resolver, target, file, it));
-                    search.uses.extend(uses.filter(|found| found.basis.is_some() || !spelling.is_alias));
-                }
-                if !outline.was_read()
-                    || (outline.fault.is_some() && outline.references_to(spelling.word).is_empty())
-                {
-                    self.code.rely_on(file);
-                }
-                for alias in self.aliases(resolver, target, file, &outline, spelling.word) {
-                    if !spellings.contains(&alias) {
-                        spellings.push(alias);
-                    }
+            let (mut files, mut others) = self.files_with(spelling, target);
+            let left = self.code.take_in(&mut files, &mut effort.bytes);
+            files.iter().for_each(|file| self.search_file(resolver, target, *file, spelling, &mut search));
+            // The others are read by the armful, for as long as each gives a sure use.
+            while let Some(first) = others.first() {
+                let share = effort.bytes.min(effort.patience.max(self.code.size(*first)));
+                let before = search.uses.len();
+                let (mut files, mut unspent) = (others, share);
+                others = self.code.take_in(&mut files, &mut unspent);
+                effort.bytes -= share - unspent;
+                files
+                    .iter()
+                    .for_each(|file| self.search_file(resolver, target, *file, spelling, &mut search));
+                if search.uses[before..].iter().all(|found| found.basis.is_none()) {
+                    break;
                 }
             }
+            search.files_left += left.len() + others.len();
         }
-        search.files_left += spellings.len() - next;
+        search.files_left += search.spellings.len() - next;
         search.uses.extend(self.requests_for_fixture(target, &search.files));
         self.searches.borrow_mut().entry(target).or_insert(Rc::new(search)).clone()
     }
 
+    fn search_file(
+        &self,
+        resolver: &Resolver,
+        target: DefId,
+        file: FileId,
+        spelling: Spelling,
+        search: &mut Search,
+    ) {
+        search.files.insert(file);
+        let outline = self.code.outline(file);
+        // `super(…)` and `cls(…)` name no type.
+        let unnamed = resolver.with(target, |it| Some(it.word).filter(|word| *word == Word::CONSTRUCTOR));
+        for word in
+            [spelling.word].into_iter().chain(unnamed).filter(|word| search.seen.insert((file, *word)))
+        {
+            let uses =
+                outline.references_to(word).iter().filter_map(|it| self.judge(resolver, target, file, it));
+            search.uses.extend(uses.filter(|found| found.basis.is_some() || !spelling.is_alias));
+        }
+        if outline.fault.is_some() && outline.references_to(spelling.word).is_empty() {
+            self.code.rely_on(file);
+        }
+        for alias in self.aliases(resolver, target, file, &outline, spelling.word) {
+            if !search.spellings.contains(&alias) {
+                search.spellings.push(alias);
+            }
+        }
+    }
+
     /// How many files may hold its name.
     pub(super) fn commonness(&self, target: DefId) -> usize {
-        self.spellings(&self.with_removed, target)
-            .first()
-            .map_or(0, |first| self.files_with(*first, target).len())
+        let files = self.spellings(&self.with_removed, target).first().map(|it| self.files_with(*it, target));
+        files.map_or(0, |(promising, others)| promising.len() + others.len())
     }
 
     fn spellings(&self, resolver: &Resolver, target: DefId) -> Vec<Spelling> {
@@ -113,52 +157,57 @@ impl Graph<'_> {
         vec![Spelling { word, origin: target.file, reach, is_alias: false }]
     }
 
-    /// The likeliest first, in case that not all can be read.
-    fn files_with(&self, spelling: Spelling, target: DefId) -> Vec<FileId> {
+    /// The files that also name the target's type or module, and the others. In each the likeliest come first.
+    fn files_with(&self, spelling: Spelling, target: DefId) -> (Vec<FileId>, Vec<FileId>) {
         let Spelling { word, origin, reach, is_alias } = spelling;
-        let module = crate::word::names_in(&String::from_utf8_lossy(self.code[origin].stem()))
-            .next_back()
-            .map(Word::of);
+        let (outline, rules) = (self.code.outline(target.file), self.code.rules(target.file));
+        let definition = &outline[target.def];
+        let owner = definition.owner.and_then(|owner| outline.last_word(owner));
+        let owner = owner
+            .or(definition.parent.map(|parent| outline[parent].word))
+            .filter(|_| word == definition.word);
+        let is_member =
+            owner.is_some() && definition.parent.is_none_or(|parent| outline[parent].kind.has_members());
+        // A removed member's namesakes count too, and a fixture is asked for by its bare name.
+        let is_selected = is_member
+            && !rules.has_implicit_receiver
+            && self.code.is_live(target.file)
+            && !definition.traits.is_fixture
+            && definition.own_name().bytes().all(is_name_byte);
+
+        let module = names_in(&String::from_utf8_lossy(self.code[origin].stem())).next_back().map(Word::of);
+        let mentions_module = |names: &Vocabulary| module.is_some_and(|module| names.mentions(module));
         // A package's front file is imported as `..`, or under the package's name.
         let is_front = self.code[origin].is_front();
-        let mentions_module =
-            |names: &Vocabulary| is_front || module.is_some_and(|module| names.mentions(module));
         let passes = |file: FileId, names: &Vocabulary| {
+            let may_import = || file == origin || is_front || mentions_module(names);
             self.code.is_live(file)
                 && match word {
                     // Whoever imports these calls them what they like.
-                    Word::DEFAULT | Word::EXPORTS => mentions_module(names),
-                    _ => names.mentions(word) && (!is_alias || file == origin || mentions_module(names)),
+                    Word::DEFAULT | Word::EXPORTS => may_import(),
+                    _ if is_selected && file != origin => names.selects(word),
+                    _ => names.mentions(word) && (!is_alias || may_import()),
                 }
         };
         let mut files = match reach {
-            Reach::File => {
-                let files = self.code.subject.files;
-                let moved = files.iter().find(|file| file.old_path.as_ref() == Some(&self.code[origin].path));
-                return self
-                    .code
-                    .in_candidate(moved.map_or(&self.code[origin].path, |file| &file.path))
-                    .into_iter()
-                    .collect();
-            }
+            Reach::File => self.code.later(origin).into_iter().collect(),
             Reach::Folder => self.code.find_beside(origin, passes),
             Reach::Anywhere => self.code.find(origin, passes),
         };
-        let outline = self.code.outline(target.file);
-        let owner = outline[target.def].parent.map(|parent| outline[parent].word);
-        files.sort_by_cached_key(|file| {
-            let signs = self
-                .code
-                .vocabulary(*file)
-                .map(|names| (owner.is_some_and(|it| names.mentions(it)), mentions_module(names)));
-            Reverse((
-                self.code.is_touched(*file),
-                signs,
-                !self.code[*file].is_test(),
-                self.code.nearness(*file, origin),
-            ))
+        let signs = |file: FileId| {
+            let names = self.code.vocabulary(file);
+            let is_named = |names: &Vocabulary| match owner {
+                Some(owner) => names.mentions(owner),
+                // Where names are global, or the folder is the package, a caller need not name the file.
+                None => matches!(rules.modules, Modules::Namespaces | Modules::Go) || mentions_module(names),
+            };
+            let is_promising = self.code.is_touched(file) || names.is_some_and(is_named);
+            (is_promising, self.code.is_touched(file), names.is_some_and(mentions_module))
+        };
+        files.sort_by_cached_key(|it| {
+            Reverse((signs(*it), !self.code[*it].is_test(), self.code.nearness(*it, origin)))
         });
-        files
+        files.into_iter().partition(|file| signs(*file).0)
     }
 
     /// The other names that a file gives to what it knows as `word`.

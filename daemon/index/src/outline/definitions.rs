@@ -136,7 +136,7 @@ impl<'a> Builder<'a> {
             }
             let (supertype, digest) = (self.expression(mark.node, 0), token_digest(self.text_of(mark.node)));
             // Sought from inside, a supertype's name would first be sought among the members that it gives.
-            let outside = self.seen_from_outside(supertype, def);
+            let outside = self.seen_from_outside(supertype, def, 0);
             let supertype = self.either([outside, supertype]);
             let definition = self.definition(def);
             definition.supertypes.push(supertype);

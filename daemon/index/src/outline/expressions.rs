@@ -10,7 +10,7 @@ use crate::languages::Modules;
 use crate::word::{Word, is_name_byte};
 
 /// Deeper than this an expression is unknown, which keeps the recursion bounded.
-const DEEPEST: usize = 60;
+pub const DEEPEST: usize = 60;
 /// Of a union's or a list's items, as many are kept.
 const ALTERNATIVES: usize = 6;
 
@@ -173,13 +173,18 @@ impl<'a> Builder<'a> {
     }
 
     /// The same expression, as if it stood just outside a definition.
-    pub(super) fn seen_from_outside(&mut self, expression: Ex, def: Def) -> Ex {
+    pub(super) fn seen_from_outside(&mut self, expression: Ex, def: Def, depth: usize) -> Ex {
         let moved = match self.outline[expression] {
+            _ if depth > DEEPEST => Expression::Unknown,
             Expression::Name(word, within) if within == Some(def) => {
                 Expression::Name(word, self.outline[def].parent)
             }
-            Expression::Member(of, word) => Expression::Member(self.seen_from_outside(of, def), word),
-            Expression::Index(of, arguments) => Expression::Index(self.seen_from_outside(of, def), arguments),
+            Expression::Member(of, word) => {
+                Expression::Member(self.seen_from_outside(of, def, depth + 1), word)
+            }
+            Expression::Index(of, arguments) => {
+                Expression::Index(self.seen_from_outside(of, def, depth + 1), arguments)
+            }
             other => other,
         };
         self.add(moved)

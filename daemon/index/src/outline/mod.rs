@@ -261,13 +261,16 @@ impl Outline {
 
     /// The name by which a search for uses would come upon this expression.
     pub fn last_word(&self, expression: Ex) -> Option<Word> {
-        match self[expression] {
+        let unwrap = |outer: &Ex| match self[*outer] {
+            Expression::Index(inner, _) | Expression::Either(inner, _) => Some(inner),
+            _ => None,
+        };
+        match self[std::iter::successors(Some(expression), unwrap).take(8).last()?] {
             Expression::Name(word, _) | Expression::Member(_, word) | Expression::Injected(word, _) => {
                 Some(word)
             }
             Expression::Local(def) => Some(self[def].word),
             Expression::Module(_) => Some(Word::EXPORTS),
-            Expression::Index(inner, _) | Expression::Either(inner, _) => self.last_word(inner),
             _ => None,
         }
     }

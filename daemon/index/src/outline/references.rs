@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use tree_sitter::Node;
 
-use super::expressions::only_child;
+use super::expressions::{DEEPEST, only_child};
 use super::marks::{Capture, Mark, Regions};
 use super::{Builder, Ex, Expression, Reference, Usage, line_of};
 use crate::word::Word;
@@ -61,7 +61,7 @@ impl<'a> Builder<'a> {
         is_path: bool,
     ) {
         let (line, within) = (line_of(at), self.scopes.around(at).within);
-        loop {
+        for _ in 0..DEEPEST {
             let word = match self.outline[expression] {
                 Expression::This(_) | Expression::Super(_) => Some(Word::CONSTRUCTOR),
                 _ => self.outline.last_word(expression),

@@ -83,7 +83,7 @@ impl Resolver<'_> {
         match word {
             Word::DEFAULT if has_own(&main) => main,
             _ if word == Word::EXPORTS || !has_own(&main) => found,
-            _ => each(each(main, |main| self.contents(main, 0)), |main| match main {
+            _ => each(each(main, |main| self.contents(main)), |main| match main {
                 // An object literal lists its names, and the file has none of this one.
                 Value::Outside => found.clone(),
                 Value::File(other) => self.top_level(other, word),
@@ -199,7 +199,7 @@ impl Resolver<'_> {
     }
 
     pub fn lineage(&self, id: DefId) -> Lineage {
-        let known = self.lineages.get(id, || {
+        let trace = || {
             let mut lineage = Lineage { types: vec![id], is_open: false };
             for part in self.parts(id) {
                 let (supertypes, is_open) = self.with(part, |it| (it.supertypes.clone(), it.traits.is_open));
@@ -220,9 +220,14 @@ impl Resolver<'_> {
             lineage.is_open |= lineage.types.len() > ANCESTORS;
             lineage.types.truncate(ANCESTORS);
             lineage
-        });
+        };
+        let known = self.nested(|| self.lineages.get(id, trace));
         // While its supertypes are being looked up, a type has none.
-        if known.types.is_empty() { Lineage { types: vec![id], is_open: false } } else { known }
+        if known.types.is_empty() {
+            Lineage { types: vec![id], is_open: self.depth.get() > super::DEEPEST }
+        } else {
+            known
+        }
     }
 
     /// The type, and every other definition that can give it a supertype.

@@ -22,7 +22,7 @@ use crate::languages::Rules;
 use crate::outline::{Definition, Ex, Kind, Reference, Usage};
 use crate::word::Word;
 
-const DEEPEST: usize = 64;
+const DEEPEST: usize = 100;
 
 /// Remembers answers. A question that comes up while it is being answered gets the default.
 struct Memo<K, V>(RefCell<FxHashMap<K, V>>);
@@ -53,6 +53,7 @@ pub struct Resolver<'a> {
     pub pinned: FxHashSet<FileId>,
     depth: Cell<usize>,
     meanings: Memo<(FileId, Ex), Meaning>,
+    contents: Memo<Value, Meaning>,
     lineages: Memo<DefId, members::Lineage>,
     own_members: Memo<(DefId, Word), Vec<DefId>>,
     declarations: Memo<(*const Rules, Word), Vec<DefId>>,
@@ -62,7 +63,7 @@ pub struct Resolver<'a> {
 
 impl<'a> Resolver<'a> {
     pub fn new(code: &'a Codebase<'a>, sees_removed: bool) -> Self {
-        let (pinned, depth, meanings, lineages, own_members, declarations, packages, manifests) =
+        let (pinned, depth, meanings, contents, lineages, own_members, declarations, packages, manifests) =
             Default::default();
         Self {
             code,
@@ -70,6 +71,7 @@ impl<'a> Resolver<'a> {
             pinned,
             depth,
             meanings,
+            contents,
             lineages,
             own_members,
             declarations,
@@ -145,12 +147,18 @@ impl<'a> Resolver<'a> {
 
     /// What an expression names. A variable or a property stays itself, and an import is followed.
     pub fn denote(&self, file: FileId, expression: Ex) -> Meaning {
+        self.nested(|| self.meanings.get((file, expression), || self.work_out(file, expression)))
+    }
+
+    /// Every way in which resolution can come back to itself passes through here, or a long chain in the
+    /// reviewed code would overflow the stack.
+    fn nested<T: Default>(&self, work: impl FnOnce() -> T) -> T {
         if self.depth.get() > DEEPEST {
-            return Vec::new();
+            return T::default();
         }
         self.depth.update(|depth| depth + 1);
-        let meaning = self.meanings.get((file, expression), || self.work_out(file, expression));
+        let answer = work();
         self.depth.update(|depth| depth - 1);
-        meaning
+        answer
     }
 }

@@ -79,17 +79,18 @@ impl Resolver<'_> {
         if named.len() > 1 && !named.iter().all(is_function) {
             named.retain(|found| !is_function(found));
         }
-        each(named, |named| self.contents(named, 0))
+        each(named, |named| self.contents(named))
     }
 
-    pub(super) fn contents(&self, named: Value, depth: usize) -> Meaning {
+    pub(super) fn contents(&self, named: Value) -> Meaning {
         let Value::Definition(id, _) = named else { return named.alone() };
-        match self.with(id, |definition| (definition.kind, definition.value)) {
-            _ if depth > 8 => Vec::new(),
-            (Kind::Property, _) => self.result(named),
-            (Kind::Variable | Kind::Field, value) => {
-                each(self.denote(id.file, value), |held| self.contents(held, depth + 1))
-            }
+        let (kind, value) = self.with(id, |definition| (definition.kind, definition.value));
+        let held = || match kind {
+            Kind::Property => self.result(named),
+            _ => each(self.denote(id.file, value), |held| self.contents(held)),
+        };
+        match kind {
+            Kind::Property | Kind::Variable | Kind::Field => self.nested(|| self.contents.get(named, held)),
             _ => named.alone(),
         }
     }
@@ -99,9 +100,9 @@ impl Resolver<'_> {
         if named.iter().any(is_callable) {
             return named.into_iter().filter(is_callable).collect();
         }
-        let held = each(named, |named| self.contents(named, 0));
+        let held = each(named, |named| self.contents(named));
         each(held, |callee| match callee {
-            Value::File(file) => each(self.top_level(file, Word::EXPORTS), |main| self.contents(main, 0)),
+            Value::File(file) => each(self.top_level(file, Word::EXPORTS), |main| self.contents(main)),
             other => other.alone(),
         })
     }
