@@ -20,7 +20,7 @@ pub const READ_BYTES: u64 = 64 * MIB as u64;
 /// A source file that the code index reads. A larger one is a named gap.
 pub const INDEXED_FILE_BYTES: u64 = MIB as u64;
 /// Source that one review adds to the index of names. The next review goes on from there.
-pub const SCANNED_BYTES: u64 = 256 * MIB as u64;
+pub const SCANNED_BYTES: u64 = 96 * MIB as u64;
 /// Source that one review searches for callers, beside the changed files.
 pub const SEARCHED_BYTES: u64 = 16 * MIB as u64;
 /// Callers that an impact lists. More are counted.

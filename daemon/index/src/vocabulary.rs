@@ -8,6 +8,8 @@ use crate::word::{Word, is_name_byte, words};
 /// About one wrong "yes" in a thousand, each of which costs one needless parse.
 const BITS_PER_NAME: usize = 15;
 const HASHES: u32 = 8;
+/// A guess for ordinary source, so that the set of names seldom has to grow.
+const BYTES_PER_NAME: usize = 24;
 
 /// A name that follows one of these may be defined, or given more members, there.
 const DECLARING: &[Word] = words!(
@@ -22,7 +24,7 @@ pub struct Vocabulary(BloomFilter<FxBuildHasher>);
 
 impl Vocabulary {
     pub fn of(text: &[u8]) -> Self {
-        let mut found = FxHashSet::default();
+        let mut found = FxHashSet::with_capacity_and_hasher(text.len() / BYTES_PER_NAME, FxBuildHasher);
         let (mut at, mut follows_keyword, mut is_unindented) = (0, false, true);
         while at < text.len() {
             if !is_name_byte(text[at]) {

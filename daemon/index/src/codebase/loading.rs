@@ -1,7 +1,7 @@
 //! Gets files' vocabularies and outlines from the store or, on all cores, from their bytes.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::Ordering::Relaxed;
 
 use app::ports::Objects;
 use domain::classify;
@@ -16,40 +16,45 @@ use crate::vocabulary::Vocabulary;
 
 /// Files that are read between two writes to the store, and two looks at the budget.
 const BATCH: usize = 1024;
+const LARGE_BYTES: u64 = 256 * 1024;
 
 impl Codebase<'_> {
     /// Files late in the list stay without a vocabulary once this review has read its share.
     pub(super) fn scan(&self, wanted: impl Iterator<Item = FileId>) {
-        let unscanned: Vec<&File> =
+        let mut unscanned: Vec<&File> =
             wanted.map(|id| &self[id]).filter(|file| file.scan.get().is_none()).collect();
-        let key = |file: &File| file.blob.to_string();
         for batch in unscanned.chunks(BATCH) {
-            let stored = self.store.load(&batch.iter().map(|file| key(file)).collect::<Vec<_>>());
+            let stored = self.store.load(&batch.iter().map(|file| file.blob.to_string()).collect::<Vec<_>>());
             for (file, bytes) in batch.iter().zip(stored) {
                 if let Some((size, bits)) = bytes.as_deref().and_then(<[u8]>::split_first_chunk) {
-                    file.scan.get_or_init(|| Scan {
-                        size: u64::from_le_bytes(*size),
-                        vocabulary: Vocabulary::from_bytes(bits),
-                    });
+                    let (size, vocabulary) = (u64::from_le_bytes(*size), Vocabulary::from_bytes(bits));
+                    file.scan.get_or_init(|| Scan { size, vocabulary });
                 }
             }
-            if self.scanned_bytes.get() >= SCANNED_BYTES {
-                continue;
+        }
+        // Large files are mostly generated, and one of them costs as much as hundreds of others.
+        for largest in [LARGE_BYTES, u64::MAX] {
+            unscanned.retain(|file| file.scan.get().is_none());
+            for batch in
+                unscanned.chunks(BATCH).take_while(|_| self.scanned_bytes.load(Relaxed) < SCANNED_BYTES)
+            {
+                let read = &self.scanned_bytes;
+                let made = self.in_parallel(batch, |objects, file| {
+                    let size = objects.size(&file.blob).ok().filter(|size| *size <= largest)?;
+                    if size > LARGE_BYTES && read.load(Relaxed) >= SCANNED_BYTES {
+                        return None;
+                    }
+                    let bytes = if size <= TEXT_BYTES { Some(objects.read(&file.blob).ok()?) } else { None };
+                    let text =
+                        bytes.as_deref().map(|all| all.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(all));
+                    read.fetch_add(text.map_or(0, |text| text.len() as u64), Relaxed);
+                    let vocabulary = text.filter(|text| classify::has_lines(text)).map(Vocabulary::of);
+                    let bits = vocabulary.as_ref().map(Vocabulary::to_bytes).unwrap_or_default();
+                    file.scan.get_or_init(|| Scan { size, vocabulary });
+                    Some((file.blob.to_string(), [&size.to_le_bytes()[..], &bits].concat()))
+                });
+                self.save(made.into_iter().flatten().collect());
             }
-            let read = AtomicU64::new(0);
-            let new: Vec<&File> = batch.iter().copied().filter(|file| file.scan.get().is_none()).collect();
-            let made = self.in_parallel(&new, |objects, file| {
-                let size = objects.size(&file.blob).ok()?;
-                let bytes = if size <= TEXT_BYTES { objects.read(&file.blob).ok()? } else { vec![0] };
-                read.fetch_add(bytes.len() as u64, Ordering::Relaxed);
-                let text = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&bytes);
-                let vocabulary = classify::has_lines(text).then(|| Vocabulary::of(text));
-                let scan = file.scan.get_or_init(|| Scan { size, vocabulary });
-                let bits = scan.vocabulary.as_ref().map(Vocabulary::to_bytes).unwrap_or_default();
-                Some((key(file), [&size.to_le_bytes()[..], &bits].concat()))
-            });
-            self.scanned_bytes.update(|before| before + read.into_inner());
-            self.save(made.into_iter().flatten().collect());
         }
     }
 

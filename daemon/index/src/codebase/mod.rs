@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 use std::ops::Index;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use app::ports::{Entry, Objects, Subject};
 use domain::gaps::listing;
@@ -41,7 +42,7 @@ pub struct Codebase<'a> {
     outlines: RefCell<FxHashMap<FileId, Arc<Outline>>>,
     /// Stored outlines count too, so that an answer does not depend on earlier reviews.
     outlined_bytes: Cell<u64>,
-    scanned_bytes: Cell<u64>,
+    scanned_bytes: AtomicU64,
     unscanned: RefCell<BTreeSet<FileId>>,
     unparsed: RefCell<BTreeSet<FileId>>,
 }
