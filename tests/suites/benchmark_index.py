@@ -138,8 +138,8 @@ def index() -> None:
         row(f"{title}, CPU", [cpu, peer_cpu])
         row(f"{title}, peak memory", [peak, peer_peak], "MB")
         row(f"{title}, index", [stored, size(Path(data) / "graph")], "MB")
-        samples = []
-        for files in later:
+
+        def next_review(files: list[Path]) -> tuple[float, float]:
             # Before the edits, since the daemon's watcher already works on them.
             before = settled_cpu(pid)
             # Every round reviews five files, and not the earlier rounds' as well.
@@ -147,11 +147,14 @@ def index() -> None:
             edit_python(files)
             cpu = client_cpu(own, django) + settled_cpu(pid) - before
             steps = ("update", "detect-changes")
-            samples.append((cpu, sum(peer(s, "--base", "HEAD")[0] for s in steps)))
-        row(
-            "Next `review` ÷ CRG's `update` and `detect-changes`, CPU",
-            [statistics.median(column) for column in zip(*samples)],
-        )
+            return cpu, sum(peer(step, "--base", "HEAD")[0] for step in steps)
+
+        for which, rounds in (("the same", [first] * ROUNDS), ("other", later)):
+            samples = [next_review(files) for files in rounds]
+            row(
+                f"Next `review`, {which} five files ÷ CRG's two commands, CPU",
+                [statistics.median(column) for column in zip(*samples)],
+            )
 
 
 def edit_c(folder: Path, count: int) -> None:

@@ -58,6 +58,17 @@ conda_env() {
     echo "$folder $*" >"$folder/installed"
 }
 
+# npm_env NAME PACKAGE...: installs these packages in $OUTSIDE/NAME.
+npm_env() {
+    local folder=$OUTSIDE/$1
+    shift
+    [[ -f $folder/installed && $(<"$folder/installed") == "$*" ]] && return
+    need node nodejs
+    need npm
+    npm install --silent --ignore-scripts --no-audit --no-fund --prefix "$folder" "$@"
+    echo "$*" >"$folder/installed"
+}
+
 # Puts agent-review and agent-reviewd first on PATH: those in AGENT_REVIEW_BIN, or a new build.
 use_binaries() {
     local folder=${AGENT_REVIEW_BIN-} program
