@@ -48,5 +48,15 @@ pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// Rises only when a client of the previous number could not work with this daemon.
 pub const PROTOCOL_VERSION: u32 = 1;
 
+/// The roles of every review, in the order in which reports list them.
+pub const BUILT_IN_ROLES: [&str; 4] = ["correctness", "security", "architecture", "test"];
+
+/// The tools that an MCP server lists when it is bound to a role.
+pub const REVIEWER_TOOLS: [&str; 4] =
+    ["get_review_context", "submit_findings", "run_evidence", "get_review_status"];
+
+/// An MCP request beside the tools. Its reply is the server's `socket`, and the `pid` of the daemon there, if any.
+pub const DAEMON_REQUEST: &str = "agent-review/daemon";
+
 /// The `schemaVersion` of bundles and reports.
 pub const SCHEMA_VERSION: &str = "1.0";

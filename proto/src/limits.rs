@@ -7,6 +7,8 @@ const MIB: usize = 1024 * KIB;
 pub const REQUEST_BYTES: usize = 4 * MIB;
 /// One configuration file.
 pub const CONFIG_BYTES: usize = 256 * KIB;
+/// A host's settings file, or a Git hook, that `setup` edits.
+pub const HOST_FILE_BYTES: u64 = 32 * MIB as u64;
 
 /// Changed files in one review.
 pub const CHANGED_FILES: usize = 50_000;

@@ -150,6 +150,10 @@ codes! {
         BACKUP_FAILED: "The backup's folder is not empty, or could not be written.",
         DAEMON_BUSY: "Changes were being frozen the whole time that `gc` waited. Nothing was removed.",
         SERVICE_FAILED: "The service's file could not be written, or the service manager refused it.",
+        CONFIRMATION_NEEDED: "`setup` has no terminal to ask at, and `--yes` was not given.",
+        FILE_LEFT_ALONE: "`setup` could not parse or write a file, or the file is not its own. The rest was done.",
+        SETUP_FAILED: "`setup` has no place to write to.",
+        ARCHIVER_NOT_FOUND: "The link `ar` was called as the archiver, and `PATH` has no other `ar`.",
         INTERNAL: "A bug.",
     }
 }

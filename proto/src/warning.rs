@@ -41,6 +41,7 @@ codes! {
         DEPENDENCIES_NOT_FROZEN: "Installed dependencies came from the working tree.",
         LOCK_FILES_DIFFER: "The sides, the working tree and what is installed do not all agree on the dependencies.",
         WATCHER_UNAVAILABLE: "The watcher lost track, or the watch limit is used up, so the working tree was scanned.",
+        ROLES_SHARED_CONVERSATION: "Roles were submitted over an MCP server that is bound to none, so they were not kept apart.",
         FINDING_MOVED: "A finding's quote stood at another line, and the finding was moved there.",
         FINDINGS_NOT_CARRIED: "The code under findings of the earlier review has changed, so a re-review left them behind.",
         COVERAGE_NOT_CARRIED: "The requirement, the criteria or the policies differ from the earlier review's, so every file is served again.",

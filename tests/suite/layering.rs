@@ -14,7 +14,8 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("server", &["proto", "home", "domain", "app", "adapters", "index"]),
     ("rpc", &["proto", "home"]),
     ("mcp", &["proto", "rpc"]),
-    ("cli", &["proto", "home", "rpc", "mcp"]),
+    ("hosts", &["proto", "home"]),
+    ("cli", &["proto", "home", "rpc", "mcp", "hosts"]),
 ];
 
 const WITHOUT_IO: [&str; 3] = ["proto", "domain", "app"];

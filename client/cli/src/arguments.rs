@@ -5,12 +5,14 @@ use std::str::FromStr;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use hosts::{GitHook, HOSTS, Host};
 use proto::method::Collect;
 use proto::{Provider, Scope, Severity, Side, Sides};
 use strum::VariantNames;
 
 const AFTER_HELP: &str = "\
 Examples:
+  agent-review setup                   Set up this project for the coding agents that you use
   agent-review review                  Check your uncommitted work or, with none, your branch
   agent-review review --scope commit   Check the last commit
   agent-review report --format markdown
@@ -45,6 +47,8 @@ impl Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Set up the configuration, and the review tools in your coding agents
+    Setup(Setup),
     /// Freeze a change, run its checks and print the report, in one step
     Review {
         #[command(flatten)]
@@ -107,7 +111,7 @@ pub enum Command {
         #[arg(long, conflicts_with = "yes")]
         revoke: bool,
     },
-    /// Say which sandbox and limits commands get on this machine, and how to get more
+    /// Say which sandbox and limits commands get on this machine, and try each host's MCP servers
     Doctor {
         /// Also try each of the repository's commands on HEAD
         #[arg(long)]
@@ -233,9 +237,54 @@ pub enum Command {
         #[arg(long)]
         role: Option<String>,
     },
+    /// What Git and coding hosts call, once `setup` has told them to
+    #[command(subcommand)]
+    Hook(HookCommand),
     /// Start, stop or look at the daemon; any other command starts it when needed
     #[command(subcommand)]
     Daemon(DaemonCommand),
+}
+
+#[derive(Args)]
+pub struct Setup {
+    /// Do not ask. It does not trust the configuration
+    #[arg(long, short)]
+    pub yes: bool,
+    /// Only this host, installed or not; repeatable [default: those that are installed]
+    #[arg(long = "host", value_name = "HOST", value_parser = host(), value_delimiter = ',', ignore_case = true)]
+    pub hosts: Vec<&'static Host>,
+    /// For all your projects, in your own folders
+    #[arg(long)]
+    pub user: bool,
+    /// Check each commit or each push, beside the hooks that are there; repeatable
+    #[arg(long = "git-hook", value_name = "HOOK", value_parser = choice::<GitHook>(), value_delimiter = ',', ignore_case = true, conflicts_with = "user")]
+    pub git_hooks: Vec<GitHook>,
+    /// Link the short name `ar`, which hands any call that is not ours to the archiver
+    #[arg(long)]
+    pub link_ar: bool,
+    /// Show the diff, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Exit with 1 if nothing is set up, or a file is not as setup would leave it
+    #[arg(long, conflicts_with = "remove")]
+    pub check: bool,
+    /// Take out what setup put in, and nothing else
+    #[arg(long)]
+    pub remove: bool,
+}
+
+#[derive(Subcommand)]
+pub enum HookCommand {
+    /// Check the staged change; exit with 1 on a negative verdict, and with 0 on an error
+    PreCommit,
+    /// The same for each branch that Git lists on standard input
+    PrePush,
+    /// Deny a reviewer every tool but its own
+    PreTool {
+        /// Whose protocol standard input and output follow
+        #[arg(long, value_parser = ["codex"])]
+        host: String,
+    },
 }
 
 #[derive(Args)]
@@ -381,6 +430,11 @@ pub enum Format {
     Terminal,
     Json,
     Markdown,
+}
+
+fn host() -> impl TypedValueParser<Value = &'static Host> {
+    PossibleValuesParser::new(HOSTS.iter().map(|host| host.name))
+        .try_map(|name| Host::named(&name).ok_or("no such host"))
 }
 
 /// One of a wire enum's names, which `--help` then lists.

@@ -1,12 +1,24 @@
-//! Files that the user names on the command line.
+//! What the user gives: answers at a terminal, and files named on the command line.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, IsTerminal, Read};
 use std::path::Path;
 
 use proto::limits::REQUEST_BYTES;
 use proto::{Code, Problem, Result};
 use serde_json::Value;
+
+use crate::output::Output;
+
+pub fn is_interactive() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+pub fn confirm(output: Output, question: &str) -> bool {
+    output.notice(&format!("{question} [y/N] "));
+    let answer = io::stdin().lines().next().and_then(io::Result::ok).unwrap_or_default();
+    matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+}
 
 /// A file's text, or standard input's for `-`.
 pub fn text(path: &Path) -> Result<String> {

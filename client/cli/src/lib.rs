@@ -6,9 +6,9 @@ pub mod arguments;
 mod commands;
 mod input;
 mod output;
+mod short_name;
 mod view;
 
-use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -32,27 +32,37 @@ enum Exit {
 }
 
 pub fn main() -> ExitCode {
-    let exit = match Arguments::try_parse() {
+    let words: Vec<_> = std::env::args_os().collect();
+    if short_name::is_for_archiver(&words) {
+        let fail = |problem| ExitCode::from(Output { json: false }.fail(problem) as u8);
+        return short_name::hand_over(&words).unwrap_or_else(fail);
+    }
+    let exit = match Arguments::try_parse_from(&words) {
         Ok(arguments) => {
             let output = Output { json: arguments.wants_json() };
             run(arguments, output).unwrap_or_else(|problem| output.fail(problem))
         }
-        Err(error) if error.use_stderr() && std::env::args_os().any(|argument| argument == "--json") => {
+        Err(error) if error.use_stderr() && words.iter().any(|word| word == "--json") => {
             let text = error.to_string();
             let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
             let problem =
                 Problem::new(Code::INVALID_ARGUMENT, cause, "add `--help` to see what the command takes");
             Output { json: true }.fail(problem)
         }
-        Err(error) => error.exit(),
+        Err(error) => {
+            let _ = error.print();
+            if error.use_stderr() { Exit::Error } else { Exit::Success }
+        }
     };
-    ExitCode::from(exit as u8)
+    // To a coding host, 2 from a hook means "deny".
+    let is_failed_hook = exit == Exit::Error && short_name::subcommand(&words) == Some("hook");
+    ExitCode::from(if is_failed_hook { Exit::Negative } else { exit } as u8)
 }
 
 fn run(arguments: Arguments, output: Output) -> Result<Exit> {
     let (channel, bound_role) = match &arguments.command {
         Command::Mcp { role } => (Channel::Mcp, role.clone()),
-        _ if io::stdin().is_terminal() && io::stderr().is_terminal() => (Channel::Terminal, None),
+        _ if input::is_interactive() => (Channel::Terminal, None),
         _ => (Channel::Script, None),
     };
     let client = Client::new(channel, bound_role)?.at(arguments.repository.as_deref())?;

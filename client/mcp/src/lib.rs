@@ -12,11 +12,15 @@ use std::time::Duration;
 
 use proto::method::GetDrift;
 use proto::text::{shorten, some_of};
-use proto::{Code, Failure, Problem, Result};
+use proto::{Code, DAEMON_REQUEST, Failure, Problem, REVIEWER_TOOLS, Result};
 use rmcp::handler::server::router::tool::{ToolRoute, ToolRouter};
 use rmcp::handler::server::tool::ToolCallContext;
-use rmcp::model::{CallToolResult, Implementation, ServerCapabilities, ServerConfig};
-use rmcp::{ServerHandler, ServiceExt, tool_handler};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, CustomRequest, CustomResult, ErrorCode,
+    Implementation, ServerCapabilities, ServerConfig,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt, tool_handler};
 use rpc::Client;
 use serde_json::{Value, json};
 
@@ -26,10 +30,14 @@ use crate::tools::Tool;
 const CALL_TIME: Duration = Duration::from_secs(45);
 const DRIFT_TIME: Duration = Duration::from_secs(3);
 
-const INSTRUCTIONS: &str = "Review a frozen Git change. Call prepare_review once. For each role, in a \
+const INSTRUCTIONS: &str = "Review a frozen Git change. If you have the skill agent-review, read and follow it. Otherwise: \
+    call prepare_review once. For each role, in a \
     conversation of its own where you can, read every page of get_review_context and then call \
     submit_findings. Back serious findings with run_evidence. Then call finalize_review, and show the user \
     the outcome with its blind spots.";
+
+const REVIEWER_INSTRUCTIONS: &str = "For the reviewer of one role alone: read every page of get_review_context, \
+    then call submit_findings.";
 
 /// Serves until the host closes standard input.
 pub async fn serve(client: Client) -> Result<()> {
@@ -41,7 +49,9 @@ pub async fn serve(client: Client) -> Result<()> {
         .with_route(route::<tools::GetReviewStatus>())
         .with_route(route::<tools::FinalizeReview>())
         .with_route(route::<tools::GetReviewReport>());
-    match (Shim { client, router }).serve(rmcp::transport::stdio()).await {
+    let mut listed = router.clone();
+    listed.map.retain(|name, _| client.bound_role().is_none() || REVIEWER_TOOLS.contains(&name.as_ref()));
+    match (Shim { client, router, listed }).serve(rmcp::transport::stdio()).await {
         Ok(running) => running.waiting().await.map(drop).map_err(Problem::internal),
         Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(error) => {
@@ -54,14 +64,39 @@ pub async fn serve(client: Client) -> Result<()> {
 struct Shim {
     client: Client,
     router: ToolRouter<Self>,
+    /// A reviewer is not shown the coordinator's tools. If it calls one, the daemon says why it may not.
+    listed: ToolRouter<Self>,
 }
 
-#[tool_handler(router = self.router)]
+#[tool_handler(router = self.listed)]
 impl ServerHandler for Shim {
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        self.router.call(ToolCallContext::new(self, request, context)).await
+    }
+
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("agent-review", proto::VERSION))
-            .with_instructions(INSTRUCTIONS)
+            .with_instructions(self.client.bound_role().map_or(INSTRUCTIONS, |_| REVIEWER_INSTRUCTIONS))
+    }
+
+    /// For `doctor`. It starts no daemon, which might be the second one that it is looking for.
+    async fn on_custom_request(
+        &self,
+        request: CustomRequest,
+        _: RequestContext<RoleServer>,
+    ) -> Result<CustomResult, ErrorData> {
+        if request.method != DAEMON_REQUEST {
+            return Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, request.method, None));
+        }
+        let daemon =
+            self.client.daemon().await.map_err(|problem| ErrorData::internal_error(problem.message, None))?;
+        let socket = self.client.home().socket().to_string_lossy().into_owned();
+        Ok(CustomResult(json!({"socket": socket, "pid": daemon.map(|daemon| daemon.pid)})))
     }
 }
 

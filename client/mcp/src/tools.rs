@@ -77,6 +77,7 @@ impl Tool for PrepareReview {
         let params = method::Prepare {
             scope,
             base,
+            head: None,
             commit,
             uncommitted,
             paths,

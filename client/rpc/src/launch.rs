@@ -107,8 +107,9 @@ pub fn daemon_variables(home: &Home) -> std::collections::BTreeMap<String, Strin
 }
 
 pub fn daemon_program() -> PathBuf {
-    let beside_us =
-        std::env::current_exe().map(|own| own.with_file_name(DAEMON).with_extension(EXE_EXTENSION));
+    // On macOS this program's path is that of the link by which it was called, such as `ar`.
+    let own = std::env::current_exe().and_then(dunce::canonicalize);
+    let beside_us = own.map(|own| own.with_file_name(DAEMON).with_extension(EXE_EXTENSION));
     beside_us.ok().filter(|path| path.is_file()).unwrap_or(DAEMON.into())
 }
 

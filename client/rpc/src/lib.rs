@@ -100,6 +100,10 @@ impl Client {
         (launch::daemon_program(), launch::daemon_variables(&self.home))
     }
 
+    pub fn bound_role(&self) -> Option<&str> {
+        self.caller.bound_role.as_deref()
+    }
+
     pub fn home(&self) -> &Home {
         &self.home
     }

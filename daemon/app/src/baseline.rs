@@ -142,7 +142,7 @@ fn baseline_commit(
     Ok(Some(default))
 }
 
-fn config_in(worktree: &dyn Worktree, commit: Option<&ObjectId>) -> Result<Option<ConfigFile>> {
+pub(crate) fn config_in(worktree: &dyn Worktree, commit: Option<&ObjectId>) -> Result<Option<ConfigFile>> {
     let Some(commit) = commit else { return Ok(None) };
     Ok(worktree
         .file_in_commit(commit, &CONFIG_FILE.into(), CONFIG_BYTES)?

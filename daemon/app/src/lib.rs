@@ -16,6 +16,7 @@ mod live;
 mod policies;
 pub mod ports;
 mod prepare;
+mod project;
 mod providers;
 mod queue;
 mod read;

@@ -22,7 +22,7 @@ pub(crate) fn resolve(worktree: &dyn Worktree, scope: Scope, params: &Prepare) -
         }
         Scope::Branch if params.uncommitted && worktree.head()?.is_none() => (None, Candidate::Disk, None),
         Scope::Branch => {
-            let head = worktree.resolve("HEAD")?;
+            let head = worktree.resolve(params.head.as_deref().unwrap_or("HEAD"))?;
             let fork = fork_point(worktree, &head, params.base.as_deref())?;
             let candidate =
                 if params.uncommitted { Candidate::Disk } else { Candidate::Commit(head.clone()) };

@@ -2,8 +2,8 @@
 
 use proto::text::{count, some_of};
 use proto::{
-    Bundle, Check, CheckAnswer, Evidence, FileKind, Finding, Isolation, Provider, Report, RunResult, Verdict,
-    Warning, WarningCode as Code,
+    Bundle, Check, CheckAnswer, Evidence, FileKind, Finding, Isolation, Provider, Report, Role, RunResult,
+    Verdict, Warning, WarningCode as Code,
 };
 
 use crate::{blame, evidence};
@@ -52,6 +52,12 @@ pub fn moved(finding: &Finding) -> Option<Warning> {
         Code::FINDING_MOVED,
         format!("{} named line {from}, but its quote stands at {to}.", finding.key()),
     ))
+}
+
+/// The daemon sees no conversation, only that a role's findings came by the way that is open to all.
+pub fn shared_conversation(unbound: &[Role]) -> Option<Warning> {
+    let lead = "These roles had no reviewer of their own, and count as having shared one conversation with the coordinator:";
+    listing(Code::ROLES_SHARED_CONVERSATION, lead, unbound)
 }
 
 pub fn warnings(bundle: &Bundle, report: &Report) -> Vec<Warning> {

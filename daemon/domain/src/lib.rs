@@ -27,6 +27,7 @@ pub mod packs;
 pub mod parse;
 pub mod patterns;
 pub mod policy;
+pub mod proposal;
 pub mod report;
 pub mod request;
 pub mod review;

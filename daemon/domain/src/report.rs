@@ -51,6 +51,7 @@ pub fn build(review: &Review) -> Report {
     report.diagnostics = diagnostics(bundle, &report);
     (report.outcome, report.conclusion) = conclude(bundle, &report);
     report.warnings = gaps::warnings(bundle, &report);
+    report.warnings.extend(gaps::shared_conversation(&review.unbound_roles));
     report.blind_spots = gaps::blind_spots(bundle, &report);
     report
 }

@@ -27,9 +27,14 @@ pub fn from_params(params: &Prepare) -> Result<Request> {
 }
 
 fn scope(params: &Prepare) -> Result<Scope> {
+    if params.head.is_some() && params.uncommitted {
+        let message = "`head` and `uncommitted` both name the candidate";
+        return Err(Problem::new(Code::INVALID_ARGUMENT, message, "leave one of them out"));
+    }
     let options = [
         ("commit", params.commit.is_some(), Scope::Commit),
         ("base", params.base.is_some(), Scope::Branch),
+        ("head", params.head.is_some(), Scope::Branch),
         ("uncommitted", params.uncommitted, Scope::Branch),
     ];
     let given = || options.iter().filter(|(_, given, _)| *given);

@@ -29,6 +29,8 @@ pub struct Review {
     /// By criterion.
     pub(crate) verdicts: HashMap<String, Vec<RoleVerdict>>,
     pub(crate) open_questions: Vec<OpenQuestion>,
+    /// Those that submitted through the coordinator's MCP server.
+    pub(crate) unbound_roles: Vec<Role>,
     /// Present once finalized.
     pub(crate) final_drift: Option<DriftRecord>,
     pub(crate) revision: u32,
@@ -63,6 +65,7 @@ impl Review {
             last_drift: DriftRecord::default(),
             prepared_at: String::new(),
             evidence: Vec::new(),
+            unbound_roles: Vec::new(),
             final_drift: None,
             revision: 0,
         }
@@ -79,6 +82,9 @@ impl Review {
             Act::ContextServed { role, parts, .. } => self.readings.entry(role).or_default().serve(&parts),
             Act::Submitted { role, findings, criteria, skipped, open_questions } => {
                 self.readings.entry(role.clone()).or_default().submit(&skipped);
+                if record.channel == Channel::Mcp && record.bound_role.is_none() {
+                    push_new(&mut self.unbound_roles, role.clone());
+                }
                 for accepted in findings {
                     let key =
                         FindingKey { role: role.clone(), finding_id: accepted.claim.finding_id.clone() };

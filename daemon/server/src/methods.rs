@@ -75,6 +75,7 @@ pub fn module(daemon: Arc<Daemon>) -> RpcModule<Daemon> {
     table.plain(Kernel::run_checks);
     table.plain(Kernel::cancel_evidence);
     table.plain(Kernel::examine);
+    table.plain(Kernel::inspect_project);
     table.plain(Kernel::show_trust);
     table.plain(Kernel::grant_trust);
     table.plain(Kernel::revoke_trust);

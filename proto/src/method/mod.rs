@@ -4,6 +4,7 @@ mod daemon;
 mod doctor;
 mod evidence;
 mod review;
+mod setup;
 mod snapshot;
 mod symbols;
 mod trust;
@@ -15,7 +16,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-pub use self::{daemon::*, doctor::*, evidence::*, review::*, snapshot::*, symbols::*, trust::*};
+pub use self::{daemon::*, doctor::*, evidence::*, review::*, setup::*, snapshot::*, symbols::*, trust::*};
 use crate::{
     Bundle, Channel, ContextPage, Drift, Evidence, FileContent, Finding, Lines, Matches, Report, ReviewStatus,
 };
@@ -114,6 +115,8 @@ methods! {
     "evidence.check" for Coordinator: RunChecks => PendingChecks, "Queue the planned checks that are missing.";
     "evidence.await" for Reviewer: AwaitEvidence => Evidence, "Evidence, once done or when the wait is over.";
     "evidence.cancel" for Reviewer: CancelEvidence => Evidence, "End a command that waits or runs.";
+
+    "setup.inspect" for User: InspectProject => Project, "A repository's languages, hooks and fitting configuration.";
 
     "trust.show" for User: ShowTrust => Trust, "The configuration on disk, and whether it is trusted.";
     "trust.grant" for User: GrantTrust => Trust, "Trust that configuration in this repository.";

@@ -20,6 +20,8 @@ pub struct Prepare {
     pub scope: Option<Scope>,
     /// For scope branch: the revision to compare with. Default: the default branch.
     pub base: Option<String>,
+    /// For scope branch: its last commit. Default: HEAD.
+    pub head: Option<String>,
     /// For scope commit. Default: HEAD.
     pub commit: Option<String>,
     /// For scope branch: take the files on disk instead of HEAD.

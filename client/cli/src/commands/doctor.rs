@@ -1,10 +1,12 @@
 //! `doctor`.
 
+use hosts::HostHealth;
 use proto::method::{Examine, Machine, Prepare, RunEvidence};
-use proto::{Evidence, Result, RunResult, Warning};
+use proto::{Code, Evidence, Result, RunResult, Warning};
 use rpc::Client;
 use serde::Serialize;
 
+use super::setup;
 use super::waiting::{self, Follow};
 use crate::output::Output;
 use crate::{Exit, view};
@@ -13,6 +15,7 @@ use crate::{Exit, view};
 pub struct Diagnosis {
     #[serde(flatten)]
     pub machine: Machine,
+    pub hosts: Vec<HostHealth>,
     #[serde(flatten)]
     pub trial: Option<Trial>,
 }
@@ -40,6 +43,7 @@ pub async fn run(
     trust: Option<String>,
 ) -> Result<Exit> {
     let machine = client.call(Examine {}).await?;
+    let hosts = examine_hosts(client).await?;
     let trial = match tries_commands {
         false => None,
         true => match try_commands(client, output, trust).await? {
@@ -50,9 +54,23 @@ pub async fn run(
     let is_well = trial
         .iter()
         .flat_map(|trial| &trial.evidence)
-        .all(|evidence| evidence.result() == Some(RunResult::Pass));
-    output.show(&Diagnosis { machine, trial }, view::diagnosis)?;
+        .all(|evidence| evidence.result() == Some(RunResult::Pass))
+        && hosts.iter().flat_map(|host| &host.servers).all(|server| server.same_daemon);
+    output.show(&Diagnosis { machine, hosts, trial }, view::diagnosis)?;
     Ok(if is_well { Exit::Success } else { Exit::Negative })
+}
+
+/// Those of this project, if this is one, and the user's.
+async fn examine_hosts(client: &Client) -> Result<Vec<HostHealth>> {
+    let (daemon, mut hosts) = (client.start_daemon().await?, Vec::new());
+    for for_user in [false, true] {
+        match setup::locate(client, for_user).await {
+            Ok(site) => hosts.extend(hosts::examine(&site, &daemon).await),
+            Err(problem) if [Code::NOT_A_REPOSITORY, Code::SETUP_FAILED].contains(&problem.code) => {}
+            Err(problem) => return Err(problem),
+        }
+    }
+    Ok(hosts)
 }
 
 /// Absent if the user broke off.

@@ -3,8 +3,10 @@
 mod daemon;
 mod doctor;
 mod evidence;
+mod hook;
 mod review;
 mod service;
+mod setup;
 mod trust;
 mod waiting;
 mod watch;
@@ -20,6 +22,7 @@ use proto::{Decision, Encoding, FileContent, Problem, Result};
 use rpc::Client;
 
 pub(crate) use self::doctor::Diagnosis;
+pub(crate) use self::setup::{FileChange, Installation};
 use crate::arguments::{Command, FindingCommand};
 use crate::output::Output;
 use crate::{Exit, input, view};
@@ -36,6 +39,8 @@ pub(crate) async fn run(command: Command, client: &Client, output: Output) -> Re
         Command::Evidence(command) => return evidence::run(client, output, command).await,
         Command::Check(review) => return evidence::check(client, output, review.id).await,
         Command::Doctor { run, trust } => return doctor::run(client, output, run, trust).await,
+        Command::Setup(flags) => return setup::run(client, output, flags).await,
+        Command::Hook(command) => return Ok(hook::run(client, output, command).await),
         Command::Trust { yes, revoke } => return trust::run(client, output, yes, revoke).await,
         Command::Report { review, format, as_of } => {
             review::report(client, output, review.id, as_of, format).await?

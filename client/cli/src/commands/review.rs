@@ -21,6 +21,7 @@ pub fn request(change: Change) -> Result<Prepare> {
     Ok(Prepare {
         scope: change.scope,
         base: change.base,
+        head: None,
         commit: change.commit,
         uncommitted: change.uncommitted,
         paths: change.paths.into_iter().map(Into::into).collect(),
@@ -79,7 +80,7 @@ pub async fn report(
 }
 
 /// Finalizes after the planned checks. `None` if the user broke off, which leaves the review open.
-async fn checked_report(
+pub async fn checked_report(
     client: &Client,
     output: Output,
     review_id: Option<String>,
@@ -115,7 +116,7 @@ async fn print(client: &Client, output: Output, report: &Report, format: Format)
     output.show(&client.call(params).await?, |document| document.text.clone())
 }
 
-fn exit_of_review(report: &Report, strictness: &Strictness) -> Exit {
+pub fn exit_of_review(report: &Report, strictness: &Strictness) -> Exit {
     let is_negative = report
         .findings
         .iter()

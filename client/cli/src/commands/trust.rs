@@ -1,14 +1,12 @@
 //! `trust`.
 
-use std::io::{self, IsTerminal};
-
 use proto::Result;
 use proto::method::{GrantTrust, RevokeTrust, ShowTrust};
 use proto::text::count;
 use rpc::Client;
 
 use crate::output::Output;
-use crate::{Exit, view};
+use crate::{Exit, input, view};
 
 pub async fn run(client: &Client, output: Output, yes: bool, revoke: bool) -> Result<Exit> {
     if revoke {
@@ -18,17 +16,12 @@ pub async fn run(client: &Client, output: Output, yes: bool, revoke: bool) -> Re
         return Ok(Exit::Success);
     }
     let shown = client.call(ShowTrust {}).await?;
-    let asks = !yes && !shown.trusted && io::stdin().is_terminal() && io::stderr().is_terminal();
-    if asks {
-        output.notice(&format!(
-            "{}Let reviews of this repository run these commands? [y/N] ",
-            view::configuration(&shown)
-        ));
-        let answer = io::stdin().lines().next().and_then(io::Result::ok).unwrap_or_default();
-        if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
-            output.show(&shown, |_| "Nothing was trusted.\n".into())?;
-            return Ok(Exit::Negative);
-        }
+    let asks = !yes && !shown.trusted && input::is_interactive();
+    let question =
+        format!("{}Let reviews of this repository run these commands?", view::configuration(&shown));
+    if asks && !input::confirm(output, &question) {
+        output.show(&shown, |_| "Nothing was trusted.\n".into())?;
+        return Ok(Exit::Negative);
     }
     let trusted = client.call(GrantTrust { digest: shown.digest }).await?;
     output.show(&trusted, |trusted| {

@@ -2,11 +2,11 @@
 
 use proto::{Isolation, ResourceLimits};
 
-use super::evidence;
 use super::page::{BOLD, DIM, GREEN, Page, RED, YELLOW, paint};
+use super::{evidence, setup};
 use crate::commands::Diagnosis;
 
-pub fn diagnosis(Diagnosis { machine, trial }: &Diagnosis) -> String {
+pub fn diagnosis(Diagnosis { machine, hosts, trial }: &Diagnosis) -> String {
     let mut page = Page::default();
     let style = if machine.isolation == Isolation::None { RED } else { GREEN };
     page.line(0, format!("{}  {}", paint(BOLD, "Isolation"), paint(style, machine.isolation)));
@@ -29,6 +29,7 @@ pub fn diagnosis(Diagnosis { machine, trial }: &Diagnosis) -> String {
     };
     page.heading("Limits of a run")
         .table(2, rows.map(|(name, value, unit)| vec![name.into(), limit(value, unit)]));
+    setup::hosts(&mut page, hosts);
 
     let Some(trial) = trial else {
         return page

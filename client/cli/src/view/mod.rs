@@ -7,11 +7,13 @@ mod evidence;
 mod page;
 mod replies;
 mod report;
+mod setup;
 mod symbols;
 
 pub use self::context::context;
 pub use self::doctor::diagnosis;
 pub use self::evidence::{commands, evidence, evidence_after_stream, output_piece, progress};
 pub use self::replies::*;
-pub use self::report::{checks, next_steps, report};
+pub use self::report::{checks, next_steps, passed_hook, report};
+pub use self::setup::{after_plan, installation};
 pub use self::symbols::{impact, symbol};

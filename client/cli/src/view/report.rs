@@ -158,12 +158,18 @@ pub fn next_steps(report: &Report) -> String {
             false => "Or by hand: `agent-review context` and `submit` for each role, then `finalize`.",
         };
         page.line(0, "").prose(0, "", &format!("To get {silent} reviewed:"));
-        page.prose(
-            2,
-            "- ",
-            "Add the MCP server `agent-review mcp` to your coding agent, and ask it for a new review.",
-        );
+        page.prose(2, "- ", "Run `agent-review setup` once, then tell your coding agent: \"review this\".");
         page.prose(2, "- ", by_hand);
     }
     page.finish()
+}
+
+/// One line, since it is printed at every commit. It claims no more than was done.
+pub fn passed_hook(report: &Report) -> String {
+    let answered = report.checks.iter().filter(|check| check.answer.is_usable()).count();
+    let checks = match report.checks.len() {
+        0 => "no check is planned".into(),
+        planned => format!("{answered} of {} answered", count(planned, "check")),
+    };
+    format!("Agent Review found no error; {checks}. See `agent-review report {}`.\n", report.review_id)
 }

@@ -1,5 +1,8 @@
 //! The live repository's answers to `app`.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
 use app::ports::{Candidate, Change, Frozen, Objects, Worktree};
 use bstr::ByteSlice;
 use proto::text::shorten;
@@ -141,6 +144,21 @@ impl Worktree for Live {
 
     fn file_on_disk(&self, path: &RepoPath, limit: usize) -> Result<Option<Vec<u8>>> {
         crate::read_start(&self.on_disk(path), limit)
+    }
+
+    fn names_on_disk(&self) -> Result<BTreeSet<RepoPath>> {
+        // To the empty index, every file is another.
+        let listing = self.run(&["ls-files", "-z", "--others", "--exclude-standard"])?;
+        Ok(command::fields(&listing).map(RepoPath::from_bytes).collect())
+    }
+
+    fn hooks_folder(&self) -> Result<PathBuf> {
+        // The last value is our own, which keeps hooks from running.
+        let values = self.run(&["config", "-z", "--type=path", "--get-all", "core.hooksPath"])?;
+        Ok(match command::fields(&values).collect::<Vec<_>>()[..] {
+            [.., users, _] => self.repository.root.join(users.to_path_lossy()).components().collect(),
+            _ => self.repository.common_dir.join("hooks"),
+        })
     }
 
     fn freeze(&self, base: &Base, candidate: &Candidate, filters: &[RepoPath]) -> Result<Frozen> {

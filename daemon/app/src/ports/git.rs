@@ -75,6 +75,9 @@ pub trait Worktree {
     /// The start of a file, which is longer than `limit` bytes only if the file is.
     fn file_in_commit(&self, commit: &ObjectId, path: &RepoPath, limit: usize) -> Result<Option<Vec<u8>>>;
     fn file_on_disk(&self, path: &RepoPath, limit: usize) -> Result<Option<Vec<u8>>>;
+    /// Every file on disk that no rule ignores.
+    fn names_on_disk(&self) -> Result<BTreeSet<RepoPath>>;
+    fn hooks_folder(&self) -> Result<PathBuf>;
 
     /// The changes that pass `filters`, with both sides of each, and the base, kept safe from `git gc`.
     fn freeze(&self, base: &Base, candidate: &Candidate, filters: &[RepoPath]) -> Result<Frozen>;

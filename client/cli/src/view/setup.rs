@@ -1,0 +1,121 @@
+//! What `setup` did or would do, and the hosts as `doctor` finds them.
+
+use std::path::Path;
+
+use hosts::{Approval, HOSTS, Host, HostHealth, Purpose};
+use proto::text::count;
+
+use super::page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW, paint};
+use crate::commands::{FileChange, Installation};
+
+pub fn installation(installation: &Installation) -> String {
+    let Installation { purpose, hosts, languages, checks, changes, .. } = installation;
+    let mut page = Page::default();
+    if installation.is_set_up == Some(false) {
+        let flag = if installation.scope == "user" { " --user" } else { "" };
+        return page.prose(0, "", &format!("Nothing is set up. Run `agent-review setup{flag}`.")).finish();
+    }
+    let titles: Vec<String> = hosts.iter().map(|name| title(name).into()).collect();
+    for (name, values) in [("Hosts", &titles), ("Languages", languages), ("Checks", checks)] {
+        if !values.is_empty() && (*purpose == Purpose::Install || name == "Hosts") {
+            page.prose(0, &paint(BOLD, format!("{name:11}")), &values.join(", "));
+        }
+    }
+    for group in changes.chunk_by(|a, b| a.subject == b.subject) {
+        page.heading(title(group[0].subject));
+        group.iter().for_each(|change| file_change(&mut page, change));
+    }
+    if *purpose == Purpose::Check {
+        installation.problems.iter().for_each(|problem| _ = page.gap().prose(0, "", &problem.message));
+    }
+    page.gap();
+    page.finish() + &after_plan(installation)
+}
+
+/// The ending alone, for a user who has just been shown the plan.
+pub fn after_plan(installation: &Installation) -> String {
+    let Installation { purpose, applied, changes, problems, .. } = installation;
+    let mut page = Page::default();
+    let files = count(changes.len(), "file");
+    let summary = match (purpose, changes.is_empty()) {
+        (Purpose::Check, false) => format!("`agent-review setup` would change {files}."),
+        (_, true) if !problems.is_empty() => "Nothing else is to change.".into(),
+        (Purpose::Remove, true) => "Nothing of Agent Review's is there to remove.".into(),
+        (_, true) => "Everything is up to date.".into(),
+        _ if *applied => format!("Changed {files}."),
+        _ => format!("This would change {files}."),
+    };
+    let backups = changes.iter().find_map(|change| Path::new(change.backup.as_ref()?).parent());
+    let backups = backups.map(|folder| format!(" Backups are in {}.", folder.display()));
+    page.prose(0, "", &(summary + &backups.unwrap_or_default())).warnings("Warnings", &installation.warnings);
+
+    if *applied && *purpose == Purpose::Install {
+        let is_for_hosts = changes.iter().all(|change| change.subject == hosts::CONFIGURATION);
+        let names = HOSTS.iter().map(|host| host.name).collect::<Vec<_>>().join(", ");
+        let last = match installation.hosts.is_empty() {
+            true => {
+                is_for_hosts.then(|| format!("No coding host was found. Name one with `--host`: {names}."))
+            }
+            false => (!changes.is_empty()).then(|| "Start your agent anew, and say \"review this\".".into()),
+        };
+        for (index, step) in installation.advice.iter().chain(&last).enumerate() {
+            if index == 0 { page.heading("Next") } else { &mut page }.prose(2, "- ", step);
+        }
+    }
+    page.finish()
+}
+
+fn title(subject: &str) -> &str {
+    Host::named(subject).map_or(subject, |host| host.title)
+}
+
+fn file_change(page: &mut Page, FileChange { action, path, target, diff, .. }: &FileChange) {
+    let target = target.as_ref().map(|target| paint(DIM, format!(" -> {target}"))).unwrap_or_default();
+    page.line(2, format!("{}  {}{target}", paint(CYAN, format!("{action:6}")), paint(PLAIN, path)));
+    // The first two lines only name the file again.
+    for line in diff.iter().flat_map(|diff| diff.lines().skip(2)) {
+        let style = match line.chars().next() {
+            Some('+') => GREEN.effects(PLAIN.get_effects()),
+            Some('-') => RED.effects(PLAIN.get_effects()),
+            _ => DIM,
+        };
+        page.line(4, paint(style, line));
+    }
+}
+
+pub(super) fn hosts(page: &mut Page, all: &[HostHealth]) {
+    page.heading("Hosts");
+    if all.is_empty() {
+        page.prose(2, "", "None is set up. `agent-review setup` does that.");
+    }
+    for HostHealth { title, scope, servers, drifted, hook, .. } in all {
+        let reaching = servers.iter().filter(|server| server.same_daemon).count();
+        let style = if reaching > 0 && reaching == servers.len() { GREEN } else { RED };
+        let state = format!("{reaching} of {} reached this daemon", count(servers.len(), "server"));
+        page.line(2, format!("{title:11}  {scope:7}  {}", paint(style, state)));
+        for server in servers {
+            server.fault.iter().for_each(|fault| {
+                _ = page.prose(4, "- ", &format!("{} in {}: {fault}.", server.name, server.file))
+            });
+        }
+        if *drifted > 0 {
+            let flag = if *scope == "user" { " --user" } else { "" };
+            page.prose(
+                4,
+                "- ",
+                &format!("`agent-review setup{flag}` would change {}.", count(*drifted, "file")),
+            );
+        }
+        let lead = |style, state| format!("- Read-only hook: {} ", paint(style, state));
+        match hook {
+            Some(Approval::Approved) => page.prose(4, &lead(GREEN, "approved."), ""),
+            Some(Approval::NotApproved { reason }) => {
+                page.prose(4, &lead(YELLOW, "not approved;"), &format!("{reason}."))
+            }
+            Some(Approval::Unknown { reason }) => {
+                page.prose(4, &lead(YELLOW, "unknown;"), &format!("{reason}."))
+            }
+            None => page,
+        };
+    }
+}

@@ -1,0 +1,79 @@
+//! The one source of what the coordinator and the reviewers are told, in every host.
+
+use std::path::Path;
+
+use proto::BUILT_IN_ROLES;
+use serde_json::{Value, json};
+
+use crate::part::{Content, Need, Part};
+use crate::{HOSTS, NAME, Site};
+
+/// Marks a file as ours to rewrite and remove.
+pub const MARK: &str = "Written by `agent-review setup`. Delete this line to keep your own edits.";
+
+pub fn reviewers() -> impl Iterator<Item = Reviewer> {
+    BUILT_IN_ROLES.into_iter().map(|role| Reviewer { role, name: format!("{NAME}-{role}") })
+}
+
+pub struct Reviewer {
+    pub role: &'static str,
+    /// Of the sub-agent, and of its server.
+    pub name: String,
+}
+
+impl Reviewer {
+    pub fn description(&self) -> String {
+        format!("Read-only {} reviewer. Only for the {NAME} skill, which gives it a reviewId.", self.role)
+    }
+
+    pub fn instructions(&self, server: &str) -> String {
+        text(include_str!("../texts/reviewer.md")).replace("{role}", self.role).replace("{server}", server)
+    }
+
+    pub fn arguments(&self) -> Value {
+        json!(["mcp", "--role", self.role])
+    }
+
+    /// A Markdown definition, whose front matter has a host's own `fields` after the name and description.
+    pub fn markdown(&self, file: &Path, server: &str, fields: Value) -> Part {
+        let text =
+            with_front_matter(&self.name, &self.description(), &fields, &self.instructions(server));
+        Part::new(file.into(), Content::File(text))
+    }
+}
+
+/// The coordinator's server, and one that is bound to each role, by name and arguments.
+pub fn all_servers() -> impl Iterator<Item = (String, Value)> {
+    let bound = reviewers().map(|reviewer| (reviewer.name.clone(), reviewer.arguments()));
+    [(NAME.into(), json!(["mcp"]))].into_iter().chain(bound)
+}
+
+/// It is the same for every host, since several read one folder.
+pub fn skill(skills: &Path) -> Part {
+    let description = "Review a Git change with four isolated reviewers and real test runs. Use when the user asks to \
+                       review this, or to review their changes, a branch, a commit or what is staged.";
+    let names: Vec<String> = reviewers().map(|reviewer| format!("`{}`", reviewer.name)).collect();
+    let notes = HOSTS.iter().filter_map(|host| Some(format!("   In {}, {}\n", host.title, host.delegation?)));
+    let body = text(include_str!("../texts/skill.md"))
+        .replace("{reviewers}", &names.join(", "))
+        .replace("{host_notes}\n", &notes.collect::<String>());
+    let text = with_front_matter(NAME, description, &Value::Null, &body);
+    Part::new(skills.join(NAME).join("SKILL.md"), Content::File(text)).needed(Need::Shared)
+}
+
+/// In the folder that most hosts read.
+pub fn common_skill(site: &Site) -> Part {
+    skill(&site.root().unwrap_or(&site.home).join(".agents/skills"))
+}
+
+/// A build from a checkout with CRLF must write the same files as any other.
+pub fn text(included: &str) -> String {
+    included.replace("\r\n", "\n")
+}
+
+/// JSON is YAML too, and quotes whatever needs it.
+fn with_front_matter(name: &str, description: &str, fields: &Value, body: &str) -> String {
+    let fields: String =
+        fields.as_object().into_iter().flatten().map(|(key, value)| format!("{key}: {value}\n")).collect();
+    format!("---\n# {MARK}\nname: {name}\ndescription: {}\n{fields}---\n\n{body}", json!(description))
+}
