@@ -21,7 +21,7 @@ mod texts;
 
 pub use crate::examine::{Approval, HostHealth, ServerHealth, examine};
 pub use crate::git_hooks::GitHook;
-pub use crate::host::codex::deny_reviewers_tool;
+pub use crate::host::codex::deny_tool;
 pub use crate::host::{HOSTS, Host};
 pub use crate::plan::Plan;
 pub use crate::selection::{CONFIGURATION, Purpose, Selection};

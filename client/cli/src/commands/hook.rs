@@ -92,7 +92,7 @@ fn pre_tool(output: Output) -> Result<Exit> {
             "leave this command to the host",
         )
     })?;
-    hosts::deny_reviewers_tool(&call)
+    hosts::deny_tool(&call)
         .iter()
         .try_for_each(|denial| output.bytes(format!("{denial}\n").as_bytes()))?;
     Ok(Exit::Success)

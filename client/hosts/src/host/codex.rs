@@ -1,5 +1,5 @@
-//! Codex. A reviewer's definition rebinds the one server to its role. Codex ignores a sub-agent's
-//! `sandbox_mode`, so only a hook keeps a reviewer from writing.
+//! Codex. It ignores the `sandbox_mode` and the servers in a sub-agent's definition, so every agent sees every
+//! server, and only a hook keeps a reviewer to its own.
 
 use std::io;
 use std::path::PathBuf;
@@ -11,7 +11,7 @@ use super::Host;
 use crate::dialogue::Dialogue;
 use crate::part::{Content, Part};
 use crate::settings::{Settings, Syntax};
-use crate::texts::{MARK, Reviewer, common_skill, reviewers};
+use crate::texts::{MARK, Reviewer, all_servers, common_skill, reviewers};
 use crate::{Approval, NAME, Site};
 
 const HOOK: &str = "hook pre-tool --host codex";
@@ -22,7 +22,7 @@ pub const HOST: Host = Host {
     programs: &["codex"],
     folder,
     parts,
-    delegation: Some("pass the reviewer's name as `agent_type`, and fork none of your context or turns."),
+    delegation: Some("pass the reviewer's name as `agent_type`, and `fork_turns: \"none\"` if there is such an argument. If its thread limit refuses one, start that when another has finished."),
     passes: Some(&["HOME", "PATH", "LANG", "TMPDIR"]),
     advice: |site| match site.project {
         Some(_) => {
@@ -39,7 +39,9 @@ fn folder(site: &Site) -> PathBuf {
 
 fn parts(site: &Site) -> Vec<Part> {
     let folder = site.choose(".codex", folder(site));
-    let settings = Settings::new(Syntax::Toml).server(&["mcp_servers", NAME], server(site, json!(["mcp"])));
+    let settings = all_servers().fold(Settings::new(Syntax::Toml), |settings, (name, arguments)| {
+        settings.server(&["mcp_servers", &name], server(site, arguments))
+    });
     let program = site.program();
     let command = format!("{} {HOOK}", shlex::try_quote(&program).unwrap_or(NAME.into()));
     let hook = json!({"hooks": [{"type": "command", "command": command}]});
@@ -47,7 +49,7 @@ fn parts(site: &Site) -> Vec<Part> {
     let agents = reviewers().map(|reviewer| {
         Part::new(
             folder.join(format!("agents/{}.toml", reviewer.name)),
-            Content::File(agent(site, &reviewer)),
+            Content::File(agent(&reviewer)),
         )
     });
     let own =
@@ -65,29 +67,40 @@ fn server(site: &Site, arguments: Value) -> Value {
     })
 }
 
-fn agent(site: &Site, reviewer: &Reviewer) -> String {
+fn agent(reviewer: &Reviewer) -> String {
     let definition = json!({
         "name": reviewer.name,
         "description": reviewer.description(),
-        "developer_instructions": reviewer.instructions(NAME),
+        "developer_instructions": reviewer.instructions(&reviewer.name),
         "sandbox_mode": "read-only",
         "features": {"shell_tool": false},
-        "mcp_servers": {NAME: server(site, reviewer.arguments())},
     });
     format!("# {MARK}\n{}", toml_edit::ser::to_string_pretty(&definition).expect("TOML can hold this"))
 }
 
-/// The reply of the hook to one tool call: nothing, unless a reviewer reaches beyond its server.
-pub fn deny_reviewers_tool(call: &Value) -> Option<Value> {
-    let is_reviewer = reviewers().any(|reviewer| call["agent_type"] == reviewer.name);
+/// The reply of the hook to one tool call: nothing, unless it would break a reviewer's isolation.
+pub fn deny_tool(call: &Value) -> Option<Value> {
     let tool = call["tool_name"].as_str().unwrap_or_default().replace('-', "_");
-    (is_reviewer && !tool.starts_with("mcp__agent_review__")).then(|| {
-        json!({"hookSpecificOutput": {
-            "hookEventName": "PreToolUse",
-            "permissionDecision": "deny",
-            "permissionDecisionReason": format!("A reviewer may only use the tools of the server {NAME}."),
-        }})
-    })
+    let owns_tool = |reviewer: &Reviewer| tool.starts_with(&format!("mcp__{}__", reviewer.name.replace('-', "_")));
+    let reason = match reviewers().find(|reviewer| call["agent_type"] == reviewer.name) {
+        Some(caller) if owns_tool(&caller) => return None,
+        Some(caller) => format!("A reviewer may only use the tools of its own server, {}.", caller.name),
+        None if forks_into_reviewer(&call["tool_input"]) => {
+            "A reviewer starts with none of your conversation: set `fork_turns` to \"none\", or `fork_context` to false.".into()
+        }
+        None => format!("This tool is for the sub-agent {} alone. Yours are those of {NAME}.", reviewers().find(owns_tool)?.name),
+    };
+    Some(json!({"hookSpecificOutput": {
+        "hookEventName": "PreToolUse",
+        "permissionDecision": "deny",
+        "permissionDecisionReason": reason,
+    }}))
+}
+
+/// Of the two forms of `spawn_agent`, the one with a `task_name` forks by default.
+fn forks_into_reviewer(input: &Value) -> bool {
+    let forks = input["fork_context"] == true || (input["task_name"].is_string() && input["fork_turns"] != "none");
+    forks && reviewers().any(|reviewer| input["agent_type"] == reviewer.name)
 }
 
 /// Codex skips a hook that the user has not approved, and says nothing. Only it knows how it hashes one.
