@@ -45,6 +45,37 @@ fn a_removal_that_something_makes_up_for_is_no_error() {
 }
 
 #[test]
+fn a_type_argument_a_field_or_a_bodiless_declaration_makes_up_for_no_method() {
+    let without = |file: (&str, &str), method: &str, expected: &[&str]| {
+        check(&[file], &[(file.0, &file.1.replace(method, ""))], expected);
+    };
+    let cart = "class Item { void pay() {} }\nclass Cart implements Comparable<Item> { void pay( ) {} }\n\
+                class Till { void ring(Cart cart) { cart.pay(); } }\n";
+    without(("Shop.java", cart), "void pay( ) {}", &["ERROR removed-symbol-used Shop.java 3"]);
+    let cart =
+        "struct Cart { len: u8 }\nimpl Cart { fn len(&self) {} }\nfn ring(cart: Cart) { cart.len(); }\n";
+    without(("lib.rs", cart), "fn len(&self) {}", &["WARNING removed-symbol-used lib.rs 3"]);
+
+    let cart = "interface Pays { void pay(); }\nclass Cart implements Pays { public void pay() {} }\n\
+                class Till { void ring(Pays any) { any.pay(); } }\n";
+    without(("Shop.java", cart), "public void pay() {}", &["WARNING removed-symbol-used Shop.java 3"]);
+    check(
+        &[("Shop.java", cart)],
+        &[("Shop.java", &cart.replace("implements Pays { public void pay() {} }", "{}"))],
+        &[],
+    );
+    without(
+        ("Shop.java", &cart.replace("void pay();", "default void pay() {}")),
+        "public void pay() {}",
+        &[],
+    );
+    let cart = "package a\ntype Pays interface { Pay() }\ntype Cart struct{}\nfunc (Cart) Pay() {}\n\
+                func ring(any Pays) { any.Pay() }\n";
+    without(("a.go", cart), "func (Cart) Pay() {}", &["WARNING removed-symbol-used a.go 5"]);
+    without(("a.go", cart), "type Cart struct{}\nfunc (Cart) Pay() {}", &[]);
+}
+
+#[test]
 fn a_call_that_no_longer_fits_is_an_error_and_one_left_untouched_a_warning() {
     let with = |parameters| SHOP.1.replace("(items):", parameters);
     check(&[SHOP, CALLER], &[("shop.py", &with("(items, tax):"))], &["ERROR signature-callers till.py 4"]);

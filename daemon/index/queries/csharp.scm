@@ -4,6 +4,7 @@
   name: (_) @name parameters: (parameter_list . (parameter (modifier) @_this type: (_) @owner))) @function
   (#eq? @_this "this"))
 [(method_declaration name: (_) @name) (local_function_statement name: (_) @name)] @function
+(method_declaration !body) @abstract
 (constructor_declaration name: (_) @name) @constructor
 (property_declaration name: (_) @name) @property
 [(method_declaration returns: (_) @returns) (property_declaration type: (_) @returns)]

@@ -1,6 +1,6 @@
 (function_declaration name: (_) @name) @function
 (method_declaration receiver: (parameter_list (parameter_declaration type: (_) @owner)) name: (_) @name) @function
-(method_elem name: (_) @name) @method
+(method_elem name: (_) @name) @method @abstract
 (type_spec name: (_) @name type: (interface_type) @body) @interface
 (type_spec name: (_) @name type: (struct_type) @body) @type
 (type_spec name: (_) @name) @type

@@ -1,5 +1,6 @@
 (package_declaration [(identifier) (scoped_identifier)] @package)
 (method_declaration name: (_) @name) @function
+(method_declaration !body) @abstract
 (method_declaration type: (_) @returns)
 [(constructor_declaration name: (_) @name) (compact_constructor_declaration name: (_) @name)] @constructor
 [(class_declaration name: (_) @name) (enum_declaration name: (_) @name) (record_declaration name: (_) @name)] @type

@@ -1,6 +1,7 @@
 (namespace_definition name: (_) @package !body)
 (namespace_definition name: (_) @name @ignore body: (_) @body) @namespace
 [(function_definition name: (_) @name) (method_declaration name: (_) @name)] @function
+(method_declaration !body) @abstract
 [(class_declaration name: (_) @name) (trait_declaration name: (_) @name) (enum_declaration name: (_) @name)] @type
 (interface_declaration name: (_) @name) @interface
 (anonymous_class) @extension

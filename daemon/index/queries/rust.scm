@@ -1,5 +1,5 @@
 (function_item name: (_) @name) @function
-(function_signature_item name: (_) @name) @function
+(function_signature_item name: (_) @name) @function @abstract
 (macro_definition name: (_) @name) @function @public
 [(struct_item name: (_) @name) (enum_item name: (_) @name) (union_item name: (_) @name)] @type
 (trait_item name: (_) @name) @interface

@@ -5,9 +5,9 @@
 (type_alias_declaration name: (_) @name value: [(object_type) (intersection_type)] @body) @interface
 (type_alias_declaration value: (intersection_type [(type_identifier) (generic_type)] @supertype))
 (internal_module name: (identifier) @name body: (_) @body) @module
-(interface_body (method_signature name: (_) @name) @method)
+(interface_body (method_signature name: (_) @name) @method @abstract)
 (object_type (method_signature name: (_) @name) @method)
-(abstract_method_signature name: (_) @name) @method @public
+(abstract_method_signature name: (_) @name) @method @public @abstract
 (ambient_declaration (function_signature name: (_) @name) @function)
 (extends_clause value: (_) @supertype)
 (implements_clause (_) @supertype)

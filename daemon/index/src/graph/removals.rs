@@ -142,6 +142,21 @@ impl Graph<'_> {
         Some(Breakage { cause: "it no longer exists".into(), doubt: doubt.map(Into::into) })
     }
 
+    /// Whether a type still stands, and now has no body for a method that it must define.
+    pub(super) fn is_left_without(&self, owner: DefId, required: DefId) -> bool {
+        let (word, is_required) = self.now.with(required, |it| (it.word, it.traits.is_abstract));
+        let file = self.code.later(owner.file).filter(|_| is_required && self.code.is_live(required.file));
+        file.into_iter()
+            .flat_map(|file| self.now.twins(owner, file))
+            .filter(|it| self.now.kind(*it) == Kind::Type)
+            .any(|now| {
+                let types = self.now.lineage(now).types.into_iter();
+                let members: Vec<DefId> = types.flat_map(|it| self.now.own_members(it, word)).collect();
+                members.iter().all(|member| self.now.with(*member, |it| it.traits.is_abstract))
+                    && (members.contains(&required) || self.code.rules(owner.file).modules == Modules::Go)
+            })
+    }
+
     /// Whether the type that held a removed member has other decorators now.
     fn is_redecorated(&self, member: DefId, now: FileId) -> bool {
         let Some(def) = self.now.with(member, |it| it.parent) else { return false };

@@ -277,11 +277,13 @@ impl Graph<'_> {
                 resolver.may_be(receiver, *owner)
                     && !resolver.owners(method).iter().any(|it| resolver.is_same_type(*it, *owner))
             };
-            named.basis != Basis::Constructor
-                && resolver.with(method, |it| it.word) == word
-                && owners.iter().any(overrides)
+            let applies = match self.code.is_live(target.file) {
+                true => named.basis != Basis::Constructor,
+                false => owners.iter().any(|owner| self.is_left_without(*owner, method)),
+            };
+            applies && resolver.with(method, |it| it.word) == word && owners.iter().any(overrides)
         };
-        if word != Word::CONSTRUCTOR && self.code.is_live(target.file) && targets.iter().any(is_overridden) {
+        if word != Word::CONSTRUCTOR && targets.iter().any(is_overridden) {
             return found(Some(Basis::Override), true);
         }
 

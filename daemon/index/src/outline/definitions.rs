@@ -148,6 +148,11 @@ impl<'a> Builder<'a> {
                 self.definition(def).traits.is_public = mark.capture == Capture::Public;
             }
         }
+        for def in
+            marks.of(&[Capture::Abstract]).filter_map(|mark| self.described(mark.node)).collect::<Vec<_>>()
+        {
+            self.definition(def).traits.is_abstract = true;
+        }
         for mark in marks.of(&[Capture::Open]) {
             let within = self.outline.outwards(self.scopes.around(mark.node).within);
             let around = within.into_iter().find(|def| self.outline[*def].kind.has_members());

@@ -39,6 +39,7 @@ pub enum Capture {
     Return,
     Public,
     Private,
+    Abstract,
     Open,
     Decorator,
     TestDecorator,

@@ -146,6 +146,8 @@ pub struct Traits {
     pub is_test: bool,
     pub is_fixture: bool,
     pub is_decorated: bool,
+    /// A method that every subtype has to define.
+    pub is_abstract: bool,
     /// It answers to names that it does not define.
     pub is_open: bool,
     /// It is defined only under some condition.

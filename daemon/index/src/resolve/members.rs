@@ -205,7 +205,9 @@ impl Resolver<'_> {
                 let (supertypes, is_open) = self.with(part, |it| (it.supertypes.clone(), it.traits.is_open));
                 lineage.is_open |= is_open;
                 for supertype in supertypes {
-                    let found = self.value(part.file, supertype);
+                    let mut found = self.value(part.file, supertype);
+                    // `Comparable<Item>` and `From<Item>` give none of `Item`'s members.
+                    found.retain(|it| !matches!(it.value, Value::Held(_)));
                     let name = self.code.outline(part.file).last_word(supertype);
                     lineage.is_open |= !has_own(&found) && !name.is_some_and(|name| PLAIN.contains(&name));
                     let direct = found.into_iter().filter_map(|it| it.definition().or(it.value.held_type()));

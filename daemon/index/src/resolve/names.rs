@@ -85,7 +85,8 @@ impl Resolver<'_> {
         let searches: [&dyn Fn() -> Meaning; 4] = [
             &|| match modules {
                 Modules::Go => self.in_package(file, word),
-                Modules::Cargo => self.submodule(Value::File(file), word),
+                // Only a `mod` inside a macro is found this way. `benches/shop.rs` does not hide the crate `shop`.
+                Modules::Cargo if self.library(word).is_empty() => self.submodule(Value::File(file), word),
                 Modules::Namespaces => {
                     let mut found =
                         namespaces.iter().map(|namespace| self.in_namespace(file, *namespace, word));
@@ -234,9 +235,17 @@ impl Resolver<'_> {
     /// The candidate's, or failing that and where those are seen, the base's. Overloads are told apart at a call.
     pub(super) fn present(&self, mut all: Vec<DefId>) -> Vec<DefId> {
         let has_live = all.iter().any(|id| self.code.is_live(id.file));
-        let is_overload =
-            |id: DefId| self.code.rules(id.file).has_overloads() && self.kind(id) == Kind::Function;
-        all.retain(|id| self.code.is_live(id.file) || (self.sees_removed && (!has_live || is_overload(*id))));
+        let has_live_function =
+            all.iter().any(|id| self.code.is_live(id.file) && self.kind(*id).is_callable());
+        // In Rust a field does not stand in for the method of its name.
+        let is_told_apart = |id: DefId| {
+            let rules = self.code.rules(id.file);
+            self.kind(id) == Kind::Function
+                && (rules.has_overloads() || (rules.modules == Modules::Cargo && !has_live_function))
+        };
+        all.retain(|id| {
+            self.code.is_live(id.file) || (self.sees_removed && (!has_live || is_told_apart(*id)))
+        });
         all
     }
 
