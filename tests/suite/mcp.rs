@@ -57,6 +57,7 @@ fn a_review_goes_through_all_seven_tools_from_a_subfolder() {
     assert_eq!(mcp.call("get_review_status", review.clone()), repo.json(&["status"]));
     let report = mcp.call("finalize_review", review.clone());
     assert_eq!(column(&report["findings"], &["status", "channel"]), ["SUPPORTED mcp"]);
+    assert_eq!(column(&report["warnings"], &["code"]), ["ROLES_SHARED_CONVERSATION"]);
     assert_eq!(mcp.call("get_review_report", review), repo.json(&["report"]));
 }
 
@@ -131,6 +132,8 @@ fn a_server_bound_to_a_role_sees_only_its_own_work_and_cannot_finalize() {
         "submit_findings",
         with(&review, json!({"role": "test", "findings": [finding("mine", "app.py", 3, "send")]})),
     );
+    assert!(!repo.json(&["report"]).to_string().contains("ROLES_SHARED_CONVERSATION"));
+    assert_eq!(mcp.ask("tools/list", json!({}))["tools"].as_array().unwrap().len(), 4);
     let status = mcp.call("get_review_status", review.clone());
     assert_eq!(column(&status["findings"], &["findingId"]), ["mine"]);
     assert_eq!((&status["evidence"], &status["outcome"]), (&json!([]), &Value::Null));

@@ -40,7 +40,7 @@ fn with_no_model_review_runs_the_built_in_checks_and_says_who_did_not_review() {
     let repo = Repo::with(&[("app.py", "a = 1\n")]);
     repo.write("app.py", format!("a = 1\nkey = '{}'\nif admin\u{202E}: pass\n", aws_key()));
     repo.write("dump.bin", vec![0; 2 << 20]);
-    insta::assert_snapshot!(steady(repo.run(&["review"])), @r"
+    insta::assert_snapshot!(steady(repo.run(&["review"])), @r#"
     Review [id]  2 files, working-tree against e477c3fde9
       modified  app.py    +2 -0
       added     dump.bin  binary
@@ -74,12 +74,11 @@ fn with_no_model_review_runs_the_built_in_checks_and_says_who_did_not_review() {
                   report is bounded evidence, and no proof of safety.
 
     To get correctness, security, architecture, test reviewed:
-      - Add the MCP server `agent-review mcp` to your coding agent, and ask it for a
-        new review.
+      - Run `agent-review setup` once, then tell your coding agent: "review this".
       - Or by hand: `agent-review prepare`, then `context` and `submit` for each
         role, then `finalize`.
     [exit 1]
-    ");
+    "#);
 }
 
 #[test]

@@ -25,7 +25,13 @@ pub struct Plan {
 
 impl Plan {
     pub(crate) fn new(site: &Site) -> Self {
-        Self { steps: Vec::new(), problems: Vec::new(), backups: Backups::of(site), root: site.root().map(Into::into), coming: HashMap::new() }
+        Self {
+            steps: Vec::new(),
+            problems: Vec::new(),
+            backups: Backups::of(site),
+            root: site.root().map(Into::into),
+            coming: HashMap::new(),
+        }
     }
 
     /// Gives each step's backup. A step that fails becomes a problem, and the others go on.
@@ -67,7 +73,11 @@ impl Plan {
             return Ok(());
         }
         let cause = format!("a link leads it out of the project, to {}", real.display());
-        Err(disk::left_alone(path, cause, "replace the link with a copy, or set up your own folders with `--user`"))
+        Err(disk::left_alone(
+            path,
+            cause,
+            "replace the link with a copy, or set up your own folders with `--user`",
+        ))
     }
 
     fn push(&mut self, subject: &'static str, actions: Result<Vec<(PathBuf, Action)>>) {

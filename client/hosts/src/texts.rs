@@ -36,8 +36,7 @@ impl Reviewer {
 
     /// A Markdown definition, whose front matter has a host's own `fields` after the name and description.
     pub fn markdown(&self, file: &Path, server: &str, fields: Value) -> Part {
-        let text =
-            with_front_matter(&self.name, &self.description(), &fields, &self.instructions(server));
+        let text = with_front_matter(&self.name, &self.description(), &fields, &self.instructions(server));
         Part::new(file.into(), Content::File(text))
     }
 }

@@ -154,6 +154,20 @@ impl Repo {
         self.env("PATH", format!("{}:/usr/local/bin:/usr/bin:/bin", self.beside("bin").display()))
     }
 
+    /// With only our client, Git and a few basic tools on `PATH`, so that no coding host of the machine is found.
+    pub fn installed(&self) -> Self {
+        let (ours, tools) = (self.beside("ours"), self.beside("tools"));
+        [&ours, &tools].iter().for_each(|folder| fs::create_dir(folder).unwrap());
+        std::os::unix::fs::symlink(CLIENT, ours.join("agent-review")).unwrap();
+        for tool in ["git", "sh", "cat", "touch", "perl"] {
+            let path = std::env::var_os("PATH").unwrap();
+            let found =
+                std::env::split_paths(&path).map(|folder| folder.join(tool)).find(|file| file.is_file());
+            std::os::unix::fs::symlink(found.unwrap(), tools.join(tool)).unwrap();
+        }
+        self.env("PATH", format!("{}:{}", ours.display(), tools.display()))
+    }
+
     /// Writes the user's own configuration.
     pub fn configure(&self, config: Value) {
         self.write(self.state().join("config.yaml"), config.to_string());

@@ -92,8 +92,6 @@ fn pre_tool(output: Output) -> Result<Exit> {
             "leave this command to the host",
         )
     })?;
-    hosts::deny_tool(&call)
-        .iter()
-        .try_for_each(|denial| output.bytes(format!("{denial}\n").as_bytes()))?;
+    hosts::deny_tool(&call).iter().try_for_each(|denial| output.bytes(format!("{denial}\n").as_bytes()))?;
     Ok(Exit::Success)
 }

@@ -56,7 +56,7 @@ pub fn after_plan(installation: &Installation) -> String {
             true => {
                 is_for_hosts.then(|| format!("No coding host was found. Name one with `--host`: {names}."))
             }
-            false => (!changes.is_empty()).then(|| "Start your agent anew, and say \"review this\".".into()),
+            false => (!changes.is_empty()).then(|| "Restart your agent, and say \"review this\".".into()),
         };
         for (index, step) in installation.advice.iter().chain(&last).enumerate() {
             if index == 0 { page.heading("Next") } else { &mut page }.prose(2, "- ", step);
@@ -66,7 +66,11 @@ pub fn after_plan(installation: &Installation) -> String {
 }
 
 fn title(subject: &str) -> &str {
-    Host::named(subject).map_or(subject, |host| host.title)
+    match Host::named(subject) {
+        Some(host) => host.title,
+        None if subject == hosts::CONFIGURATION => "Configuration",
+        None => subject,
+    }
 }
 
 fn file_change(page: &mut Page, FileChange { action, path, target, diff, .. }: &FileChange) {

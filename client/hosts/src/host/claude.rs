@@ -13,8 +13,15 @@ use crate::{NAME, Site};
 
 const FOLDER_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
 
-pub const HOST: Host =
-    Host { name: "claude", title: "Claude Code", programs: &["claude"], folder, parts, advice: |_| Some("`includeGitInstructions` is now off, or reviewers would see your commit messages."), ..Host::PLAIN };
+pub const HOST: Host = Host {
+    name: "claude",
+    title: "Claude Code",
+    programs: &["claude"],
+    folder,
+    parts,
+    advice: |_| Some("`includeGitInstructions` is now off, or reviewers would see your commit messages."),
+    ..Host::PLAIN
+};
 
 fn folder(site: &Site) -> PathBuf {
     site.user_folder(FOLDER_VARIABLE, ".claude")

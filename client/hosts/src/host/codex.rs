@@ -22,7 +22,9 @@ pub const HOST: Host = Host {
     programs: &["codex"],
     folder,
     parts,
-    delegation: Some("pass the reviewer's name as `agent_type`, and `fork_turns: \"none\"` if there is such an argument. If its thread limit refuses one, start that when another has finished."),
+    delegation: Some(
+        "pass the reviewer's name as `agent_type`, and `fork_turns: \"none\"` if there is such an argument. If its thread limit refuses one, start that when another has finished.",
+    ),
     passes: Some(&["HOME", "PATH", "LANG", "TMPDIR"]),
     advice: |site| match site.project {
         Some(_) => {
@@ -47,10 +49,7 @@ fn parts(site: &Site) -> Vec<Part> {
     let hook = json!({"hooks": [{"type": "command", "command": command}]});
     let hooks = Settings::new(Syntax::Json).item(&["hooks", "PreToolUse"], hook, HOOK);
     let agents = reviewers().map(|reviewer| {
-        Part::new(
-            folder.join(format!("agents/{}.toml", reviewer.name)),
-            Content::File(agent(&reviewer)),
-        )
+        Part::new(folder.join(format!("agents/{}.toml", reviewer.name)), Content::File(agent(&reviewer)))
     });
     let own =
         [settings.at(folder.join("config.toml")), hooks.at(folder.join("hooks.json")), common_skill(site)];
@@ -81,7 +80,8 @@ fn agent(reviewer: &Reviewer) -> String {
 /// The reply of the hook to one tool call: nothing, unless it would break a reviewer's isolation.
 pub fn deny_tool(call: &Value) -> Option<Value> {
     let tool = call["tool_name"].as_str().unwrap_or_default().replace('-', "_");
-    let owns_tool = |reviewer: &Reviewer| tool.starts_with(&format!("mcp__{}__", reviewer.name.replace('-', "_")));
+    let owns_tool =
+        |reviewer: &Reviewer| tool.starts_with(&format!("mcp__{}__", reviewer.name.replace('-', "_")));
     let reason = match reviewers().find(|reviewer| call["agent_type"] == reviewer.name) {
         Some(caller) if owns_tool(&caller) => return None,
         Some(caller) => format!("A reviewer may only use the tools of its own server, {}.", caller.name),
@@ -99,7 +99,8 @@ pub fn deny_tool(call: &Value) -> Option<Value> {
 
 /// Of the two forms of `spawn_agent`, the one with a `task_name` forks by default.
 fn forks_into_reviewer(input: &Value) -> bool {
-    let forks = input["fork_context"] == true || (input["task_name"].is_string() && input["fork_turns"] != "none");
+    let forks =
+        input["fork_context"] == true || (input["task_name"].is_string() && input["fork_turns"] != "none");
     forks && reviewers().any(|reviewer| input["agent_type"] == reviewer.name)
 }
 

@@ -24,7 +24,11 @@ fn parts(site: &Site) -> Vec<Part> {
         settings.server(&["mcpServers", &name], json!({"command": site.program(), "args": arguments}))
     });
     let agents = reviewers().map(|reviewer| {
-        reviewer.markdown(&folder.join(format!("agents/{}.md", reviewer.name)), &reviewer.name, json!({"readonly": true}))
+        reviewer.markdown(
+            &folder.join(format!("agents/{}.md", reviewer.name)),
+            &reviewer.name,
+            json!({"readonly": true}),
+        )
     });
     [settings.at(folder.join("mcp.json")), skill(&folder.join("skills"))].into_iter().chain(agents).collect()
 }

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::Host;
-use crate::{NAME, Site};
 use crate::part::Part;
 use crate::settings::{Settings, Syntax};
 use crate::texts::{all_servers, common_skill, reviewers};
+use crate::{NAME, Site};
 
 pub const OPENCODE: Host = Host {
     name: "opencode",

@@ -167,7 +167,9 @@ impl Edit {
                 Err(format!("`{}` starts another program", self.path.join(".")))
             }
             (Kind::Preference, Some(_)) => Ok(()),
-            (Kind::Server | Kind::Entry | Kind::Preference, _) => merge(document, &self.path, present, &self.value),
+            (Kind::Server | Kind::Entry | Kind::Preference, _) => {
+                merge(document, &self.path, present, &self.value)
+            }
             (_, Some(Value::Array(items))) if items.iter().any(|item| covers(item, &self.value)) => Ok(()),
             _ => {
                 self.places(&whole).iter().rev().for_each(|outdated| document.remove(outdated));

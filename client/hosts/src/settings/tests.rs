@@ -28,7 +28,10 @@ fn round_trip(settings: &Settings, text: &str) -> String {
 #[test]
 fn comments_order_and_line_ends_survive() {
     let cases = [
-        (Syntax::Json, "{\n  // Mine\n  \"z\": 1.50,\n  \"servers\": {\n    \"b\": {} /* last */\n  },\n  \"a\": []\n}\n"),
+        (
+            Syntax::Json,
+            "{\n  // Mine\n  \"z\": 1.50,\n  \"servers\": {\n    \"b\": {} /* last */\n  },\n  \"a\": []\n}\n",
+        ),
         (Syntax::Json, "{\n\t\"z\": 1,\n}"),
         (Syntax::Json5, "{\n  z: 'one', // Mine\n  servers: {\n    b: {},\n  },\n}\n"),
         (Syntax::Toml, "# Mine\nz = 0x10\n\n[servers.b]\ncommand = 'b' # last\n\n[a]\n"),
