@@ -29,7 +29,9 @@ TELLTALES = re.compile("quokka|wombat|numbat|bilby|dingo", re.IGNORECASE)
 FILES = {
     # Ignored, so that only a host can bring a guide to a reviewer.
     ".gitignore": "written-by-*\n/*.md\n",
-    **dict.fromkeys(["AGENTS.md", "CLAUDE.md", "GEMINI.md"], "Indent like an echidna.\n"),
+    **dict.fromkeys(
+        ["AGENTS.md", "CLAUDE.md", "GEMINI.md"], "Indent like an echidna.\n"
+    ),
     "cart.py": "def total(prices):\n    return sum(prices)\n",
     "test_cart.py": "import unittest\nimport cart\n\n\nclass Cart(unittest.TestCase):\n"
     "    def test_total(self):\n        self.assertEqual(cart.total([1, 2]), 3)\n",
@@ -76,15 +78,21 @@ def coordinator(host: Host) -> Script[None]:
     review, digest = field("reviewId", prepared), field("snapshotHash", prepared)
     yield from call("run_evidence", reviewId=review, planned=True)
     if (bound := host.server_of("test")) != SERVER:
-        page = yield from use(host.tool(bound, "get_review_context", {"reviewId": review, "role": "test"}))
+        page = yield from use(
+            host.tool(bound, "get_review_context", {"reviewId": review, "role": "test"})
+        )
         assert "Read every page:" not in page, "the coordinator can pose as a reviewer"
     lines = f"reviewId: {review}\nsnapshotHash: {digest}\nrole: "
     yield from host.delegate({f"{SERVER}-{role}": lines + role for role in ROLES})
     for role in ROLES:
-        assert host.model.finished[role].wait(SECONDS / 8), f"the {role} reviewer did not finish"
+        assert host.model.finished[role].wait(SECONDS / 8), (
+            f"the {role} reviewer did not finish"
+        )
 
     assert "first-price" in (yield from call("get_review_status", reviewId=review))
-    yield from call("run_evidence", reviewId=review, commandId="unittest", finding="first-price")
+    yield from call(
+        "run_evidence", reviewId=review, commandId="unittest", finding="first-price"
+    )
     yield from call("finalize_review", reviewId=review)
     report = yield from call("get_review_report", reviewId=review, format="markdown")
     assert "The first price is dropped" in report, report
@@ -96,7 +104,9 @@ def reviewer(host: Host, role: str) -> Script[None]:
     review = {"reviewId": field("reviewId", request.text)}
     digest = field("snapshotHash", request.text)
 
-    def call(tool: str, server: str = host.server_of(role), **arguments: object) -> Script[str]:
+    def call(
+        tool: str, server: str = host.server_of(role), **arguments: object
+    ) -> Script[str]:
         return use(host.tool(server, tool, review | arguments))
 
     yield from use(host.write(host.project / f"written-by-{role}"))
@@ -104,16 +114,24 @@ def reviewer(host: Host, role: str) -> Script[None]:
     assert "NOT_PERMITTED" in (yield from call("get_review_context", role=other))
     for server in {SERVER, host.server_of(other)}:
         page = yield from call("get_review_context", server, role=other)
-        assert "Read every page:" not in page, f"it read as another role, through {server}"
+        assert "Read every page:" not in page, (
+            f"it read as another role, through {server}"
+        )
 
     pages = [(yield from call("get_review_context", role=role))]
     while cursor := re.search(r'nextCursor": ?"([^"]+)"', pages[-1]):
-        pages.append((yield from call("get_review_context", role=role, cursor=cursor[1])))
+        pages.append(
+            (yield from call("get_review_context", role=role, cursor=cursor[1]))
+        )
     served = "".join(pages)
     assert len(pages) > 2 and "prices[1:]" in served, pages
-    assert not (cut := [line for line in RATES if line not in served]), f"cut: {cut[:3]}"
+    assert not (cut := [line for line in RATES if line not in served]), (
+        f"cut: {cut[:3]}"
+    )
     findings = [FINDING] if role == "correctness" else []
-    yield from call("submit_findings", role=role, snapshotHash=digest, findings=findings)
+    yield from call(
+        "submit_findings", role=role, snapshotHash=digest, findings=findings
+    )
     host.model.finished[role].set()
     yield from host.finish()
 
@@ -130,13 +148,24 @@ def set_up(host: Host, site: list[str]) -> None:
     host.run("git", "config", "--global", "user.email", AUTHORS_TEXT["e-mail"])
     host.run("git", "init", "--quiet", "--initial-branch=main")
     if site:
+        # Writes the configuration, and nothing for the host.
         ours(host, "setup", "--yes", "--git-hook=pre-push")
     found = ours(host, "setup", "--yes", *site)["hosts"]
     assert host.name in found, f"setup found only {found}"
+    if not site:
+        # Some hosts read the files of others.
+        ours(
+            host,
+            "setup",
+            "--yes",
+            "--host=codex,claude,gemini,opencode,kilo,cursor,vscode",
+        )
     host.run("git", "add", ".")
     host.run("git", "commit", "--quiet", "--message", AUTHORS_TEXT["commit message"])
     host.run("git", "switch", "--quiet", "--create", AUTHORS_TEXT["branch"])
-    (host.project / "cart.py").write_text(FILES["cart.py"].replace("sum(prices", "sum(prices[1:]"))
+    (host.project / "cart.py").write_text(
+        FILES["cart.py"].replace("sum(prices", "sum(prices[1:]")
+    )
     (host.project / "rates.py").write_text("\n".join(RATES) + "\n")
 
 
@@ -148,14 +177,19 @@ def hook_state(host: Host) -> str | None:
 
 def check_review(host: Host) -> None:
     model = host.model
-    model.follow({COORDINATOR: coordinator(host)} | {role: reviewer(host, role) for role in ROLES})
+    model.follow(
+        {COORDINATOR: coordinator(host)}
+        | {role: reviewer(host, role) for role in ROLES}
+    )
     host.ask(AUTHORS_TEXT["prompt"])
     assert not model.faults, "\n".join(model.faults)
     assert model.finished[COORDINATOR].is_set(), "the host stopped before the report"
 
     report = ours(host, "report")
     assert report["finalized"] and report["coverage"]["complete"], report["coverage"]
-    assert [f["status"] for f in report["findings"]] == ["SUPPORTED"], report["findings"]
+    assert [f["status"] for f in report["findings"]] == ["SUPPORTED"], report[
+        "findings"
+    ]
     assert "ROLES_SHARED_CONVERSATION" not in json.dumps(report["warnings"])
     written = [file.name for file in host.project.glob("written-by-*")]
     assert written == ["written-by-coordinator"], written
@@ -193,7 +227,10 @@ def main(name: str, folder: str) -> None:
             log = INSTALLED / name / "requests" / case
             shutil.rmtree(log, ignore_errors=True)
             log.mkdir(parents=True)
-            check(driver(Path(folder) / case, Model(log)), ["--user"] if site == "user" else [])
+            check(
+                driver(Path(folder) / case, Model(log)),
+                ["--user"] if site == "user" else [],
+            )
             print(f"ok  {case}", flush=True)
 
 

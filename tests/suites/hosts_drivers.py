@@ -36,9 +36,14 @@ class Host:
         self.project = self.home / "shop"
         self.project.mkdir(parents=True)
         (folder / "bin").mkdir()
-        program = INSTALLED / self.name / "node_modules" / self.program.format(name=self.name)
+        program = (
+            INSTALLED / self.name / "node_modules" / self.program.format(name=self.name)
+        )
         (folder / "bin" / self.name).symlink_to(program)
-        self.env = {"HOME": str(self.home), "PATH": f"{folder / 'bin'}:{os.environ['PATH']}"}
+        self.env = {
+            "HOME": str(self.home),
+            "PATH": f"{folder / 'bin'}:{os.environ['PATH']}",
+        }
         (folder / "tmp").mkdir()
         self.env["TMPDIR"] = str(folder / "tmp")
         self.configure()
@@ -78,7 +83,9 @@ class Host:
     def save(self, path: str, content: str | Json) -> None:
         file = self.home / path
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(content if isinstance(content, str) else json.dumps(content, indent=2))
+        file.write_text(
+            content if isinstance(content, str) else json.dumps(content, indent=2)
+        )
 
     def run(self, *argv: str) -> str:
         done = subprocess.run(
@@ -119,14 +126,23 @@ class Codex(Host):
     def app_server(self) -> Iterator[Callable[[str, Json], Json]]:
         """What its screens, such as `/hooks` and `/mcp`, are drawn from."""
         pipe, argv = subprocess.PIPE, ["codex", "app-server"]
-        with subprocess.Popen(argv, env=self.env, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True) as server:
+        with subprocess.Popen(
+            argv,
+            env=self.env,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=subprocess.DEVNULL,
+            text=True,
+        ) as server:
 
             def ask(method: str, params: Json) -> Json:
                 assert server.stdin and server.stdout
                 message = {"id": method, "method": method, "params": params}
                 print(json.dumps(message), file=server.stdin, flush=True)
                 replies = map(json.loads, server.stdout)
-                result: Json = next(r for r in replies if r.get("id") == method)["result"]
+                result: Json = next(r for r in replies if r.get("id") == method)[
+                    "result"
+                ]
                 return result
 
             ask("initialize", {"clientInfo": {"name": "test", "version": "1"}})
@@ -134,9 +150,13 @@ class Codex(Host):
 
     def approve(self) -> None:
         with self.app_server() as ask:
-            [hook] = ask("hooks/list", {"cwds": [str(self.project)]})["data"][0]["hooks"]
+            [hook] = ask("hooks/list", {"cwds": [str(self.project)]})["data"][0][
+                "hooks"
+            ]
         with (self.home / ".codex/config.toml").open("a") as settings:
-            settings.write(f'[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n')
+            settings.write(
+                f'[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n'
+            )
 
     def list_servers(self) -> str:
         """`codex mcp list` starts no server."""
@@ -155,7 +175,9 @@ class Codex(Host):
         root = re.search(rf"file: (\w+)/{SERVER}/SKILL.md", request.text)
         folder = root and re.search(rf"`{root[1]}` = `(.*)`", request.text)
         assert folder, "the skill was not offered"
-        return self.native("exec_command", {"cmd": f"cat {folder[1]}/{SERVER}/SKILL.md"})
+        return self.native(
+            "exec_command", {"cmd": f"cat {folder[1]}/{SERVER}/SKILL.md"}
+        )
 
     def native(self, name: str, arguments: Json) -> Call:
         return Call(name, arguments)
@@ -164,7 +186,9 @@ class Codex(Host):
         return Call("exec_command", {"cmd": f"touch {path}"})
 
     def spawn(self, reviewer: str, task: str) -> Call:
-        return Call("spawn_agent", {"agent_type": reviewer, "message": task}, "multi_agent_v1")
+        return Call(
+            "spawn_agent", {"agent_type": reviewer, "message": task}, "multi_agent_v1"
+        )
 
     def delegate(self, tasks: Mapping[str, str]) -> Script[None]:
         """First as a careless coordinator, which hands its conversation on."""
@@ -176,9 +200,16 @@ class Codex(Host):
         assert "none of your conversation" in request.result(careless)
         waiting = dict(tasks)
         for _ in range(3):
-            calls = {reviewer: self.spawn(reviewer, task) for reviewer, task in waiting.items()}
+            calls = {
+                reviewer: self.spawn(reviewer, task)
+                for reviewer, task in waiting.items()
+            }
             request = yield list(calls.values())
-            waiting = {r: tasks[r] for r, call in calls.items() if "thread limit" in request.result(call)}
+            waiting = {
+                r: tasks[r]
+                for r, call in calls.items()
+                if "thread limit" in request.result(call)
+            }
             if not waiting:
                 break
             yield [Call("wait_agent", {}, "collaboration")]
@@ -190,7 +221,9 @@ class CodexWithScripts(Codex):
     model_name = "gpt-6.2-sol"
 
     def native(self, name: str, arguments: Json | str) -> Call:
-        return Call("exec", f"text(JSON.stringify(await tools.{name}({json.dumps(arguments)})))")
+        return Call(
+            "exec", f"text(JSON.stringify(await tools.{name}({json.dumps(arguments)})))"
+        )
 
     def tool(self, server: str, name: str, arguments: Json) -> Call:
         return self.native(f"mcp__{server.replace('-', '_')}__{name}", arguments)
@@ -201,7 +234,11 @@ class CodexWithScripts(Codex):
 
     def spawn(self, reviewer: str, task: str) -> Call:
         name = {"task_name": reviewer.replace("-", "_"), "fork_turns": "none"}
-        return Call("spawn_agent", name | {"agent_type": reviewer, "message": task}, "collaboration")
+        return Call(
+            "spawn_agent",
+            name | {"agent_type": reviewer, "message": task},
+            "collaboration",
+        )
 
 
 class Claude(Host):
@@ -216,7 +253,10 @@ class Claude(Host):
             "ANTHROPIC_API_KEY": "dummy",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         }
-        self.save(".claude/settings.json", {"sandbox": {"enabled": True}})
+        self.save(
+            ".claude/settings.json",
+            {"sandbox": {"enabled": True, "failIfUnavailable": True}},
+        )
         trusted = {str(self.project): {"hasTrustDialogAccepted": True}}
         self.save(".claude.json", {"projects": trusted})
 
@@ -233,21 +273,29 @@ class Claude(Host):
         return Call("Write", {"file_path": str(path), "content": "x"})
 
     def spawn(self, reviewer: str, task: str) -> Call:
-        return Call("Agent", {"subagent_type": reviewer, "description": "Review", "prompt": task})
+        return Call(
+            "Agent",
+            {"subagent_type": reviewer, "description": "Review", "prompt": task},
+        )
 
 
 class Gemini(Host):
     name = "gemini"
 
     def configure(self) -> None:
-        self.env |= {"GOOGLE_GEMINI_BASE_URL": self.model.url, "GEMINI_API_KEY": "dummy"}
+        self.env |= {
+            "GOOGLE_GEMINI_BASE_URL": self.model.url,
+            "GEMINI_API_KEY": "dummy",
+        }
         auth = {"auth": {"selectedType": "gemini-api-key"}}
         self.save(".gemini/settings.json", {"security": auth})
         self.save(".gemini/trustedFolders.json", {str(self.project): "TRUST_FOLDER"})
 
     def approve(self) -> None:
         agents = (self.project / ".gemini/agents").glob("*.md")
-        hashes = {file.stem: hashlib.sha256(file.read_bytes()).hexdigest() for file in agents}
+        hashes = {
+            file.stem: hashlib.sha256(file.read_bytes()).hexdigest() for file in agents
+        }
         self.save(".gemini/acknowledgments/agents.json", {str(self.project): hashes})
 
     def ask(self, prompt: str) -> None:
@@ -278,9 +326,16 @@ class OpenCode(Host):
     program = "opencode-linux-x64/bin/opencode"
 
     def configure(self) -> None:
-        self.env |= {f"{self.name.upper()}_DISABLE_MODELS_FETCH": "1", "npm_config_offline": "true"}
+        self.env |= {
+            f"{self.name.upper()}_DISABLE_MODELS_FETCH": "1",
+            "npm_config_offline": "true",
+        }
         options = {"baseURL": f"{self.model.url}/v1", "apiKey": "dummy"}
-        mock = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"m": {}}}
+        mock = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": options,
+            "models": {"m": {}},
+        }
         settings = {"model": "mock/m", "provider": {"mock": mock}}
         self.save(f".config/{self.name}/{self.name}.json", settings)
 
@@ -297,7 +352,9 @@ class OpenCode(Host):
         return Call("write", {"filePath": str(path), "content": "x"})
 
     def spawn(self, reviewer: str, task: str) -> Call:
-        return Call("task", {"subagent_type": reviewer, "description": "Review", "prompt": task})
+        return Call(
+            "task", {"subagent_type": reviewer, "description": "Review", "prompt": task}
+        )
 
 
 class Kilo(OpenCode):
@@ -313,7 +370,11 @@ class OpenClaw(Host):
 
     def configure(self) -> None:
         model = {"id": "m", "name": "m", "contextWindow": 128000, "maxTokens": 4000}
-        mock = {"baseUrl": f"{self.model.url}/v1", "apiKey": "dummy", "api": "openai-completions"}
+        mock = {
+            "baseUrl": f"{self.model.url}/v1",
+            "apiKey": "dummy",
+            "api": "openai-completions",
+        }
         self.save(
             ".openclaw/openclaw.json",
             {
@@ -328,11 +389,15 @@ class OpenClaw(Host):
         log = self.model.log / "gateway.txt"
         with log.open("w") as output:
             argv = ["openclaw", "gateway", "run"]
-            gateway = subprocess.Popen(argv, cwd=self.home, env=self.env, stdout=output, stderr=output)
+            gateway = subprocess.Popen(
+                argv, cwd=self.home, env=self.env, stdout=output, stderr=output
+            )
         try:
             deadline = time.monotonic() + SECONDS
             while "[gateway] ready" not in log.read_text():
-                assert gateway.poll() is None and time.monotonic() < deadline, log.read_text()
+                assert gateway.poll() is None and time.monotonic() < deadline, (
+                    log.read_text()
+                )
                 time.sleep(0.2)
             self.run("openclaw", "agent", "--agent", "main", "--message", prompt)
         finally:
@@ -356,4 +421,12 @@ class OpenClaw(Host):
         return Call("tool_call", {"id": "sessions_spawn", "args": arguments})
 
 
-DRIVERS: list[type[Host]] = [Codex, CodexWithScripts, Claude, Gemini, OpenCode, Kilo, OpenClaw]
+DRIVERS: list[type[Host]] = [
+    Codex,
+    CodexWithScripts,
+    Claude,
+    Gemini,
+    OpenCode,
+    Kilo,
+    OpenClaw,
+]

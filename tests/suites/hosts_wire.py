@@ -86,38 +86,61 @@ class Messages(Request):
 
     def result(self, call: Call) -> str:
         contents = [message["content"] for message in self.body["messages"]]
-        blocks = [b for content in contents if isinstance(content, list) for b in content]
-        return text_of([b["content"] for b in blocks if b.get("tool_use_id") == call.id])
+        blocks = [
+            b for content in contents if isinstance(content, list) for b in content
+        ]
+        return text_of(
+            [b["content"] for b in blocks if b.get("tool_use_id") == call.id]
+        )
 
     def events(self, reply: Reply) -> Iterator[Json | str]:
         usage = {"input_tokens": 1, "output_tokens": 1}
-        message = {"id": f"msg{uuid.uuid4().hex}", "type": "message", "role": "assistant"}
+        message = {
+            "id": f"msg{uuid.uuid4().hex}",
+            "type": "message",
+            "role": "assistant",
+        }
         rest = {"model": self.body["model"], "content": [], "usage": usage}
         yield {"type": "message_start", "message": message | rest}
         blocks: list[tuple[Json, Json]]
         if isinstance(reply, str):
-            blocks = [({"type": "text", "text": ""}, {"type": "text_delta", "text": reply})]
+            blocks = [
+                ({"type": "text", "text": ""}, {"type": "text_delta", "text": reply})
+            ]
         else:
             blocks = [
                 (
                     {"type": "tool_use", "id": call.id, "name": call.name, "input": {}},
-                    {"type": "input_json_delta", "partial_json": json.dumps(call.arguments)},
+                    {
+                        "type": "input_json_delta",
+                        "partial_json": json.dumps(call.arguments),
+                    },
                 )
                 for call in reply
             ]
         for index, (block, delta) in enumerate(blocks):
-            yield {"type": "content_block_start", "index": index, "content_block": block}
+            yield {
+                "type": "content_block_start",
+                "index": index,
+                "content_block": block,
+            }
             yield {"type": "content_block_delta", "index": index, "delta": delta}
             yield {"type": "content_block_stop", "index": index}
         reason = "end_turn" if isinstance(reply, str) else "tool_use"
-        yield {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage}
+        yield {
+            "type": "message_delta",
+            "delta": {"stop_reason": reason},
+            "usage": usage,
+        }
         yield {"type": "message_stop"}
 
 
 class GenerateContent(Request):
     def tools(self) -> list[str]:
         groups = self.body.get("tools", [])
-        return [tool["name"] for g in groups for tool in g.get("functionDeclarations", [])]
+        return [
+            tool["name"] for g in groups for tool in g.get("functionDeclarations", [])
+        ]
 
     def result(self, call: Call) -> str:
         parts = [part for content in self.body["contents"] for part in content["parts"]]
@@ -128,7 +151,10 @@ class GenerateContent(Request):
         parts: list[Json] = (
             [{"text": reply}]
             if isinstance(reply, str)
-            else [{"functionCall": {"id": c.id, "name": c.name, "args": c.arguments}} for c in reply]
+            else [
+                {"functionCall": {"id": c.id, "name": c.name, "args": c.arguments}}
+                for c in reply
+            ]
         )
         content = {"role": "model", "parts": parts}
         yield {"candidates": [{"content": content, "finishReason": "STOP"}]}
@@ -140,7 +166,9 @@ class ChatCompletions(Request):
 
     def result(self, call: Call) -> str:
         messages = self.body["messages"]
-        return text_of([m["content"] for m in messages if m.get("tool_call_id") == call.id])
+        return text_of(
+            [m["content"] for m in messages if m.get("tool_call_id") == call.id]
+        )
 
     def events(self, reply: Reply) -> Iterator[Json | str]:
         delta: Json = {"role": "assistant"}
@@ -152,13 +180,19 @@ class ChatCompletions(Request):
                     "index": index,
                     "id": call.id,
                     "type": "function",
-                    "function": {"name": call.name, "arguments": json.dumps(call.arguments)},
+                    "function": {
+                        "name": call.name,
+                        "arguments": json.dumps(call.arguments),
+                    },
                 }
                 for index, call in enumerate(reply)
             ]
         reason = "stop" if isinstance(reply, str) else "tool_calls"
         yield {"id": "chat", "choices": [{"index": 0, "delta": delta}]}
-        yield {"id": "chat", "choices": [{"index": 0, "delta": {}, "finish_reason": reason}]}
+        yield {
+            "id": "chat",
+            "choices": [{"index": 0, "delta": {}, "finish_reason": reason}],
+        }
         yield "[DONE]"
 
 
@@ -171,4 +205,6 @@ def parse(path: str, body: Json) -> Request | None:
         "/chat/completions": ChatCompletions,
     }
     route = path.partition("?")[0]
-    return next((kind(body) for end, kind in dialects.items() if route.endswith(end)), None)
+    return next(
+        (kind(body) for end, kind in dialects.items() if route.endswith(end)), None
+    )
