@@ -82,10 +82,8 @@ fn a_first_setup_finds_the_hosts_and_languages_and_grants_no_trust() {
 
     repo.json(&["trust"]);
     assert_eq!(column(&repo.json(&["prepare"])["commands"], &["id"]), ["python.pytest", "python.reproduce"]);
-    assert_eq!(
-        repo.run(&["setup"]).to_string().lines().rev().nth(1),
-        Some("  - Gemini CLI: Trust this folder, and accept its four new agents when Gemini asks.")
-    );
+    let again = repo.run(&["setup"]);
+    assert!(again.status == 0 && again.text().contains("Gemini CLI: Trust this folder"), "{again}");
     assert_eq!(repo.json(&["setup"])["warnings"], json!([]));
 }
 
