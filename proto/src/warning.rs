@@ -31,6 +31,7 @@ codes! {
         NESTED_CHANGES_NOT_FROZEN: "A submodule or nested repository holds work that the snapshot does not.",
         SNAPSHOT_PARTLY_BORROWED: "Unchanged files could not be pinned, and depend on the repository keeping them.",
         PENDING_TRUSTED_BASELINE: "The candidate's configuration, policy or role is not the trusted one, and was not used.",
+        FILE_TAKEN_OVER: "A skill or an agent lacks the line that marks it as written by `setup`, and was kept.",
         TRUSTED_CONFIG_INVALID: "The trusted configuration is malformed: no commands, and no `CLEAN`.",
         TRUSTED_BY_USER: "The configuration was chosen by `trust` or `--trust`.",
         MECHANICAL_CHECKS_EXECUTE_UNSANDBOXED_CANDIDATE_CODE: "Commands run with all the rights of the user.",

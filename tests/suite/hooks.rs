@@ -82,6 +82,72 @@ fn pre_push_judges_each_pushed_branch_and_passes_gits_list_on() {
 }
 
 #[test]
+fn pre_push_leaves_out_what_a_rebase_brought_and_says_when_nothing_is_left() {
+    let origin = Repo::with(&[("app.py", "")]).installed();
+    let repo = origin.clone_to("clone", &[]);
+    with_hooks(&repo);
+    repo.git(&["switch", "--quiet", "--create", "mine"]);
+    assert!(git(&repo, &["push", "origin", "mine"]).text().contains("checked nothing"));
+    commit(&repo, "a.py", "a = 1\n", &[]);
+    repo.git(&["push", "origin", "mine"]);
+    commit(&origin, "theirs.py", &leak(), &[]);
+    repo.git(&["pull", "--quiet", "--rebase", "origin", "main"]);
+    repo.git(&["push", "--force", "origin", "mine"]);
+    assert_eq!(crate::support::column(&repo.json(&["report"])["files"], &["path"]), ["a.py"]);
+}
+
+#[test]
+fn one_script_under_several_names_reviews_only_as_our_hooks() {
+    let repo = Repo::with(&[("app.py", "")]).installed();
+    repo.write_script("hook", "true");
+    for name in ["pre-commit", "pre-push", "post-checkout"] {
+        std::os::unix::fs::symlink("../../hook", repo.root.join(".git/hooks").join(name)).unwrap();
+    }
+    let before = contents(&repo.root);
+    with_hooks(&repo);
+    assert_eq!(repo.run(&["setup", "--check"]).status, 0);
+    repo.json(&["setup", "--remove"]);
+    assert_eq!(contents(&repo.root), before);
+
+    with_hooks(&repo);
+    assert_eq!(commit(&repo, "a.py", &leak(), &[]).status, 1);
+    assert_eq!(git(&repo, &["checkout", "--quiet", "-b", "other"]).to_string(), "[exit 0]");
+}
+
+#[test]
+fn a_hook_is_not_put_where_it_or_the_users_would_not_run() {
+    let repo = Repo::with(&[("app.py", "")]).installed();
+    let refusal = || repo.problem(&["setup", "--dry-run", "--git-hook=pre-commit"])["message"].to_string();
+    repo.write_script(".git/hooks/pre-commit", "");
+    repo.write(".git/hooks/pre-commit", "#!/usr/bin/env perl\nexit 1 if $0 =~ /pre-commit$/;\n");
+    assert!(refusal().contains("its own name"));
+    for off in ["", "/dev/null"] {
+        repo.git(&["config", "core.hooksPath", off]);
+        assert!(refusal().contains("switches hooks off"));
+    }
+}
+
+#[test]
+fn a_hook_that_other_repositories_share_is_announced_and_goes_only_by_name() {
+    let repo = Repo::with(&[("app.py", "")]).installed();
+    repo.git(&["config", "core.hooksPath", "../shared"]);
+    assert!(with_hooks(&repo)["advice"].to_string().contains("Every repository"));
+    repo.json(&["setup", "--remove"]);
+    assert!(repo.beside("shared/pre-commit").exists());
+    repo.json(&["setup", "--remove", "--git-hook=pre-commit"]);
+    assert!(!repo.beside("shared/pre-commit").exists());
+}
+
+#[test]
+fn huskys_folder_is_used_before_it_is_installed_and_below_its_preamble() {
+    let preamble = "#!/usr/bin/env sh\n. \"$(dirname -- \"$0\")/_/husky.sh\"\n";
+    let repo = Repo::with(&[(".husky/pre-commit", preamble)]).installed();
+    assert!(with_hooks(&repo)["advice"].to_string().contains("Install Husky"));
+    let script = fs::read_to_string(repo.root.join(".husky/pre-commit")).unwrap();
+    assert!(script.strip_prefix(preamble).unwrap().contains("hook pre-commit"));
+}
+
+#[test]
 fn only_setup_edits_a_tracked_hooks_folder_and_it_names_the_file() {
     let repo = Repo::with(&[("app.py", "")]).installed();
     repo.write_script("hooks/pre-commit", "true");

@@ -199,7 +199,8 @@ fn drift_is_reported_and_repaired_but_a_file_that_the_user_took_over_is_not() {
     assert_eq!(repo.run(&["setup", "--check"]).status, 0);
 
     repo.write(agent, "My own");
-    assert_eq!(repo.error(&["setup", "--yes"]), "FILE_LEFT_ALONE");
+    assert_eq!(repo.json(&["setup", "--yes"])["warnings"][0]["code"], "FILE_TAKEN_OVER");
+    assert_eq!(repo.run(&["setup", "--check"]).status, 0);
     repo.json(&["setup", "--remove"]);
     assert_eq!(read(&repo, agent), "My own");
 }
@@ -259,7 +260,8 @@ fn openclaws_settings_go_with_the_last_project_that_uses_them() {
     }
     first.json(&["setup", "--remove"]);
     assert_eq!([&first, &second].map(|repo| repo.run(&["setup", "--check"]).status), [1, 0]);
-    second.json(&["setup", "--remove"]);
+    fs::rename(&second.root, first.beside("moved")).unwrap();
+    first.at("../moved").json(&["setup", "--remove", "--host=openclaw"]);
     assert_eq!(contents(&home.root).len(), 1);
 }
 
@@ -271,13 +273,14 @@ fn doctor_starts_each_server_as_its_host_would() {
         let outcome = repo.run(&["doctor", "--json"]);
         let hosts = outcome.reply()["hosts"].take();
         let servers = hosts.as_array().unwrap().iter().flat_map(|host| host["servers"].as_array().unwrap());
-        assert_eq!(servers.clone().count(), 32);
+        assert_eq!(servers.clone().count(), 40);
         let faults: Vec<String> =
             servers.filter_map(|server| Some(server["fault"].as_str()?.into())).collect();
         assert_eq!(outcome.status, i32::from(!faults.is_empty()));
         faults
     };
     assert_eq!(faults(&repo), [""; 0]);
+    assert!(repo.run(&["doctor"]).text().contains("Read-only hook: approved."));
 
     // Without this, Codex withholds the variable that says where our state is.
     repo.write(
@@ -297,4 +300,69 @@ fn doctor_starts_each_server_as_its_host_would() {
     assert!(
         !repo.root.join("ran").exists() && !home.root.join(".local/state/agent-review/daemon.log").exists()
     );
+}
+
+#[test]
+fn doctor_fails_for_a_reviewers_server_and_for_a_missing_one() {
+    let (repo, _) = project();
+    repo.json(&["setup", "--yes", "--host=claude"]);
+    let agent = ".claude/agents/agent-review-security.md";
+    repo.write(agent, read(&repo, agent).replace(r#""command":"agent-review""#, r#""command":"nope""#));
+    repo.remove(".mcp.json");
+    let outcome = repo.run(&["doctor", "--json"]);
+    let servers = column(&outcome.reply()["hosts"][0]["servers"], &["name", "sameDaemon"]);
+    let failed: Vec<_> = servers.iter().filter_map(|server| server.strip_suffix(" false")).collect();
+    assert_eq!((outcome.status, failed), (1, vec!["agent-review-security", "agent-review"]));
+}
+
+#[test]
+fn what_the_user_set_by_hand_survives_a_removal_here_and_in_a_clone() {
+    let (repo, _) = project();
+    let server = json!({"command": "agent-review", "args": ["mcp"], "env": {"A": "b"}});
+    repo.write(".mcp.json", json!({"mcpServers": {"agent-review": server}}).to_string());
+    repo.write(
+        ".claude/settings.json",
+        r#"{"includeGitInstructions": false, "permissions": {"allow": ["mcp__agent-review"]}}"#,
+    );
+    let before = contents(&repo.root);
+    repo.json(&["setup", "--yes", "--host=claude"]);
+    repo.json(&["setup", "--remove"]);
+    assert_eq!(contents(&repo.root), before);
+
+    repo.json(&["setup", "--yes", "--host=claude"]);
+    repo.commit();
+    let clone = repo.clone_to("clone", &[]);
+    clone.json(&["setup", "--remove"]);
+    let left: Value = serde_json::from_str(&read(&clone, ".claude/settings.json")).unwrap();
+    assert_eq!(left, json!({"includeGitInstructions": false}));
+}
+
+#[test]
+fn setup_says_so_when_reviewers_will_see_commit_messages() {
+    let (repo, _) = project();
+    repo.write(".claude/settings.json", r#"{"includeGitInstructions": true}"#);
+    let advice = repo.json(&["setup", "--yes", "--host=claude"])["advice"].to_string();
+    assert!(advice.contains("Until then, reviewers see"), "{advice}");
+}
+
+#[test]
+fn the_configuration_goes_only_with_the_rest_and_only_as_it_was_written() {
+    let (repo, _) = project();
+    repo.json(&["setup", "--yes"]);
+    assert_eq!(repo.json(&["setup", "--remove", "--host=cursor"])["changes"], json!([]));
+    repo.write("go.mod", "");
+    assert_eq!(column(&repo.json(&["setup", "--remove"])["changes"], &["path"]), [CONFIG]);
+
+    repo.json(&["setup", "--yes"]);
+    repo.write(CONFIG, "packs: [generic]");
+    assert_eq!(repo.run(&["setup", "--check"]).status, 0);
+}
+
+#[test]
+fn a_home_folder_is_no_project_and_its_new_settings_are_private() {
+    let (_, home) = project();
+    home.git(&["init", "--quiet"]);
+    assert_eq!(home.error(&["setup", "--yes", "--host=claude"]), "SETUP_FAILED");
+    home.json(&["setup", "--yes", "--host=claude", "--user"]);
+    assert_eq!(fs::metadata(home.root.join(".claude.json")).unwrap().permissions().mode() & 0o777, 0o600);
 }

@@ -7,6 +7,17 @@ use crate::{Site, disk};
 
 pub struct Backups(PathBuf);
 
+/// What a file was before setup.
+#[derive(PartialEq)]
+pub enum Origin {
+    /// The user's, with this text.
+    Users(String),
+    /// Setup made it, with this text.
+    Made(String),
+    /// Setup ran on another machine, or before the folder was moved.
+    Unknown,
+}
+
 impl Backups {
     pub fn of(site: &Site) -> Self {
         Self(site.state.join("setup"))
@@ -16,9 +27,12 @@ impl Backups {
         self.0.join(format!("{}.{kind}", disk::short_name(file)))
     }
 
-    /// The file as it last stood with nothing of ours in it. Absent if setup made it, or ran elsewhere.
-    pub fn original(&self, file: &Path) -> Option<String> {
-        fs::read_to_string(self.place(file, "original")).ok()
+    pub fn origin(&self, file: &Path) -> Origin {
+        let read = |kind| fs::read_to_string(self.place(file, kind)).ok();
+        read("original")
+            .map(Origin::Users)
+            .or_else(|| read("made").map(Origin::Made))
+            .unwrap_or(Origin::Unknown)
     }
 
     pub fn keep(&self, file: &Path, text: &str, is_original: bool) -> io::Result<PathBuf> {
@@ -27,8 +41,9 @@ impl Backups {
     }
 
     /// Called before a file is made. An empty folder that is already there is noted as the user's.
-    pub fn note_new(&self, file: &Path) -> io::Result<()> {
+    pub fn note_new(&self, file: &Path, text: &str) -> io::Result<()> {
         let _ = fs::remove_file(self.place(file, "original"));
+        disk::replace(&self.place(file, "made"), text, 0o600)?;
         let existing =
             file.ancestors().skip(1).find_map(|folder| Some((folder, fs::read_dir(folder).ok()?.count())));
         match existing {

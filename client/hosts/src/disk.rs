@@ -49,9 +49,6 @@ pub fn replace(file: &Path, text: &str, mode_if_new: u32) -> io::Result<()> {
     let folder = file.parent().unwrap_or(file);
     fs::create_dir_all(folder)?;
     let existing = fs::metadata(file).ok();
-    if existing.as_ref().is_some_and(|existing| existing.permissions().readonly()) {
-        return Err(io::Error::other("it is read-only"));
-    }
     let mut new = create_beside(folder, existing.as_ref(), mode_if_new)?;
     new.write_all(text.as_bytes())?;
     new.as_file().sync_all()?;

@@ -12,7 +12,7 @@ use tokio::process::Command;
 
 use crate::dialogue::Dialogue;
 use crate::part::Content;
-use crate::{Host, NAME, Plan, Selection, Site};
+use crate::{Host, NAME, Plan, Selection, Site, disk, texts};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -72,16 +72,26 @@ pub async fn examine(site: &Site, daemon: &DaemonInfo) -> Vec<HostHealth> {
     let mut all = Vec::new();
     for host in Selection::present(site).hosts {
         let (mut servers, mut repair) = (Vec::new(), Plan::new(site));
-        for part in (host.parts)(site) {
-            repair.add(host.name, &part);
-            let Content::Settings(settings) = &part.content else { continue };
+        let parts = (host.parts)(site);
+        repair.add(host.name, &parts);
+        let mut has_coordinator = false;
+        for part in parts {
+            let registered = match &part.content {
+                Content::Settings(settings) => settings.servers_in(&part.path),
+                Content::File(_) => {
+                    disk::read(&part.path).map(|text| texts::servers_in(&text.unwrap_or_default()))
+                }
+                _ => continue,
+            };
+            has_coordinator |= matches!(part.content, Content::Settings(_))
+                && registered.as_ref().map_or(true, |all| all.iter().any(|(name, _)| name == NAME));
             let health = |name, fault: Option<String>| ServerHealth {
                 name,
                 file: site.shown(&part.path),
                 same_daemon: fault.is_none(),
                 fault,
             };
-            match settings.servers_in(&part.path) {
+            match registered {
                 Err(problem) => servers.push(health(NAME.into(), Some(problem.message))),
                 Ok(registered) => {
                     for (name, entry) in registered {
@@ -90,6 +100,15 @@ pub async fn examine(site: &Site, daemon: &DaemonInfo) -> Vec<HostHealth> {
                     }
                 }
             }
+        }
+        if !has_coordinator {
+            let fault = Some("it is not registered".into());
+            servers.push(ServerHealth {
+                name: NAME.into(),
+                file: "its settings".into(),
+                same_daemon: false,
+                fault,
+            });
         }
         let hook = match host.hook_approval {
             Some(ask) => Some(ask(site).await),

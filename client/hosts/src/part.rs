@@ -24,6 +24,8 @@ pub enum Content {
     Hook(GitHook),
     /// A symbolic link to this path.
     Link(PathBuf),
+    /// A file of ours that nobody needs any more.
+    Leftover,
 }
 
 /// Who needs a part, which decides when it is removed.

@@ -5,17 +5,23 @@ use std::path::{Path, PathBuf};
 
 use proto::{Problem, Result};
 
-use crate::backups::Backups;
+use crate::backups::{Backups, Origin};
 use crate::part::{Content, Part};
 use crate::settings::Settings;
 use crate::step::{Action, Step};
 use crate::texts::MARK;
-use crate::{NAME, Site, archiver, disk, git_hooks};
+use crate::{NAME, Site, archiver, disk};
 
 pub struct Plan {
     pub steps: Vec<Step>,
     /// One for each file that is left alone.
     pub problems: Vec<Problem>,
+    /// Files that would be ours, had the user not taken them over.
+    pub taken_over: Vec<PathBuf>,
+    /// Settings that the user has already made as we would. A removal has to leave them so.
+    by_hand: Vec<(PathBuf, String)>,
+    /// Whether no setup has yet written the files of the subject in hand.
+    is_new_subject: bool,
     backups: Backups,
     /// The project's, if this is for one.
     root: Option<PathBuf>,
@@ -28,6 +34,9 @@ impl Plan {
         Self {
             steps: Vec::new(),
             problems: Vec::new(),
+            taken_over: Vec::new(),
+            by_hand: Vec::new(),
+            is_new_subject: false,
             backups: Backups::of(site),
             root: site.root().map(Into::into),
             coming: HashMap::new(),
@@ -36,6 +45,10 @@ impl Plan {
 
     /// Gives each step's backup. A step that fails becomes a problem, and the others go on.
     pub fn apply(&mut self) -> Vec<Option<PathBuf>> {
+        for (file, text) in &self.by_hand {
+            let kept = self.backups.keep(file, text, true);
+            self.problems.extend(kept.err().map(|error| home::unusable(file, &error)));
+        }
         let mut backups = Vec::new();
         self.steps.retain(|step| {
             step.take(&self.backups)
@@ -50,12 +63,18 @@ impl Plan {
         self.steps.is_empty() && self.problems.is_empty()
     }
 
-    pub(crate) fn add(&mut self, subject: &'static str, part: &Part) {
-        let actions = self.stays_inside(part).and_then(|()| self.additions(part));
-        self.push(
-            subject,
-            actions.map(|all| all.into_iter().map(|action| (part.path.clone(), action)).collect()),
-        );
+    pub(crate) fn add(&mut self, subject: &'static str, parts: &[Part]) {
+        // The skill says nothing, since hosts share it.
+        let mut own_files = parts.iter().filter(|part| !part.path.ends_with("SKILL.md"));
+        self.is_new_subject = !own_files
+            .any(|part| self.read(&part.path).ok().flatten().is_some_and(|text| text.contains(MARK)));
+        for part in parts {
+            let actions = self.stays_inside(part).and_then(|()| self.additions(part));
+            self.push(
+                subject,
+                actions.map(|all| all.into_iter().map(|action| (part.path.clone(), action)).collect()),
+            );
+        }
     }
 
     pub(crate) fn remove(&mut self, subject: &'static str, part: &Part) {
@@ -81,7 +100,7 @@ impl Plan {
     }
 
     fn push(&mut self, subject: &'static str, actions: Result<Vec<(PathBuf, Action)>>) {
-        let actions = actions.unwrap_or_else(|problem| {
+        let actions = actions.and_then(writable).unwrap_or_else(|problem| {
             if !self.problems.contains(&problem) {
                 self.problems.push(problem);
             }
@@ -101,11 +120,12 @@ impl Plan {
         self.coming.get(&disk::resolve(path)).map_or_else(|| disk::read(path), |text| Ok(text.clone()))
     }
 
-    fn additions(&self, Part { path, content, .. }: &Part) -> Result<Vec<Action>> {
+    fn additions(&mut self, Part { path, content, .. }: &Part) -> Result<Vec<Action>> {
         let in_the_way = |cause| Err(disk::left_alone(path, cause, "move it away, then run this again"));
-        let create = |text: &str| Action::Create { text: text.into(), is_executable: false };
+        let create = |text: &str| Action::Create { text: text.into(), mode: 0o666 };
         let action = match content {
-            Content::Hook(hook) => return hook.install(path),
+            Content::Hook(hook) => return hook.install(path, self.read(path).ok().flatten()),
+            Content::Leftover => None,
             Content::Link(target) => match path.read_link() {
                 Ok(present) if present == *target => None,
                 _ if archiver::is_our_link(path) => {
@@ -128,14 +148,17 @@ impl Plan {
                     before,
                     is_first: false,
                 }),
-                Some(_) => return in_the_way("it lacks the line that marks a file as written by setup"),
+                Some(_) => {
+                    self.taken_over.extend((!self.taken_over.contains(path)).then(|| path.clone()));
+                    None
+                }
             },
             Content::Settings(settings) => self.add_settings(path, settings)?,
         };
         Ok(Vec::from_iter(action))
     }
 
-    fn add_settings(&self, path: &Path, settings: &Settings) -> Result<Option<Action>> {
+    fn add_settings(&mut self, path: &Path, settings: &Settings) -> Result<Option<Action>> {
         let before = self.read(path)?;
         let after = settings.added_to(before.as_deref().unwrap_or_default()).map_err(|cause| {
             disk::left_alone(
@@ -145,26 +168,53 @@ impl Plan {
             )
         })?;
         let Some(before) = before else {
-            return Ok(Some(Action::Create { text: after, is_executable: false }));
+            // A host may later put keys into the user's own settings.
+            let is_in_project = self.root.as_ref().is_some_and(|root| path.starts_with(root));
+            return Ok(Some(Action::Create { text: after, mode: if is_in_project { 0o666 } else { 0o600 } }));
         };
-        let is_first = !self.coming.contains_key(&disk::resolve(path))
-            && settings.removed_from(&before, Some(&before)).is_ok_and(|without| without == before);
-        Ok((after != before).then_some(Action::Edit { before, after, is_first }))
+        let is_all_users =
+            || settings.removed_from(&before, Some(&before)).is_ok_and(|without| without == before);
+        let is_first =
+            !self.coming.contains_key(&disk::resolve(path)) && (self.is_new_subject || is_all_users());
+        if after == before {
+            self.by_hand.extend(is_first.then(|| (disk::resolve(path), before)));
+            return Ok(None);
+        }
+        Ok(Some(Action::Edit { before, after, is_first }))
     }
 
     fn removals(&self, Part { path, content, .. }: &Part) -> Result<Vec<(PathBuf, Action)>> {
-        let original = self.backups.original(&disk::resolve(path));
+        let origin = self.backups.origin(&disk::resolve(path));
         // What cannot be read as text is not of our writing.
         let before = self.read(path).ok().flatten().unwrap_or_default();
         let action = match content {
-            Content::Hook(_) => return Ok(git_hooks::remove(path, original.is_some())),
+            Content::Hook(hook) => return Ok(hook.remove(path, before, matches!(origin, Origin::Users(_)))),
             Content::Link(_) => archiver::is_our_link(path).then_some(Action::Unlink),
-            Content::Seed(text) => disk::reads_the_same(&before, text).then_some(Action::Delete { before }),
-            Content::File(_) => before.contains(MARK).then_some(Action::Delete { before }),
+            Content::Seed(text) => {
+                let written = if let Origin::Made(then) = &origin { then } else { text };
+                disk::reads_the_same(&before, written).then_some(Action::Delete { before })
+            }
+            Content::File(_) | Content::Leftover => {
+                before.contains(MARK).then_some(Action::Delete { before })
+            }
             Content::Settings(_) if !before.contains(NAME) => None,
-            Content::Settings(settings) => remove_settings(path, settings, before, original)?,
+            Content::Settings(settings) => remove_settings(path, settings, before, origin)?,
         };
         Ok(Vec::from_iter(action.map(|action| (path.clone(), action))))
+    }
+}
+
+/// So that a dry run says what the real one would.
+fn writable(actions: Vec<(PathBuf, Action)>) -> Result<Vec<(PathBuf, Action)>> {
+    let is_refused = |(path, action): &&(PathBuf, Action)| {
+        matches!(action, Action::Edit { .. })
+            && path.metadata().is_ok_and(|file| file.permissions().readonly())
+    };
+    match actions.iter().find(is_refused) {
+        Some((path, _)) => {
+            Err(disk::left_alone(path, "it is read-only", "make it writable, then run this again"))
+        }
+        None => Ok(actions),
     }
 }
 
@@ -172,9 +222,14 @@ fn remove_settings(
     path: &Path,
     settings: &Settings,
     before: String,
-    original: Option<String>,
+    origin: Origin,
 ) -> Result<Option<Action>> {
-    let without_ours = |text: &str| settings.removed_from(text, original.as_deref());
+    let original = match &origin {
+        Origin::Users(text) => Some(text.as_str()),
+        Origin::Made(_) => Some(""),
+        Origin::Unknown => None,
+    };
+    let without_ours = |text: &str| settings.removed_from(text, original);
     let after = without_ours(&before).map_err(|cause| {
         disk::left_alone(
             path,
@@ -187,15 +242,18 @@ fn remove_settings(
     }
     let is_blank = after.chars().all(|c| c.is_whitespace() || "{}".contains(c));
     // Adding and removing may move a brace or a comma. If the user has changed nothing since, even that is undone.
-    let is_untouched = |original: &&String| {
+    let is_untouched = |original: &str| {
         settings
             .added_to(original)
             .and_then(|set_up| without_ours(&set_up))
             .is_ok_and(|undone| undone == after)
     };
-    Ok(Some(match original.as_ref().filter(is_untouched) {
-        Some(original) => Action::Edit { before, after: original.clone(), is_first: false },
-        None if is_blank && original.is_none() && !path.is_symlink() => Action::Delete { before },
-        None => Action::Edit { before, after, is_first: false },
-    }))
+    Ok(match origin {
+        Origin::Users(original) if is_untouched(&original) => {
+            (original != before).then_some(Action::Edit { before, after: original, is_first: false })
+        }
+        Origin::Made(_) if is_blank => Some(Action::Delete { before }),
+        Origin::Unknown if is_blank && !path.is_symlink() => Some(Action::Delete { before }),
+        _ => Some(Action::Edit { before, after, is_first: false }),
+    })
 }

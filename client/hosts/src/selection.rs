@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 
 use proto::CONFIG_FILE;
-use proto::method::Project;
 use serde::Serialize;
 
 use crate::part::{Content, Need, Part};
@@ -42,28 +41,24 @@ impl Selection {
 
     /// Whether anything at this site is setup's work. With no host installed, that is the configuration alone.
     pub fn has_run(site: &Site) -> bool {
-        let is_proposed = |project: &Project| {
-            let text = disk::read(&project.root.join(CONFIG_FILE)).ok().flatten();
-            text.is_some_and(|text| disk::reads_the_same(&text, &project.proposed_config))
-        };
-        !Self::present(site).is_empty()
-            || (site.project.as_ref().is_some_and(is_proposed)
-                && Self::by_default(site, Purpose::Install).is_empty())
+        let has_config = site.root().is_some_and(|root| root.join(CONFIG_FILE).is_file());
+        !Self::present(site).is_empty() || (has_config && Self::by_default(site, Purpose::Install).is_empty())
     }
 
     pub fn is_empty(&self) -> bool {
         self.hosts.is_empty() && self.git_hooks.is_empty() && !self.link_ar
     }
 
-    /// What is set up at this site, even in part. The link is the user's, and no project's.
+    /// What is set up at this site, even in part. The link, and a hook that others share, are no project's.
     pub fn present(site: &Site) -> Self {
         let is_there = |parts: &[Part]| {
             let mut removal = Plan::new(site);
             parts.iter().filter(|part| part.need == Need::Sole).for_each(|part| removal.remove("", part));
             !removal.is_empty()
         };
-        let has_hook =
-            |hook: &GitHook| site.project.as_ref().is_some_and(|p| is_there(&[hook.part(&p.hooks_folder)]));
+        let has_hook = |hook: &GitHook| {
+            site.project.as_ref().is_some_and(|p| !hook.is_shared(p) && is_there(&[hook.part(p)]))
+        };
         Self {
             hosts: HOSTS.iter().filter(|host| is_there(&(host.parts)(site))).collect(),
             git_hooks: GitHook::ALL.into_iter().filter(has_hook).collect(),
@@ -83,9 +78,10 @@ impl Selection {
 
     fn subjects(&self, site: &Site) -> Vec<Subject> {
         let hosts = self.hosts.iter().map(|host| (host.name, (host.parts)(site)));
-        let hooks = site.project.iter().flat_map(|project| {
-            self.git_hooks.iter().map(|hook| (hook.name(), vec![hook.part(&project.hooks_folder)]))
-        });
+        let hooks = site
+            .project
+            .iter()
+            .flat_map(|project| self.git_hooks.iter().map(|hook| (hook.name(), vec![hook.part(project)])));
         let link = self.link_ar.then(|| (archiver::SHORT_NAME, vec![archiver::part(site)]));
         hosts.chain(hooks).chain(link).collect()
     }
@@ -96,8 +92,8 @@ impl Selection {
         });
         let (mut plan, subjects) = (Plan::new(site), self.subjects(site));
         if purpose != Purpose::Remove {
-            configuration.iter().for_each(|part| plan.add(CONFIGURATION, part));
-            subjects.iter().for_each(|(name, parts)| parts.iter().for_each(|part| plan.add(name, part)));
+            plan.add(CONFIGURATION, configuration.as_slice());
+            subjects.iter().for_each(|(name, parts)| plan.add(name, parts));
             return plan;
         }
         let mut staying = Self::present(site).subjects(site);
@@ -109,9 +105,10 @@ impl Selection {
                 |part: &&Part| part.need != Need::Elsewhere && !needed.contains(&disk::resolve(&part.path));
             parts.iter().rev().filter(is_free).for_each(|part| plan.remove(name, part));
         }
-        // Once it is on the default branch, or edited, the configuration is the team's.
+        // Once it is committed, trusted or edited, the configuration is the user's.
+        let is_last = staying.is_empty() && (self.is_empty() || !plan.steps.is_empty());
         let is_ours =
-            staying.is_empty() && site.project.as_ref().is_some_and(|project| !project.config_is_committed);
+            is_last && site.project.as_ref().is_some_and(|p| p.config_is_pending && !p.config_is_committed);
         configuration.iter().filter(|_| is_ours).for_each(|part| plan.remove(CONFIGURATION, part));
         plan
     }
@@ -123,6 +120,7 @@ impl Selection {
             .iter()
             .filter_map(|host| Some(format!("{}: {}", host.title, (host.advice)(site)?)))
             .collect();
+        advice.extend(self.git_hooks.iter().filter_map(|hook| hook.advice(site.project.as_ref()?)));
         if site.project.is_some() && !site.is_on_path && !self.is_empty() {
             let folder = site.shown(site.executable.parent().unwrap_or(&site.executable));
             advice

@@ -24,6 +24,18 @@ impl Site {
         let home = env::home_dir()
             .filter(|home| home.is_absolute())
             .ok_or_else(|| Problem::new(Code::SETUP_FAILED, "this user has no home folder", "set HOME"))?;
+        if project
+            .as_ref()
+            .is_some_and(|project| dunce::canonicalize(&home).is_ok_and(|home| home == project.root))
+        {
+            let message =
+                "this repository is your home folder, where hosts keep the settings for all projects";
+            return Err(Problem::new(
+                Code::SETUP_FAILED,
+                message,
+                "add `--user`, or run this in a project's own repository",
+            ));
+        }
         let own = env::current_exe().and_then(dunce::canonicalize).map_err(Problem::internal)?;
         // A package manager's link outlives the versioned file behind it.
         let on_path =

@@ -19,9 +19,10 @@ pub struct Step {
 pub enum Action {
     Create {
         text: String,
-        is_executable: bool,
+        /// Before the user's mask.
+        mode: u32,
     },
-    /// `is_first` if the file holds nothing of ours yet.
+    /// `is_first` if `before` is what a removal should give back.
     Edit {
         before: String,
         after: String,
@@ -94,10 +95,10 @@ impl Step {
             false => Err(io::Error::other("it changed after the plan was made")),
         };
         match &self.action {
-            Action::Create { text, is_executable } => {
+            Action::Create { text, mode } => {
                 expect(None)?;
-                backups.note_new(&file)?;
-                disk::replace(&file, text, if *is_executable { 0o777 } else { 0o666 })?;
+                backups.note_new(&file, text)?;
+                disk::replace(&file, text, *mode)?;
             }
             Action::Edit { before, after, is_first } => {
                 let backup = backups.keep(&file, before, *is_first)?;
@@ -117,7 +118,7 @@ impl Step {
             }
             Action::Move { to } => fs::rename(&self.path, to)?,
             Action::Link { target } => {
-                backups.note_new(&self.path)?;
+                backups.note_new(&self.path, "")?;
                 fs::create_dir_all(self.path.parent().unwrap_or(&self.path))?;
                 link(target, &self.path)?;
             }

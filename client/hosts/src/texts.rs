@@ -70,6 +70,18 @@ pub fn text(included: &str) -> String {
     included.replace("\r\n", "\n")
 }
 
+/// The servers that a reviewer's definition brings, by name, where they still stand on one line.
+pub fn servers_in(definition: &str) -> Vec<(String, Value)> {
+    let field = definition
+        .lines()
+        .find_map(|line| line.strip_prefix("mcpServers:").or(line.strip_prefix("mcp_servers:")));
+    let tables = match field.and_then(|text| serde_json::from_str(text).ok()) {
+        Some(Value::Array(tables)) => tables,
+        table => Vec::from_iter(table),
+    };
+    tables.iter().filter_map(Value::as_object).flat_map(Clone::clone).collect()
+}
+
 /// JSON is YAML too, and quotes whatever needs it.
 fn with_front_matter(name: &str, description: &str, fields: &Value, body: &str) -> String {
     let fields: String =

@@ -77,7 +77,6 @@ impl Tool for PrepareReview {
         let params = method::Prepare {
             scope,
             base,
-            head: None,
             commit,
             uncommitted,
             paths,
@@ -86,8 +85,7 @@ impl Tool for PrepareReview {
             acceptance_criteria,
             trust,
             since,
-            branch_if_clean: false,
-            trial: false,
+            ..method::Prepare::default()
         };
         Ok(json!(client.clone().at(repository.as_deref())?.call(params).await?))
     }

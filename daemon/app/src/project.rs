@@ -26,6 +26,7 @@ impl Kernel {
         Ok(Project {
             hooks_folder: worktree.hooks_folder()?,
             root: repository.root,
+            git_folder: repository.common_dir,
             languages,
             proposed_config: text,
             proposed_checks: checks,

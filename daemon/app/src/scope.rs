@@ -23,7 +23,14 @@ pub(crate) fn resolve(worktree: &dyn Worktree, scope: Scope, params: &Prepare) -
         Scope::Branch if params.uncommitted && worktree.head()?.is_none() => (None, Candidate::Disk, None),
         Scope::Branch => {
             let head = worktree.resolve(params.head.as_deref().unwrap_or("HEAD"))?;
-            let fork = fork_point(worktree, &head, params.base.as_deref())?;
+            let mut fork = fork_point(worktree, &head, params.base.as_deref())?;
+            // The default branch may be the very one under review.
+            if params.beyond_default
+                && let Some(later) = fork_point(worktree, &head, None).ok().filter(|later| *later != head)
+                && !worktree.is_ancestor(&later, &fork)?
+            {
+                fork = later;
+            }
             let candidate =
                 if params.uncommitted { Candidate::Disk } else { Candidate::Commit(head.clone()) };
             (Some(fork), candidate, Some(head))

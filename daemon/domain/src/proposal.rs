@@ -64,13 +64,24 @@ pub fn propose(files: &BTreeSet<RepoPath>, read: impl Fn(&RepoPath) -> Option<St
     let mut draft = Draft::default();
     let project = Project { files, read: &|path| files.contains(path).then(|| read(path)).flatten() };
     for (pack, language, marks) in ECOSYSTEMS {
-        let mut folders = project.outermost_with(marks);
+        let mut folders = project.folders_with(marks);
         // Python needs no build file.
-        if pack == "python" && folders.is_empty() && project.python_tests(&"".into()).next().is_some() {
-            folders.push("".into());
+        if pack == "python"
+            && folders.is_empty()
+            && project.sampled_tests(&"".into()).any(|text| is_python_test(&text))
+        {
+            folders.insert("".into());
         }
         draft.languages.extend((!folders.is_empty()).then(|| language.to_owned()));
-        folders.iter().for_each(|folder| draft.add_pack(&project, pack, folder));
+        // A workspace's root stands for its members, unless it has nothing to check.
+        let mut checked: Vec<RepoPath> = Vec::new();
+        for folder in folders {
+            let checks = draft.checks.len();
+            if !checked.iter().any(|outer| folder.is_within(outer)) {
+                draft.add_pack(&project, pack, &folder);
+            }
+            checked.extend((draft.checks.len() > checks).then_some(folder));
+        }
     }
     if !draft.runs_tests {
         let makefile = (project.read)(&"Makefile".into()).unwrap_or_default();
@@ -90,8 +101,7 @@ struct Project<'a> {
 }
 
 impl Project<'_> {
-    /// A workspace's root stands for its members.
-    fn outermost_with(&self, marks: &[&str]) -> Vec<RepoPath> {
+    fn folders_with(&self, marks: &[&str]) -> BTreeSet<RepoPath> {
         let is_product = |path: &&RepoPath| {
             !roles::is_test(&path.parent().unwrap_or_default().join("file"))
                 && path
@@ -104,11 +114,7 @@ impl Project<'_> {
         let is_nameable = |folder: &RepoPath| {
             folder.as_bytes().iter().all(|c| c.is_ascii_alphanumeric() || b"/._-".contains(c))
         };
-        let folders: BTreeSet<RepoPath> =
-            marked.map(|path| path.parent().unwrap_or_default()).filter(is_nameable).collect();
-        let is_outermost =
-            |folder: &&RepoPath| folders.iter().all(|other| other == *folder || !folder.is_within(other));
-        folders.iter().filter(is_outermost).cloned().collect()
+        marked.map(|path| path.parent().unwrap_or_default()).filter(is_nameable).collect()
     }
 
     fn holds(&self, when: &Condition) -> bool {
@@ -135,15 +141,43 @@ impl Project<'_> {
             || settings.any(|name| (self.read)(&folder.join(name)).is_some_and(|text| text.contains(tool)))
     }
 
-    fn uses_unittest_alone(&self, folder: &RepoPath) -> bool {
-        let sample: Vec<String> =
-            self.python_tests(folder).take(SAMPLED_TESTS).filter_map(self.read).collect();
-        !self.uses("pytest", folder)
-            && sample
-                .iter()
-                .any(|text| text.contains("import unittest") || text.contains("from unittest import"))
-            && sample.iter().all(|text| !text.contains("pytest") && !text.contains("\ndef test"))
+    fn sampled_tests<'a>(&'a self, folder: &'a RepoPath) -> impl Iterator<Item = String> {
+        self.python_tests(folder).take(SAMPLED_TESTS).filter_map(self.read)
     }
+
+    /// The runner and its arguments, for tests that are not written for pytest.
+    fn other_python_runner(&self, folder: &RepoPath) -> Option<(&'static str, String)> {
+        let sample: Vec<String> = self.sampled_tests(folder).collect();
+        if self.uses("pytest", folder)
+            || sample.iter().any(|text| text.contains("pytest") || text.contains("\ndef test"))
+        {
+            return None;
+        }
+        if self.files.contains(&folder.join("manage.py")) && !sample.is_empty() {
+            return Some(("django", "python3, manage.py, test".into()));
+        }
+        sample
+            .iter()
+            .find(|text| text.contains("import unittest") || text.contains("from unittest import"))?;
+        // Discovery enters packages only, so it has to start at the last folder that is none.
+        let start = |test: &RepoPath| {
+            let above = test.ancestors().filter(|above| above != test && above != folder && above.is_within(folder));
+            above.filter(|above| !self.files.contains(&above.join("__init__.py"))).max()
+        };
+        match &Vec::from_iter(self.python_tests(folder).map(start).collect::<BTreeSet<_>>())[..] {
+            [None] => Some(("unittest", "python3, -m, unittest".into())),
+            [Some(start)] => {
+                let start = serde_json::json!(start.seen_from(folder));
+                Some(("unittest", format!("python3, -m, unittest, discover, -s, {start}")))
+            }
+            // Only pytest finds them all.
+            _ => None,
+        }
+    }
+}
+
+fn is_python_test(text: &str) -> bool {
+    ["def test", "unittest", "pytest", "TestCase"].iter().any(|sign| text.contains(sign))
 }
 
 #[derive(Default)]
@@ -162,17 +196,12 @@ impl Draft {
     fn add_pack(&mut self, project: &Project, pack: &str, folder: &RepoPath) {
         let entry = if folder.as_bytes().is_empty() { pack.to_owned() } else { format!("{pack}@{folder}") };
         let config = RepoConfig { packs: vec![entry.clone()], ..RepoConfig::default() };
-        let is_unittest = pack == "python" && project.uses_unittest_alone(folder);
-        if is_unittest {
-            let is_package = project.files.contains(&folder.join("tests/__init__.py"));
-            let has_folder = project.python_tests(&folder.join("tests")).next().is_some();
-            let start = if has_folder && !is_package { ", discover, -s, tests" } else { "" };
-            self.add_tests("unittest", &format!("python3, -m, unittest{start}"), folder);
-        }
+        let runner = project.other_python_runner(folder).filter(|_| pack == "python");
+        runner.iter().for_each(|(tool, argv)| self.add_tests(tool, argv, folder));
         let (used, unused): (Vec<_>, Vec<_>) =
             packs::resolve(&config, |when| project.holds(when)).0.into_iter().partition(|command| {
                 match (pack, command.argv[0].as_str()) {
-                    ("python", "pytest") => !is_unittest && project.python_tests(folder).next().is_some(),
+                    ("python", "pytest") => runner.is_none() && project.python_tests(folder).next().is_some(),
                     ("python", tool) => project.uses(tool, folder),
                     // What `npm init` writes.
                     (_, "npm") => !(project.read)(&folder.join("package.json"))
@@ -277,7 +306,23 @@ mod tests {
         check(&[test], &["python.pytest"]);
         let text =
             check(&[("api/setup.py", ""), ("api/tests/test_a.py", "import unittest")], &["unittest.api"]);
-        assert!(text.contains("discover, -s, tests]\n      cwd: \"api\""), "{text}");
+        assert!(text.contains("discover, -s, \"tests\"]\n      cwd: \"api\""), "{text}");
+    }
+
+    #[test]
+    fn python_tests_get_a_runner_that_finds_them() {
+        let (nested, other) =
+            (("tests/unit/test_a.py", "import unittest"), ("tests/slow/test_b.py", "import unittest"));
+        assert!(check(&[nested], &["unittest"]).contains("-s, \"tests/unit\"]"));
+        check(&[nested, other], &["python.pytest"]);
+        check(&[("manage.py", ""), ("shop/tests.py", "from django.test import TestCase")], &["django"]);
+        check(&[("scripts/test_data.py", "ROWS = []")], &[]);
+    }
+
+    #[test]
+    fn a_root_with_nothing_to_check_gives_way_to_its_members() {
+        let web = ("web/package.json", r#"{"devDependencies": {"vitest": "4"}}"#);
+        check(&[("package.json", r#"{"devDependencies": {"husky": "9"}}"#), web], &["typescript.test.web"]);
     }
 
     #[test]

@@ -22,6 +22,8 @@ pub struct Prepare {
     pub base: Option<String>,
     /// For scope branch: its last commit. Default: HEAD.
     pub head: Option<String>,
+    /// With `base`: also leave out what the default branch has, as after a rebase or a merge.
+    pub beyond_default: bool,
     /// For scope commit. Default: HEAD.
     pub commit: Option<String>,
     /// For scope branch: take the files on disk instead of HEAD.

@@ -13,7 +13,9 @@ pub struct InspectProject {}
 #[serde(rename_all = "camelCase")]
 pub struct Project {
     pub root: PathBuf,
-    /// Where Git looks for hooks, `core.hooksPath` considered.
+    /// The one that all its worktrees share.
+    pub git_folder: PathBuf,
+    /// Where Git looks for hooks, `core.hooksPath` considered. No folder if that switches them off.
     pub hooks_folder: PathBuf,
     /// Those whose build files stand near the root.
     pub languages: Vec<String>,

@@ -41,7 +41,8 @@ async fn pre_push(client: &Client, output: Output) -> Result<Exit> {
         Err(_) => input::text(Path::new("-"))?.lines().filter_map(pushed_range).collect(),
     };
     for (head, base) in ranges {
-        let change = |base| Prepare { head: Some(head.clone()), base, ..Prepare::default() };
+        let change =
+            |base| Prepare { head: Some(head.clone()), base, beyond_default: true, ..Prepare::default() };
         let exit = match judge(client, output, change(base)).await {
             // The remote's commit was never fetched.
             Err(problem) if problem.code == Code::UNKNOWN_REVISION => {
@@ -75,9 +76,12 @@ async fn judge(client: &Client, output: Output, change: Prepare) -> Result<Exit>
     output.show(&report, |report| match exit {
         Exit::Negative => format!(
             "{}\nStopped by Agent Review. Git's `--no-verify` skips this hook.\n",
-            view::report(report)
+            view::findings_and_outcome(report)
         ),
-        _ if report.outcome == Outcome::NothingToReview => String::new(),
+        _ if report.outcome == Outcome::NothingToReview && report.scope == Scope::Staged => String::new(),
+        _ if report.outcome == Outcome::NothingToReview => {
+            "Agent Review checked nothing: this push has no change beyond the default branch.\n".into()
+        }
         _ => view::passed_hook(report),
     })?;
     Ok(if exit == Exit::Negative { exit } else { Exit::Success })

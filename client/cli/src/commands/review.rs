@@ -21,7 +21,6 @@ pub fn request(change: Change) -> Result<Prepare> {
     Ok(Prepare {
         scope: change.scope,
         base: change.base,
-        head: None,
         commit: change.commit,
         uncommitted: change.uncommitted,
         paths: change.paths.into_iter().map(Into::into).collect(),
@@ -30,8 +29,7 @@ pub fn request(change: Change) -> Result<Prepare> {
         acceptance_criteria: [from_file.criteria, change.acceptance_criteria].concat(),
         trust: change.trust,
         since: change.since,
-        branch_if_clean: false,
-        trial: false,
+        ..Prepare::default()
     })
 }
 

@@ -151,10 +151,15 @@ fn describe(
             .collect(),
         changes: changes.collect(),
         problems: plan.problems.clone(),
-        warnings: Vec::new(),
+        warnings: plan.taken_over.iter().map(|path| taken_over(&site.shown(path))).collect(),
         advice: Vec::new(),
         error: None,
     }
+}
+
+fn taken_over(path: &str) -> Warning {
+    let message = format!("{path} is yours, and stays as it is. Delete it to have setup write it.");
+    Warning::new(WarningCode::FILE_TAKEN_OVER, message)
 }
 
 fn pending() -> Warning {

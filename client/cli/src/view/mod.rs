@@ -14,6 +14,6 @@ pub use self::context::context;
 pub use self::doctor::diagnosis;
 pub use self::evidence::{commands, evidence, evidence_after_stream, output_piece, progress};
 pub use self::replies::*;
-pub use self::report::{checks, next_steps, passed_hook, report};
+pub use self::report::{checks, findings_and_outcome, next_steps, passed_hook, report};
 pub use self::setup::{after_plan, installation};
 pub use self::symbols::{impact, symbol};

@@ -10,6 +10,10 @@ const FILES_SHOWN: usize = 15;
 const DIAGNOSTICS_SHOWN: usize = 30;
 
 pub fn report(report: &Report) -> String {
+    findings_and_outcome(report) + &next_steps(report)
+}
+
+pub fn findings_and_outcome(report: &Report) -> String {
     let mut page = Page::default();
     let base = report.base.commit.as_ref().map_or("the empty tree", |commit| commit.short());
     let change = format!("{}, {} against {base}", count(report.files.len(), "file"), report.scope);
@@ -31,7 +35,7 @@ pub fn report(report: &Report) -> String {
     }
     page.warnings("Warnings", &report.warnings).warnings("Blind spots", &report.blind_spots);
     page.gap().prose(0, &format!("{}  ", report.outcome.painted()), &report.conclusion);
-    page.finish() + &next_steps(report)
+    page.finish()
 }
 
 /// The part of a report that its planned checks fill.

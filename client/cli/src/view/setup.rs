@@ -37,8 +37,12 @@ pub fn after_plan(installation: &Installation) -> String {
     let Installation { purpose, applied, changes, problems, .. } = installation;
     let mut page = Page::default();
     let files = count(changes.len(), "file");
+    let flag = if installation.scope == "user" { " --user" } else { "" };
     let summary = match (purpose, changes.is_empty()) {
-        (Purpose::Check, false) => format!("`agent-review setup` would change {files}."),
+        (Purpose::Check, false) => format!("`agent-review setup{flag}` would change {files}."),
+        (Purpose::Install, true) if problems.is_empty() && installation.hosts.is_empty() => {
+            "There is nothing to change.".into()
+        }
         (_, true) if !problems.is_empty() => "Nothing else is to change.".into(),
         (Purpose::Remove, true) => "Nothing of Agent Review's is there to remove.".into(),
         (_, true) => "Everything is up to date.".into(),
@@ -56,7 +60,8 @@ pub fn after_plan(installation: &Installation) -> String {
             true => {
                 is_for_hosts.then(|| format!("No coding host was found. Name one with `--host`: {names}."))
             }
-            false => (!changes.is_empty()).then(|| "Restart your agent, and say \"review this\".".into()),
+            false => (!changes.is_empty() && problems.is_empty())
+                .then(|| "Restart your agent, and say \"review this\".".into()),
         };
         for (index, step) in installation.advice.iter().chain(&last).enumerate() {
             if index == 0 { page.heading("Next") } else { &mut page }.prose(2, "- ", step);
@@ -112,7 +117,7 @@ pub(super) fn hosts(page: &mut Page, all: &[HostHealth]) {
         }
         let lead = |style, state| format!("- Read-only hook: {} ", paint(style, state));
         match hook {
-            Some(Approval::Approved) => page.prose(4, &lead(GREEN, "approved."), ""),
+            Some(Approval::Approved) => page.line(4, lead(GREEN, "approved.")),
             Some(Approval::NotApproved { reason }) => {
                 page.prose(4, &lead(YELLOW, "not approved;"), &format!("{reason}."))
             }

@@ -19,12 +19,22 @@ pub const HOST: Host = Host {
     programs: &["claude"],
     folder,
     parts,
-    advice: |_| Some("`includeGitInstructions` is now off, or reviewers would see your commit messages."),
+    advice,
     ..Host::PLAIN
 };
 
 fn folder(site: &Site) -> PathBuf {
     site.user_folder(FOLDER_VARIABLE, ".claude")
+}
+
+fn advice(site: &Site) -> Option<&'static str> {
+    let settings = Syntax::Json.read(&site.choose(".claude", folder(site)).join("settings.json")).ok()?;
+    Some(match settings["includeGitInstructions"] == false {
+        true => "`includeGitInstructions` is off, or reviewers would see your commit messages.",
+        false => {
+            "Set `includeGitInstructions` to false. Until then, reviewers see your name and commit messages."
+        }
+    })
 }
 
 fn parts(site: &Site) -> Vec<Part> {

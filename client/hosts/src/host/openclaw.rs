@@ -4,7 +4,7 @@
 //! those OpenClaw no longer knows which agent answers the user's channels.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use proto::REVIEWER_TOOLS;
 use serde_json::{Map, Value, json};
@@ -46,8 +46,14 @@ fn parts(site: &Site) -> Vec<Part> {
     let plugin = folder(site).join(NAME);
     let claimant = site.root().unwrap_or(&site.home);
     let claim = plugin.join("used-by").join(disk::short_name(claimant));
-    let mut claims = fs::read_dir(plugin.join("used-by")).into_iter().flatten().flatten();
-    let need = if claims.any(|other| other.path() != claim) { Need::Elsewhere } else { Need::Shared };
+    let others =
+        fs::read_dir(plugin.join("used-by")).into_iter().flatten().flatten().map(|other| other.path());
+    let stands = |claim: &PathBuf| {
+        fs::read_to_string(claim)
+            .is_ok_and(|text| text.lines().nth(1).is_some_and(|folder| Path::new(folder).is_dir()))
+    };
+    let (standing, lapsed): (Vec<_>, Vec<_>) = others.filter(|other| *other != claim).partition(stands);
+    let need = if standing.is_empty() { Need::Shared } else { Need::Elsewhere };
 
     // OpenClaw withholds these, and they decide which daemon is reached.
     let env: Map<String, Value> = [home::HOME_VARIABLE, "XDG_STATE_HOME", "XDG_CONFIG_HOME"]
@@ -80,7 +86,8 @@ fn parts(site: &Site) -> Vec<Part> {
     let shared =
         files.into_iter().chain([settings.at(settings_file(site)), skill(&folder(site).join("skills"))]);
     let claim = Part::new(claim, Content::File(format!("# {MARK}\n{}\n", claimant.display())));
-    shared.map(|part| part.needed(need)).chain([claim]).collect()
+    let lapsed = lapsed.into_iter().map(|path| Part::new(path, Content::Leftover).needed(Need::Shared));
+    shared.map(|part| part.needed(need)).chain(lapsed).chain([claim]).collect()
 }
 
 fn module() -> String {

@@ -8,7 +8,7 @@ use super::Host;
 use crate::part::Part;
 use crate::settings::{Settings, Syntax};
 use crate::texts::{all_servers, common_skill, reviewers};
-use crate::{NAME, Site};
+use crate::{NAME, Site, disk};
 
 pub const OPENCODE: Host = Host {
     name: "opencode",
@@ -35,7 +35,8 @@ fn folder(site: &Site, host: &str) -> PathBuf {
 fn parts(site: &Site, host: &str) -> Vec<Part> {
     let file = site.choose("", folder(site, host)).join(format!("{host}.json"));
     let with_comments = file.with_extension("jsonc");
-    let file = if with_comments.exists() && !file.exists() { with_comments } else { file };
+    let is_in_use = disk::read(&with_comments).ok().flatten().is_some_and(|text| text.contains(NAME));
+    let file = if is_in_use || (with_comments.exists() && !file.exists()) { with_comments } else { file };
 
     let settings = all_servers().fold(Settings::new(Syntax::Json), |settings, (name, mut command)| {
         command.as_array_mut().into_iter().for_each(|words| words.insert(0, site.program().into()));

@@ -6,6 +6,14 @@ use serde_json::Value;
 
 use super::{Cause, Document};
 
+/// JavaScript writes half of a cut emoji as a lone `\ud83d`, which the parser refuses. Such escapes pass
+/// through it in this disguise.
+const SURROGATE: (&str, &str) = ("\\ud", "\\u0000\u{F8FF}d");
+
+pub fn unmasked(text: &str) -> String {
+    text.replace(SURROGATE.1, SURROGATE.0)
+}
+
 pub fn parse(text: &str, is_json5: bool) -> Result<CstRootNode, Cause> {
     let options = ParseOptions {
         allow_missing_commas: false,
@@ -13,7 +21,9 @@ pub fn parse(text: &str, is_json5: bool) -> Result<CstRootNode, Cause> {
         allow_single_quoted_strings: is_json5,
         ..ParseOptions::default()
     };
-    let root = CstRootNode::parse(text, &options).map_err(|error| error.to_string())?;
+    let root = CstRootNode::parse(text, &options).or_else(|error| {
+        CstRootNode::parse(&text.replace(SURROGATE.0, SURROGATE.1), &options).map_err(|_| error.to_string())
+    })?;
     root.object_value_or_create().map(|_| root.clone()).ok_or("it does not hold a JSON object".into())
 }
 

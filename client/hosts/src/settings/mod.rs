@@ -95,17 +95,32 @@ impl Settings {
     }
 
     pub fn added_to(&self, text: &str) -> Result<String, Cause> {
-        self.edit(text, |edit, document| edit.add(document))
+        let edited = self.edit(text, |edit, document| edit.add(document))?;
+        Ok(self.plainly(edited, text, |block| format!("{text}{block}")))
     }
 
-    /// Tables and lists that this empties go too, unless the file had them before any setup.
+    /// Tables and lists that this empties go too, unless the `original`, from before any setup, had them.
+    /// With no original, nobody knows who chose a preference, and it stays.
     pub fn removed_from(&self, text: &str, original: Option<&str>) -> Result<String, Cause> {
         let original =
             original.and_then(|text| self.syntax.parse(text).ok()).map(|document| document.value());
-        self.edit(text, |edit, document| {
-            edit.remove(document, original.as_ref().unwrap_or(&Value::Null));
+        let edited = self.edit(text, |edit, document| {
+            edit.remove(document, original.as_ref());
             Ok(())
-        })
+        })?;
+        Ok(self.plainly(edited, text, |block| text.replacen(block, "", 1)))
+    }
+
+    /// The TOML editor moves comments and dotted keys. Where appending or cutting our tables as one block of
+    /// text means the same as its edit, that is done instead.
+    fn plainly(&self, edited: String, text: &str, splice: impl Fn(&str) -> String) -> String {
+        if self.syntax != Syntax::Toml || edited == text || text.is_empty() {
+            return edited;
+        }
+        let block = format!("\n{}", self.added_to("").unwrap_or_default());
+        let spliced = splice(&disk::with_line_ends_of(text, &block));
+        let meaning = |text: &str| self.syntax.parse(text).map(|document| document.value());
+        if meaning(&spliced) == meaning(&edited) { spliced } else { edited }
     }
 
     fn edit(
@@ -120,7 +135,7 @@ impl Settings {
             return Ok(text.into());
         }
         let mark = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK } else { "" };
-        Ok(disk::with_line_ends_of(text, &format!("{mark}{}", document.to_string())))
+        Ok(disk::with_line_ends_of(text, &format!("{mark}{}", json::unmasked(&document.to_string()))))
     }
 
     /// Each of our servers by name, as the file has it now.
@@ -178,10 +193,13 @@ impl Edit {
         }
     }
 
-    fn remove(&self, document: &mut dyn Document, original: &Value) {
-        if self.kind == Kind::Preference && lookup(original, &self.path).is_some() {
+    fn remove(&self, document: &mut dyn Document, original: Option<&Value>) {
+        if self.kind == Kind::Preference
+            && original.is_none_or(|original| lookup(original, &self.path).is_some())
+        {
             return;
         }
+        let original = original.unwrap_or(&Value::Null);
         for mut place in self.places(&document.value()).into_iter().rev() {
             document.remove(&place);
             while place.pop().is_some() && !place.is_empty() && lookup(original, &place).is_none() {

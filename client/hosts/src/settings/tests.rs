@@ -45,6 +45,17 @@ fn comments_order_and_line_ends_survive() {
 }
 
 #[test]
+fn toml_keeps_every_byte_where_it_stood() {
+    let text = "a.x = 1\r\nb = 2\na.y = 3\n[servers.b]\n# args = ['off']\n\n[tui]\n# The end\n";
+    assert!(round_trip(&server(Syntax::Toml), text).starts_with(text));
+}
+
+#[test]
+fn half_an_emoji_is_no_obstacle() {
+    round_trip(&server(Syntax::Json), "{\n  \"last\": \"cut \\ud83d\"\n}");
+}
+
+#[test]
 fn what_the_user_adds_to_our_entry_stays() {
     let text = r#"{"servers": {"agent-review": {"command": "/old/agent-review", "env": {"A": "b"}}}}"#;
     let added = value(Syntax::Json, &server(Syntax::Json).added_to(text).unwrap());
@@ -62,7 +73,10 @@ fn a_hook_that_the_user_put_in_our_group_stays() {
 #[test]
 fn a_preference_of_the_users_is_neither_changed_nor_removed() {
     let settings = Settings::new(Syntax::Json).preference(&["git"], false.into());
-    round_trip(&settings, "{\n  \"a\": 1\n}");
+    let original = "{\n  \"a\": 1\n}";
+    let added = settings.added_to(original).unwrap();
+    assert_eq!(settings.removed_from(&added, Some(original)).unwrap(), original);
+    assert_eq!(settings.removed_from(&added, None).unwrap(), added);
     for text in [r#"{"git": true}"#, r#"{"git": false}"#] {
         assert_eq!(settings.added_to(text).unwrap(), text);
         assert_eq!(settings.removed_from(text, Some(text)).unwrap(), text);

@@ -155,8 +155,9 @@ impl Worktree for Live {
     fn hooks_folder(&self) -> Result<PathBuf> {
         // The last value is our own, which keeps hooks from running.
         let values = self.run(&["config", "-z", "--type=path", "--get-all", "core.hooksPath"])?;
-        Ok(match command::fields(&values).collect::<Vec<_>>()[..] {
-            [.., users, _] => self.repository.root.join(users.to_path_lossy()).components().collect(),
+        Ok(match values.split(|byte| *byte == 0).collect::<Vec<_>>()[..] {
+            [.., b"", _, _] => "/dev/null".into(),
+            [.., users, _, _] => self.repository.root.join(users.to_path_lossy()).components().collect(),
             _ => self.repository.common_dir.join("hooks"),
         })
     }
