@@ -40,11 +40,18 @@ pub struct Bundle {
     /// Present in a re-review.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub since: Option<Since>,
+    /// Present in the review of a proposed fix.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fix_of: Option<crate::FixOf>,
 }
 
 impl Bundle {
     pub fn command(&self, id: &str) -> Option<&Command> {
         self.commands.iter().find(|command| command.id == id)
+    }
+
+    pub fn has_panel(&self) -> bool {
+        crate::PANEL_ROLES.iter().all(|seat| self.roles.iter().any(|role| role.as_str() == *seat))
     }
 
     pub fn file(&self, path: &RepoPath) -> Option<&ChangedFile> {

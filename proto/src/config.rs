@@ -7,7 +7,7 @@ use std::num::{NonZeroU8, NonZeroU32};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::{Command, RepoPath};
+use crate::{Budget, Command, Model, RepoPath};
 
 /// The folder, at a repository's root, that configures its reviews.
 pub const CONFIG_FOLDER: &str = ".agent-review";
@@ -103,8 +103,13 @@ pub struct UserConfig {
     pub sandbox: SandboxConfig,
     #[serde(deserialize_with = "empty_as_default")]
     pub daemon: DaemonConfig,
-    /// The default reviewer.
+    /// The model or host that reviews when `--with` names none.
     pub reviewer: Option<String>,
+    /// Another one for a role, or for the `verifier`, the `judge` or the `fixer`.
+    #[serde(deserialize_with = "empty_as_default")]
+    pub seats: BTreeMap<String, String>,
+    #[serde(deserialize_with = "empty_as_default")]
+    pub budget: Budget,
     /// Models by name. Listing one sends no code anywhere.
     #[serde(deserialize_with = "empty_as_default")]
     pub models: BTreeMap<String, Model>,
@@ -167,26 +172,4 @@ pub enum SandboxChoice {
     Landlock,
     Seatbelt,
     None,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Model {
-    pub api: ModelApi,
-    pub model: String,
-    pub base_url: Option<String>,
-    /// The variable that holds the key.
-    pub key_env: Option<String>,
-    /// The file that holds the key.
-    pub key_file: Option<String>,
-    /// Models to try, in order, when this one fails.
-    #[serde(default)]
-    pub fallback: Vec<String>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum ModelApi {
-    Openai,
-    Anthropic,
 }

@@ -32,6 +32,8 @@ pub struct Record {
     pub at: String,
     pub channel: Channel,
     pub bound_role: Option<Role>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
     pub act: Act,
 }
 
@@ -45,6 +47,8 @@ pub enum Channel {
     Script,
     Mcp,
     Daemon,
+    /// A model that one of our commands ran.
+    Model,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -89,6 +93,15 @@ pub enum Act {
         /// What was seen of the machine, such as dependencies installed for another lock file.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         warnings: Vec<Warning>,
+    },
+    Commissioned {
+        commission: crate::Commission,
+    },
+    Worked {
+        work: crate::Work,
+    },
+    Ruled {
+        ruling: crate::Ruling,
     },
     /// Recorded only while someone watches. No report depends on it.
     Drifted {

@@ -33,9 +33,19 @@ impl Section {
 
     /// Each line ends with a line feed.
     pub fn fenced(&self) -> String {
-        let Fence { opening, gutter, closing } = self.fence();
-        let rows = self.text.split('\n').map(|row| format!("{gutter}{}", visible(row)));
-        let lines = std::iter::once(opening).chain(rows).chain(closing.map(String::from));
+        self.fence().around(&self.text)
+    }
+}
+
+impl Fence {
+    /// For text that is no section of a context, such as a finding.
+    pub fn data(title: &str) -> Self {
+        Self { opening: format!("┌─ data: {}", visible(title)), gutter: GUTTER, closing: Some("└─") }
+    }
+
+    pub fn around(self, text: &str) -> String {
+        let rows = text.split('\n').map(|row| format!("{}{}", self.gutter, visible(row)));
+        let lines = std::iter::once(self.opening).chain(rows).chain(self.closing.map(String::from));
         lines.map(|line| line + "\n").collect()
     }
 }

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
-use crate::{Channel, EvidenceId, RepoPath, ReviewId, Role, Side};
+use crate::{Channel, EvidenceId, FixedIn, RepoPath, ReviewId, Role, Side};
 
 /// What a reviewer hands in. It is accepted whole or refused whole.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -182,6 +182,9 @@ pub struct Finding {
     pub accepted: AcceptedClaim,
     /// The channel by which it was submitted.
     pub channel: Channel,
+    /// Its author, with channel `model`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
     pub evidence: Vec<EvidenceId>,
     /// Oldest first. The last one decides.
     pub judgements: Vec<Judgement>,
@@ -197,6 +200,15 @@ impl Finding {
 
     pub fn key(&self) -> FindingKey {
         FindingKey { role: self.role.clone(), finding_id: self.claim().finding_id.clone() }
+    }
+
+    /// `terminal`, or `model main`.
+    pub fn author(&self) -> String {
+        author(self.channel, &self.model)
+    }
+
+    pub fn fixed_in(&self) -> Option<&FixedIn> {
+        self.judgements.last()?.fixed_in.as_ref()
     }
 
     pub fn is_open(&self) -> bool {
@@ -247,6 +259,7 @@ pub enum Status {
     Verified,
     Refuted,
     Dismissed,
+    Fixed,
 }
 
 /// An explicit decision on a finding, which no later run overrides.
@@ -256,6 +269,11 @@ pub struct Judgement {
     pub decision: Decision,
     pub reason: String,
     pub channel: Channel,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    /// With decision `FIX`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fixed_in: Option<FixedIn>,
     /// The review in which the same code was judged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub inherited_from: Option<ReviewId>,
@@ -265,8 +283,14 @@ impl Judgement {
     /// `DISMISSED by terminal in review 1f…`.
     pub fn describe(&self) -> String {
         let origin = self.inherited_from.as_ref().map(|review| format!(" in review {review}, and inherited"));
-        format!("{} by {}{}", Status::from(self.decision), self.channel, origin.unwrap_or_default())
+        let fix = self.fixed_in.as_ref().map(|fix| format!(" in review {}, confirmed", fix.review_id));
+        let (status, author) = (Status::from(self.decision), author(self.channel, &self.model));
+        format!("{status}{} by {author}{}", fix.unwrap_or_default(), origin.unwrap_or_default())
     }
+}
+
+fn author(channel: Channel, model: &Option<String>) -> String {
+    model.as_ref().map_or(channel.to_string(), |model| format!("{channel} {model}"))
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -275,6 +299,8 @@ pub enum Decision {
     Verify,
     Refute,
     Dismiss,
+    /// Only through `fix.confirm`.
+    Fix,
 }
 
 impl From<Decision> for Status {
@@ -283,6 +309,7 @@ impl From<Decision> for Status {
             Decision::Verify => Self::Verified,
             Decision::Refute => Self::Refuted,
             Decision::Dismiss => Self::Dismissed,
+            Decision::Fix => Self::Fixed,
         }
     }
 }

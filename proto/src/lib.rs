@@ -16,14 +16,17 @@ mod ids;
 mod impact;
 pub mod limits;
 pub mod method;
+mod models;
 mod path;
 mod policy;
 mod problem;
 mod report;
 pub mod schema;
+pub mod secrets;
 mod since;
 pub mod text;
 mod warning;
+mod work;
 
 pub use bundle::*;
 pub use command::*;
@@ -35,12 +38,14 @@ pub use fence::*;
 pub use finding::*;
 pub use ids::*;
 pub use impact::*;
+pub use models::*;
 pub use path::*;
 pub use policy::*;
 pub use problem::*;
 pub use report::*;
 pub use since::*;
 pub use warning::*;
+pub use work::*;
 
 /// The version of the product.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -50,6 +55,9 @@ pub const PROTOCOL_VERSION: u32 = 1;
 
 /// The roles of every review, in the order in which reports list them.
 pub const BUILT_IN_ROLES: [&str; 4] = ["correctness", "security", "architecture", "test"];
+
+/// The roles that a panel adds to a review.
+pub const PANEL_ROLES: [&str; 2] = ["panel-omissions", "panel-attack"];
 
 /// The tools that an MCP server lists when it is bound to a role.
 pub const REVIEWER_TOOLS: [&str; 4] =

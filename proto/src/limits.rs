@@ -55,6 +55,10 @@ pub const STREAMED_BYTES: usize = MIB;
 /// Tests or diagnostics that one piece of evidence lists. More are counted.
 pub const BLAMED_ITEMS: usize = 200;
 pub const REPRODUCTION_BYTES: usize = 256 * KIB;
+/// The bytes of one reply of a model, or the output of a host.
+pub const REPLY_BYTES: usize = 16 * MIB;
+/// A model's replies in one conversation.
+pub const TURNS: usize = 40;
 /// Evidence waiting or running, across all reviews.
 pub const QUEUE_LENGTH: usize = 1_000;
 pub const COMMAND_SECONDS: u64 = 24 * 60 * 60;

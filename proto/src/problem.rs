@@ -154,6 +154,10 @@ codes! {
         FILE_LEFT_ALONE: "`setup` could not parse or write a file, or the file is not its own. The rest was done.",
         SETUP_FAILED: "`setup` has no place to write to.",
         ARCHIVER_NOT_FOUND: "The link `ar` was called as the archiver, and `PATH` has no other `ar`.",
+        UNKNOWN_MODEL: "The name is neither a model of the user's configuration nor a host, or none was given.",
+        INVALID_FIX: "The edits change nothing, or touch a path that a fix may not.",
+        FIX_UNPROVEN: "The finding has no failing evidence, or the fix does not pass what it has to.",
+        INVALID_DATASET: "The folder holds no case that `eval` can read, or a malformed one.",
         INTERNAL: "A bug.",
     }
 }

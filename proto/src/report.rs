@@ -1,13 +1,15 @@
 //! The report, and the live status of a review.
 
+use std::collections::HashMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use crate::{
     Base, BaselineOrigin, Code, Comparison, Diagnostic, Digest, Evidence, EvidenceId, EvidenceState,
-    FileSummary, Finding, FindingSummary, Provider, RepoPath, ReviewId, Role, RunResult, Scope, Skip,
-    Verdict, Warning,
+    FileSummary, Finding, FindingKey, FindingSummary, ModelReport, Provider, RepoPath, ReviewId, Role,
+    Ruling, RunResult, Scope, Skip, Verdict, Warning,
 };
 
 /// A pure function of the bundle and the events up to `asOf`, under `rulesVersion`.
@@ -51,6 +53,30 @@ pub struct Report {
     /// What was not read, not run or cut short.
     pub blind_spots: Vec<Warning>,
     pub open_questions: Vec<OpenQuestion>,
+    /// Findings of different roles that seem to say the same, each group in the order of `findings`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub duplicates: Vec<Vec<FindingKey>>,
+    /// Absent unless a panel's judge has ruled.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub panel: Option<Ruling>,
+    /// Absent unless one of our commands ran models for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub models: Option<ModelReport>,
+}
+
+impl Report {
+    /// Every finding once, with its duplicates behind it.
+    pub fn finding_groups(&self) -> Vec<Vec<&Finding>> {
+        let by_key: HashMap<FindingKey, &Finding> = self.findings.iter().map(|f| (f.key(), f)).collect();
+        let group_of: HashMap<&FindingKey, &Vec<FindingKey>> =
+            self.duplicates.iter().flat_map(|group| group.iter().map(move |key| (key, group))).collect();
+        let groups = self.findings.iter().filter_map(|finding| match group_of.get(&finding.key()) {
+            None => Some(vec![finding]),
+            Some(keys) => (keys[0] == finding.key())
+                .then(|| keys.iter().filter_map(|key| by_key.get(key).copied()).collect()),
+        });
+        groups.collect()
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display)]

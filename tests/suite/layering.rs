@@ -15,7 +15,8 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("rpc", &["proto", "home"]),
     ("mcp", &["proto", "rpc"]),
     ("hosts", &["proto", "home"]),
-    ("cli", &["proto", "home", "rpc", "mcp", "hosts"]),
+    ("agent", &["proto", "rpc", "mcp"]),
+    ("cli", &["proto", "home", "rpc", "mcp", "hosts", "agent"]),
 ];
 
 const WITHOUT_IO: [&str; 3] = ["proto", "domain", "app"];

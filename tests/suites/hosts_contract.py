@@ -10,6 +10,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import hosts_headless
 from hosts_drivers import DRIVERS, INSTALLED, SECONDS, SERVER, Host
 from hosts_model import COORDINATOR, Model, Script
 from hosts_wire import Call, Json
@@ -222,15 +223,18 @@ def check(host: Host, site: list[str]) -> None:
 
 def main(name: str, folder: str) -> None:
     for driver in (driver for driver in DRIVERS if driver.name == name):
-        for site in os.environ.get("SITES", "project user").split():
+        for site in os.environ.get("SITES", "project user headless").split():
+            if site == "headless" and name not in hosts_headless.HOSTS:
+                continue
             case = f"{driver.__name__}-{site}"
             log = INSTALLED / name / "requests" / case
             shutil.rmtree(log, ignore_errors=True)
             log.mkdir(parents=True)
-            check(
-                driver(Path(folder) / case, Model(log)),
-                ["--user"] if site == "user" else [],
-            )
+            if site == "headless":
+                hosts_headless.check(driver, Path(folder) / case, log)
+            else:
+                flags = ["--user"] if site == "user" else []
+                check(driver(Path(folder) / case, Model(log)), flags)
             print(f"ok  {case}", flush=True)
 
 

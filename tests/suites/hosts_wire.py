@@ -157,7 +157,10 @@ class GenerateContent(Request):
             ]
         )
         content = {"role": "model", "parts": parts}
-        yield {"candidates": [{"content": content, "finishReason": "STOP"}]}
+        yield {
+            "candidates": [{"content": content, "finishReason": "STOP"}],
+            "usageMetadata": {"promptTokenCount": 1, "candidatesTokenCount": 1},
+        }
 
 
 class ChatCompletions(Request):
@@ -192,6 +195,7 @@ class ChatCompletions(Request):
         yield {
             "id": "chat",
             "choices": [{"index": 0, "delta": {}, "finish_reason": reason}],
+            "usage": {"prompt_tokens": 1, "completion_tokens": 1},
         }
         yield "[DONE]"
 

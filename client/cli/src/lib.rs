@@ -61,7 +61,7 @@ pub fn main() -> ExitCode {
 
 fn run(arguments: Arguments, output: Output) -> Result<Exit> {
     let (channel, bound_role) = match &arguments.command {
-        Command::Mcp { role } => (Channel::Mcp, role.clone()),
+        Command::Mcp { role, .. } => (Channel::Mcp, role.clone()),
         _ if input::is_interactive() => (Channel::Terminal, None),
         _ => (Channel::Script, None),
     };

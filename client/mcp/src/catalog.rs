@@ -1,14 +1,18 @@
 //! Describes a tool in the plain subset of JSON Schema that every host and model service accepts.
 
 use rmcp::model::ToolAnnotations;
-use schemars::Schema;
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
-use serde_json::Value;
+use schemars::{JsonSchema, Schema};
+use serde_json::{Map, Value};
 
 use crate::tools::Tool;
 
 pub fn describe<T: Tool>() -> rmcp::model::Tool {
+    describe_as(T::NAME, T::DESCRIPTION, flat_schema::<T>(), T::READ_ONLY)
+}
+
+pub fn flat_schema<T: JsonSchema>() -> Map<String, Value> {
     let settings = SchemaSettings::draft07().with(|settings| {
         settings.inline_subschemas = true;
         settings.meta_schema = None;
@@ -17,10 +21,18 @@ pub fn describe<T: Tool>() -> rmcp::model::Tool {
         settings.with_transform(RecursiveTransform(flatten)).into_generator().into_root_schema_for::<T>();
     let mut schema = std::mem::take(schema.ensure_object());
     schema.retain(|key, _| !matches!(key.as_str(), "title" | "description"));
+    schema
+}
 
+pub fn describe_as(
+    name: &'static str,
+    description: &'static str,
+    schema: Map<String, Value>,
+    is_read_only: bool,
+) -> rmcp::model::Tool {
     // Codex runs a tool unattended only if it is marked as neither destructive nor open to the world.
-    let annotations = ToolAnnotations::new().read_only(T::READ_ONLY).destructive(false).open_world(false);
-    rmcp::model::Tool::new(T::NAME, T::DESCRIPTION, schema).with_annotations(annotations)
+    let annotations = ToolAnnotations::new().read_only(is_read_only).destructive(false).open_world(false);
+    rmcp::model::Tool::new(name, description, schema).with_annotations(annotations)
 }
 
 /// An optional argument is simply not required: no nullable types, formats or defaults.

@@ -61,7 +61,7 @@ impl Tool for GetReviewContext {
                 Ok(json!(client.call(ReadLines { review_id, path, side, line, cursor }).await?))
             }
             (None, None, None, Some(role)) => {
-                Ok(json!(client.call(GetContext { review_id, role, cursor }).await?))
+                Ok(json!(client.call(GetContext { review_id, role, cursor, peek: false }).await?))
             }
             (None, None, None, None) => {
                 Err(missing("`role`, `path`, `search` or `symbol`", "begin with your `role`"))

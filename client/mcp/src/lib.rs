@@ -6,7 +6,7 @@
 mod catalog;
 mod context;
 mod fit;
-mod tools;
+pub mod tools;
 
 use std::time::Duration;
 
@@ -24,6 +24,8 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt, tool_handler};
 use rpc::Client;
 use serde_json::{Value, json};
 
+pub use crate::catalog::{describe_as, flat_schema};
+pub use crate::fit::abridge;
 use crate::tools::Tool;
 
 /// Some hosts give up on a call after 60 seconds.
@@ -114,11 +116,16 @@ fn route<T: Tool>() -> ToolRoute<Shim> {
     })
 }
 
-async fn run<T: Tool>(client: &Client, mut arguments: Value) -> Result<Value> {
-    // Models fill in every argument that they mean to leave out.
+/// Models fill in every argument that they mean to leave out.
+pub fn without_blanks(mut arguments: Value) -> Value {
     if let Some(arguments) = arguments.as_object_mut() {
         arguments.retain(|_, value| !value.is_null() && value != "");
     }
+    arguments
+}
+
+async fn run<T: Tool>(client: &Client, arguments: Value) -> Result<Value> {
+    let arguments = without_blanks(arguments);
     let tool: T = proto::parse_arguments(&arguments)?;
     let reply = tokio::time::timeout(CALL_TIME, tool.run(client)).await.map_err(|_| {
         let message =

@@ -124,7 +124,13 @@ impl Tool for SubmitFindings {
         let submission = json!({"findings": findings, "criteria": criteria, "skipped": skipped, "openQuestions": open_questions});
         Ok(json!(
             client
-                .call(method::Submit { review_id: Some(review_id), role, snapshot_hash, submission })
+                .call(method::Submit {
+                    review_id: Some(review_id),
+                    role,
+                    snapshot_hash,
+                    submission,
+                    pages: Vec::new()
+                })
                 .await?
         ))
     }

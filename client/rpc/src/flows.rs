@@ -1,7 +1,8 @@
 //! Work that takes more than one call.
 
 use proto::method::{
-    AwaitEvidence, Finalize, Finalized, ListCommands, Method, PendingChecks, RunChecks, RunEvidence,
+    AwaitEvidence, CancelEvidence, Finalize, Finalized, ListCommands, Method, PendingChecks, RunChecks,
+    RunEvidence,
 };
 use proto::{CommandSummary, Evidence, EvidenceId, EvidenceState, Result, ReviewId};
 
@@ -31,6 +32,20 @@ impl Client {
     pub async fn start_checks(&self, review_id: Option<String>) -> Result<PendingChecks> {
         let request = |review: &ReviewId| RunChecks { review_id: Some(review.to_string()) };
         Ok(self.call_passing(review_id, |command| command.planned, request).await?.1)
+    }
+
+    /// From the back, so that cancelling one does not start the next.
+    pub async fn cancel_all_evidence(&self, review: &ReviewId) -> Result<()> {
+        let review_id = Some(review.to_string());
+        let listed = self.call(ListCommands { review_id: review_id.clone() }).await?.evidence;
+        for evidence in listed.iter().rev().filter(|evidence| evidence.state != EvidenceState::Done) {
+            self.call(CancelEvidence {
+                review_id: review_id.clone(),
+                evidence_id: evidence.evidence_id.to_string(),
+            })
+            .await?;
+        }
+        Ok(())
     }
 
     /// Sends, with one call, the variables that the `wanted` commands are trusted with.

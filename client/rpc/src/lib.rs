@@ -14,7 +14,7 @@ use std::path::{self, Path};
 
 use home::Home;
 use proto::method::{Caller, DaemonInfo, Method, Stop};
-use proto::{Channel, Code, Problem, Result, TOOLCHAIN_VARIABLES};
+use proto::{Channel, Code, Problem, Result, Role, TOOLCHAIN_VARIABLES};
 
 use crate::connection::{CallError, Connection};
 
@@ -40,7 +40,7 @@ impl Client {
                 || name.starts_with("GIT_CONFIG_")
         };
         let repository = std::env::current_dir().ok();
-        let caller = Caller { repository, request_id: None, channel, bound_role, env: variables(is_sent) };
+        let caller = Caller { repository, channel, bound_role, env: variables(is_sent), ..Caller::default() };
         Ok(Self { home: Home::locate()?, caller })
     }
 
@@ -58,6 +58,15 @@ impl Client {
             self.caller.env.retain(|name, _| !SENT_FOR_OWN_FOLDER.contains(&name.as_str()));
         }
         Ok(self)
+    }
+
+    /// For the acts of a model that this process runs.
+    pub fn as_model(&self, name: &str, bound_role: Option<&Role>) -> Self {
+        let (model, bound_role) = (Some(name.into()), bound_role.map(ToString::to_string));
+        Self {
+            home: self.home.clone(),
+            caller: Caller { channel: Channel::Model, model, bound_role, ..self.caller.clone() },
+        }
     }
 
     /// Starts the daemon if need be.

@@ -11,10 +11,12 @@ pub fn render(report: &Report) -> String {
     page.block(text(&report.conclusion));
     summary(&mut page, report);
     findings(&mut page, report);
+    panel(&mut page, report);
     diagnostics(&mut page, report);
     criteria(&mut page, report);
     evidence(&mut page, report);
     coverage(&mut page, report);
+    models(&mut page, report);
     let notice = |warning: &Warning| format!("{} (`{}`)", text(&warning.message), warning.code);
     page.list("Warnings", report.warnings.iter().map(notice));
     page.list("Blind spots", report.blind_spots.iter().map(notice));
@@ -60,28 +62,54 @@ fn findings(page: &mut Page, report: &Report) {
             ]
         }),
     );
-    report.findings.iter().for_each(|finding| finding_details(page, finding));
+    for group in report.finding_groups() {
+        group.iter().enumerate().for_each(|(index, finding)| finding_details(page, finding, index > 0));
+    }
 }
 
-fn finding_details(page: &mut Page, finding: &Finding) {
+fn panel(page: &mut Page, report: &Report) {
+    let Some(ruling) = &report.panel else { return };
+    page.block(format!("## Panel: {}", ruling.verdict));
+    page.paragraphs("", &ruling.reason);
+    page.list("Must fix", ruling.must_fix.iter().map(|item| text(item)));
+}
+
+fn models(page: &mut Page, report: &Report) {
+    let Some(models) = &report.models else { return };
+    let rows = models.work.iter().map(|work| {
+        let time = format!("{:.1} s", work.duration_ms as f64 / 1000.0);
+        [
+            text(&work.title()),
+            text(&work.model_names()),
+            work.result.to_string(),
+            work.usage.to_string(),
+            time,
+        ]
+    });
+    page.section("Models", ["Seat", "Model", "Result", "Used", "Time"], rows);
+    page.block(models.describe());
+}
+
+fn finding_details(page: &mut Page, finding: &Finding, is_duplicate: bool) {
     let claim = finding.claim();
-    page.block(format!("### {}: {}", claim.severity, text(&claim.title)));
+    let heading = if is_duplicate { "#### Also reported as" } else { "###" };
+    page.block(format!("{heading} {}: {}", claim.severity, text(&claim.title)));
     let carried =
         finding.carried_from.as_ref().map(|review| format!(" It was carried from review `{review}`."));
     page.block(format!(
         "`{}` is {}, and came by {}.{}",
         finding.key(),
         finding.status,
-        finding.channel,
+        text(&finding.author()),
         carried.unwrap_or_default()
     ));
     page.paragraphs("", &claim.description);
-    if let Some(Excerpt { first_line, lines }) = &finding.accepted.excerpt {
+    if let Some(Excerpt { first_line, lines }) = finding.accepted.excerpt.as_ref().filter(|_| !is_duplicate) {
         page.fence(lines.iter().zip(*first_line..).map(|(line, number)| format!("{number:>5}  {line}")));
     }
     claim.suggestion.iter().for_each(|suggestion| page.paragraphs("Suggestion: ", suggestion));
     for judgement in &finding.judgements {
-        page.paragraphs(&format!("{}: ", judgement.describe()), &judgement.reason);
+        page.paragraphs(&format!("{}: ", text(&judgement.describe())), &judgement.reason);
     }
     if !finding.evidence.is_empty() {
         page.block(format!("Evidence: {}.", proto::text::some_of(&finding.evidence)));

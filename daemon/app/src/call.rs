@@ -33,6 +33,11 @@ impl Call {
         Self { caller: self.caller.clone(), request: None }
     }
 
+    pub(crate) fn model(&self) -> Option<String> {
+        let name = self.caller.model.as_deref().filter(|_| self.caller.channel == Channel::Model)?;
+        Some(proto::text::shorten(name, proto::limits::TITLE_CHARS).into_owned())
+    }
+
     pub(crate) fn env(&self) -> &Env {
         &self.caller.env
     }

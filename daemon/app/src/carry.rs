@@ -70,7 +70,9 @@ impl Kernel {
             };
             for (finding, claim) in findings.into_iter().zip(claims) {
                 match claim {
-                    Some(accepted) => since.findings.push(carried(finding, accepted, &earlier.bundle)),
+                    Some(accepted) => {
+                        since.findings.push(carried(finding, accepted, &earlier.bundle, bundle))
+                    }
                     None => since.lapsed.extend(finding.is_open().then(|| finding.summary())),
                 }
             }
@@ -80,7 +82,9 @@ impl Kernel {
 }
 
 /// Judgements go along. Evidence does not, since it was about other bytes.
-fn carried(mut finding: Finding, accepted: AcceptedClaim, earlier: &Bundle) -> Finding {
+fn carried(mut finding: Finding, accepted: AcceptedClaim, earlier: &Bundle, now: &Bundle) -> Finding {
+    // A fix holds for the content in which it was shown.
+    finding.judgements.retain(|j| j.fixed_in.as_ref().is_none_or(|fix| fix.content_id == now.content_id));
     for origin in
         finding.judgements.iter_mut().map(|j| &mut j.inherited_from).chain([&mut finding.carried_from])
     {

@@ -9,32 +9,46 @@ use proto::text::{count, shorten};
 use proto::{Act, Code, ContextPage, FileVersion, Problem, RepoPath, Result, Role, Side};
 
 use crate::ports::Entry;
-use crate::reviews::OpenReview;
+use crate::reviews::{OpenReview, Transaction};
 use crate::snapshot::Snapshot;
 use crate::{Call, Kernel};
+
+pub(crate) struct Pages {
+    fixed: Arc<Vec<Page>>,
+    checks: Vec<Page>,
+}
+
+impl Pages {
+    fn len(&self) -> usize {
+        self.fixed.len() + self.checks.len()
+    }
+
+    /// `number` counts from 1.
+    pub fn page(&self, number: usize) -> Result<&Page> {
+        let page = number.checked_sub(1).and_then(|index| self.fixed.iter().chain(&self.checks).nth(index));
+        page.ok_or_else(|| invalid_cursor(&number.to_string()))
+    }
+
+    pub fn serve(&self, transaction: &mut Transaction, role: &Role, number: usize) -> Result<()> {
+        let (review, parts) = (&transaction.review, &self.page(number)?.parts);
+        if review.is_finalized() || parts.iter().all(|part| review.has_seen(role, part)) {
+            return Ok(());
+        }
+        transaction.record(Act::ContextServed { role: role.clone(), page: number, parts: parts.clone() })
+    }
+}
 
 impl Kernel {
     pub fn context(&self, call: &Call, params: GetContext) -> Result<ContextPage> {
         let open = self.find(call, params.review_id.as_deref())?;
         let role = call.acting_as(&open.bundle, &params.role)?;
-        let fixed = self.pages(&open, &role)?;
-        let checks =
-            self.view(&open, |review| Ok(context::check_pages(&open.bundle, review.all_evidence(), &role)))?;
-        let pages: Vec<&Page> = fixed.iter().chain(&checks).collect();
+        let pages = self.all_pages(&open, &role)?;
         let number = position(params.cursor.as_deref(), pages.len())? + 1;
-        let page = pages[number - 1];
-
-        self.update(&call.without_receipt(), &open, |transaction| {
-            let review = &transaction.review;
-            if review.is_finalized() || page.parts.iter().all(|part| review.has_seen(&role, part)) {
-                return Ok(());
-            }
-            transaction.record(Act::ContextServed {
-                role: role.clone(),
-                page: number,
-                parts: page.parts.clone(),
-            })
-        })?;
+        if !params.peek {
+            self.update(&call.without_receipt(), &open, |transaction| {
+                pages.serve(transaction, &role, number)
+            })?;
+        }
 
         let remaining = pages.len() - number;
         Ok(ContextPage {
@@ -49,8 +63,14 @@ impl Kernel {
                 0 => "This is the last page. Submit your findings, even if there are none.".into(),
                 _ => format!("{} left: ask again with cursor {}.", count(remaining, "page"), number + 1),
             },
-            sections: page.sections.clone(),
+            sections: pages.page(number)?.sections.clone(),
         })
+    }
+
+    pub(crate) fn all_pages(&self, open: &OpenReview, role: &Role) -> Result<Pages> {
+        let checks =
+            self.view(open, |review| Ok(context::check_pages(&open.bundle, review.all_evidence(), role)))?;
+        Ok(Pages { fixed: self.pages(open, role)?, checks })
     }
 
     fn pages(&self, open: &OpenReview, role: &Role) -> Result<Arc<Vec<Page>>> {

@@ -18,6 +18,7 @@ impl Kernel {
         let open = self.find(call, params.review_id.as_deref())?;
         let role = call.acting_as(&open.bundle, &params.role)?;
         let mut files = LastFile { snapshot: self.snapshot(&open)?, last: None };
+        let pages = (!params.pages.is_empty()).then(|| self.all_pages(&open, &role)).transpose()?;
 
         self.update(call, &open, |transaction| {
             let mut lookup = |path: &RepoPath, side| files.get(path, side);
@@ -40,6 +41,9 @@ impl Kernel {
                 }
                 keys.push(key);
             }
+            if let Some(pages) = &pages {
+                params.pages.iter().try_for_each(|number| pages.serve(transaction, &role, *number))?;
+            }
             transaction.record(accepted.into_act(role.clone()))?;
             inherited.into_iter().try_for_each(|act| transaction.record(act))?;
 
@@ -56,21 +60,15 @@ impl Kernel {
 
     pub fn judge(&self, call: &Call, params: Judge) -> Result<Finding> {
         let open = self.find(call, params.review_id.as_deref())?;
-        if !(1..=PROSE_CHARS).contains(&params.reason.trim().chars().count()) {
-            let message = format!("a judgement needs a reason, of at most {PROSE_CHARS} characters");
+        if params.decision == Decision::Fix {
+            let message = "a finding is not fixed by saying so";
             return Err(Problem::new(
-                Code::INVALID_ARGUMENT,
+                Code::FIX_UNPROVEN,
                 message,
-                "say what you checked, with `--reason`",
+                "use `fix.propose`, and then `fix.confirm`",
             ));
         }
-        let reason = secrets::redact(params.reason.trim()).into_owned();
-        let judgement = Judgement {
-            decision: params.decision,
-            reason,
-            channel: call.caller.channel,
-            inherited_from: None,
-        };
+        let judgement = judgement(call, params.decision, &params.reason)?;
 
         self.update(call, &open, |transaction| {
             let key = transaction.review.resolve_finding(&params.finding, None)?;
@@ -87,6 +85,15 @@ impl Kernel {
             Ok(finding)
         })
     }
+}
+
+pub(crate) fn judgement(call: &Call, decision: Decision, reason: &str) -> Result<Judgement> {
+    if !(1..=PROSE_CHARS).contains(&reason.trim().chars().count()) {
+        let message = format!("a judgement needs a reason, of at most {PROSE_CHARS} characters");
+        return Err(Problem::new(Code::INVALID_ARGUMENT, message, "say what you checked, with `--reason`"));
+    }
+    let (reason, channel) = (secrets::redact(reason.trim()).into_owned(), call.caller.channel);
+    Ok(Judgement { decision, reason, channel, model: call.model(), fixed_in: None, inherited_from: None })
 }
 
 /// Findings come grouped by file, so remembering one file saves most reads and bounds memory.

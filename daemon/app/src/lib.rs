@@ -11,8 +11,10 @@ mod context;
 mod drift;
 mod evidence;
 mod findings;
+mod fix;
 mod inquiry;
 mod live;
+mod models;
 mod policies;
 pub mod ports;
 mod prepare;
@@ -40,6 +42,7 @@ use proto::{Problem, Result, UserConfig};
 pub use crate::call::Call;
 use crate::call::InFlight;
 use crate::live::Transcripts;
+use crate::models::CoolDowns;
 use crate::ports::{Analyser, CodeIndex, Git, Ledger, Runner};
 use crate::queue::Queue;
 use crate::reuse::SharedRuns;
@@ -69,6 +72,7 @@ pub struct Kernel {
     trees: Trees,
     shared_runs: SharedRuns,
     transcripts: Transcripts,
+    cool_downs: CoolDowns,
     /// Shared by all that write objects which the ledger does not name yet, or copy them. `gc` holds it alone.
     stores: RwLock<()>,
     /// Why the queue stands still, while the ledger cannot be written.
@@ -87,6 +91,7 @@ impl Kernel {
             trees,
             shared_runs,
             transcripts,
+            cool_downs: CoolDowns::default(),
             stores,
             stall,
         });

@@ -6,23 +6,39 @@ use domain::source::Source;
 use domain::{carry, evidence, gaps, identity, impact, packs, request, roles};
 use proto::method::{Audience, GetBundle, Prepare, Prepared};
 use proto::{
-    Bundle, ChangedFile, Code, Condition, Impact, Isolation, Problem, Provenance, Provider, RepoPath,
-    Request, Result, ReviewId, SCHEMA_VERSION, SandboxConfig, Scope, Side, VERSION, Warning, WarningCode,
+    Base, Baseline, Bundle, ChangedFile, Code, Condition, Diagnostic, Digest, Impact, Isolation, Problem,
+    Provenance, Provider, RepoPath, Request, Result, ReviewId, Role, SCHEMA_VERSION, SandboxConfig, Scope,
+    Side, VERSION, Warning, WarningCode,
 };
 
-use crate::ports::{Candidate, Frozen, Objects, Subject, Worktree};
+use crate::ports::{Candidate, Frozen, Objects, Repository, Subject, Worktree};
 use crate::providers::Analysis;
 use crate::reviews::OpenReview;
 use crate::scope::{self, Endpoints};
 use crate::snapshot::Snapshot;
 use crate::{Call, Kernel, baseline, call, changes};
 
+/// A frozen change, of which a bundle is made.
+pub(crate) struct Draft {
+    pub snapshot_hash: Digest,
+    pub content_id: Digest,
+    pub request: Request,
+    pub base: Base,
+    pub baseline: Baseline,
+    pub files: Vec<ChangedFile>,
+    pub roles: Vec<Role>,
+    pub diagnostics: Vec<Diagnostic>,
+    pub warnings: Vec<Warning>,
+    pub provenance: Provenance,
+}
+
 impl Kernel {
     pub fn prepare(&self, call: &Call, params: Prepare) -> Result<Prepared> {
         if params.trust.is_some() {
             call::admit(&call.caller, Audience::User, "`trust`")?;
         }
-        let sandbox = (self.ports.user_config)()?.sandbox;
+        // A broken file is refused before any work.
+        (self.ports.user_config)()?;
         let repository = self.repository(call)?;
         let _unswept = self.stores.read();
         let earlier =
@@ -42,29 +58,84 @@ impl Kernel {
         let objects = self.ports.git.objects(&repository)?;
         let (files, checks) = changes::describe(&*objects, frozen.changes, &baseline.config)?;
 
-        let subject = Subject {
-            repository: &repository,
-            base_tree: &endpoints.base.tree,
-            files: &files,
-            objects: &|| self.ports.git.objects(&repository),
-            env: call.env(),
-        };
-        // Nobody reads a trial.
-        let provider = params.provider.unwrap_or(if params.trial { Provider::Basic } else { Provider::Auto });
-        let Analysis { provider, impact, warnings: fallbacks } =
-            self.analyse(provider, &subject, &baseline.config)?;
-
         let content_id = identity::content_id(&endpoints.base.tree, &files);
         let candidate_commit =
             if let Candidate::Commit(commit) = endpoints.candidate { Some(commit) } else { None };
-        let roles = roles::all(&baseline);
+        let draft = Draft {
+            snapshot_hash: identity::snapshot_hash(&content_id, &request, &baseline),
+            roles: roles::all(&baseline, params.panel),
+            provenance: Provenance {
+                tool_version: VERSION.into(),
+                candidate_commit,
+                base_revision: params.base,
+            },
+            warnings: [frozen.warnings, checks.warnings].concat(),
+            diagnostics: checks.diagnostics,
+            base: endpoints.base,
+            content_id,
+            request,
+            baseline,
+            files,
+        };
+        let unfinished = if params.resume { self.unfinished(&repository, &draft)? } else { None };
+        if let Some(open) = &unfinished
+            && !self.view(open, |review| Ok(review.is_finalized()))?
+        {
+            return Ok(Prepared { resumed: true, ..prepared(&open.bundle, frozen.is_warm) });
+        }
+        // Nobody reads a trial.
+        let provider = params.provider.unwrap_or(if params.trial { Provider::Basic } else { Provider::Auto });
+        let bundle =
+            self.complete(call, &repository, draft, provider, unfinished.as_deref().or(earlier.as_deref()))?;
+        let mut reply = Prepared { resumed: unfinished.is_some(), ..prepared(&bundle, frozen.is_warm) };
+        // It says nothing of the change, so it stays out of the bundle.
+        reply.warnings.extend(frozen.watcher_trouble);
+        self.create(call, repository, bundle, params.trial, reply)
+    }
+
+    /// The worktree's latest review, if it asks the same and models left it unfinished.
+    fn unfinished(&self, repository: &Repository, draft: &Draft) -> Result<Option<Arc<OpenReview>>> {
+        let Some(id) = self.ports.ledger.latest_reviews(Some(&repository.root), 1)?.pop() else {
+            return Ok(None);
+        };
+        let open = self.open(&id)?;
+        let is_same = open.bundle.snapshot_hash == draft.snapshot_hash && open.bundle.roles == draft.roles;
+        Ok((is_same && self.view(&open, |review| Ok(review.is_left_unfinished()))?).then_some(open))
+    }
+
+    /// Adds the impact, the plan of checks, and what is carried from an `earlier` review.
+    pub(crate) fn complete(
+        &self,
+        call: &Call,
+        repository: &Repository,
+        draft: Draft,
+        provider: Provider,
+        earlier: Option<&OpenReview>,
+    ) -> Result<Bundle> {
+        let Draft {
+            snapshot_hash,
+            content_id,
+            request,
+            base,
+            baseline,
+            files,
+            roles,
+            diagnostics,
+            warnings,
+            provenance,
+        } = draft;
+        let objects = || self.ports.git.objects(repository);
+        let subject =
+            Subject { repository, base_tree: &base.tree, files: &files, objects: &objects, env: call.env() };
+        let Analysis { provider, impact, warnings: fallbacks } =
+            self.analyse(provider, &subject, &baseline.config)?;
         let bundle = Bundle {
             schema_version: SCHEMA_VERSION.into(),
             review_id: new_review_id(),
-            snapshot_hash: identity::snapshot_hash(&content_id, &request, &baseline),
+            snapshot_hash,
             content_id,
             request,
-            base: endpoints.base,
+            base,
             commands: Vec::new(),
             check_plan: Vec::new(),
             baseline,
@@ -72,20 +143,13 @@ impl Kernel {
             roles,
             provider,
             impact: None,
-            diagnostics: checks.diagnostics,
-            warnings: [frozen.warnings, checks.warnings, fallbacks].concat(),
-            provenance: Provenance {
-                tool_version: VERSION.into(),
-                candidate_commit,
-                base_revision: params.base,
-            },
+            diagnostics,
+            warnings: [warnings, fallbacks].concat(),
+            provenance,
             since: None,
+            fix_of: None,
         };
-        let bundle = self.with_remarks(objects, bundle, impact, earlier.as_deref(), &sandbox)?;
-        let mut reply = prepared(&bundle, frozen.is_warm);
-        // It says nothing of the change, so it stays out of the bundle.
-        reply.warnings.extend(frozen.watcher_trouble);
-        self.create(call, repository, bundle, params.trial, reply)
+        self.with_remarks(objects()?, bundle, impact, earlier, &(self.ports.user_config)()?.sandbox)
     }
 
     pub fn bundle(&self, call: &Call, params: GetBundle) -> Result<Bundle> {
@@ -215,6 +279,7 @@ fn prepared(bundle: &Bundle, warm: bool) -> Prepared {
         commands: evidence::commands(bundle),
         warnings: bundle.warnings.clone(),
         warm,
+        resumed: false,
         since: carry::summary(bundle),
     }
 }

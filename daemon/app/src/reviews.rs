@@ -48,6 +48,7 @@ impl Transaction<'_> {
             at: format!("{:.3}", jiff::Timestamp::now()),
             channel: self.call.caller.channel,
             bound_role: self.call.viewer(bundle)?,
+            model: self.call.model(),
             act,
         };
         let sealed = Sealed::new(&record);

@@ -14,7 +14,7 @@ use serde_saphyr::Spanned;
 use crate::invocation::{self, FILES};
 use crate::patterns::Patterns;
 use crate::request::is_identifier;
-use crate::{builtin, digest, packs, parse};
+use crate::{builtin, digest, models, packs, parse};
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -68,7 +68,10 @@ pub fn parse_user_config(name: &str, bytes: &[u8]) -> Result<UserConfig, ConfigF
         return Err(file
             .fault(file.line_of_key("sandbox"), "each path in `read` must be absolute, or begin with `~/`"));
     }
-    Ok(config)
+    match models::config_fault(&config) {
+        Some((key, cause)) => Err(file.fault(file.line_of_key(key), cause)),
+        None => Ok(config),
+    }
 }
 
 /// Drops unset keys, so that a key added in a later version leaves existing digests, and trust, intact.

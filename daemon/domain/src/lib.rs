@@ -11,16 +11,20 @@ pub mod chain;
 pub mod classify;
 pub mod config;
 pub mod context;
+pub mod cooling;
 mod coverage;
 pub mod dependencies;
 pub mod digest;
 pub mod drift;
+mod duplicates;
 pub mod evidence;
+pub mod fix;
 pub mod gaps;
 pub mod identity;
 pub mod impact;
 pub mod invocation;
 pub mod layout;
+pub mod models;
 pub mod observe;
 pub mod output;
 pub mod packs;
@@ -32,12 +36,13 @@ pub mod report;
 pub mod request;
 pub mod review;
 pub mod roles;
-pub mod secrets;
 pub mod source;
 pub mod submission;
 mod test_code;
 mod trouble;
 mod weakening;
+
+pub use proto::secrets;
 
 #[cfg(test)]
 mod testing;

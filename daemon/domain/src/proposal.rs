@@ -161,7 +161,8 @@ impl Project<'_> {
             .find(|text| text.contains("import unittest") || text.contains("from unittest import"))?;
         // Discovery enters packages only, so it has to start at the last folder that is none.
         let start = |test: &RepoPath| {
-            let above = test.ancestors().filter(|above| above != test && above != folder && above.is_within(folder));
+            let above =
+                test.ancestors().filter(|above| above != test && above != folder && above.is_within(folder));
             above.filter(|above| !self.files.contains(&above.join("__init__.py"))).max()
         };
         match &Vec::from_iter(self.python_tests(folder).map(start).collect::<BTreeSet<_>>())[..] {

@@ -2,12 +2,12 @@
 
 use proto::text::{count, some_of};
 use proto::{
-    Bundle, CheckAnswer, Coverage, CriterionResult, Diagnostic, Digest, Level, Outcome, Report,
+    Bundle, CheckAnswer, Coverage, CriterionResult, Diagnostic, Digest, Level, Outcome, PanelVerdict, Report,
     SCHEMA_VERSION, Verdict, WarningCode,
 };
 
 use crate::review::Review;
-use crate::{evidence, gaps};
+use crate::{duplicates, evidence, gaps};
 
 /// Rises whenever the same bundle and events would give a different report.
 pub const RULES_VERSION: u32 = 1;
@@ -47,12 +47,17 @@ pub fn build(review: &Review) -> Report {
         warnings: Vec::new(),
         blind_spots: Vec::new(),
         open_questions: review.open_questions.clone(),
+        duplicates: Vec::new(),
+        panel: review.models.ruling.clone(),
+        models: review.models.report(),
     };
+    report.duplicates = duplicates::groups(&report.findings);
     report.diagnostics = diagnostics(bundle, &report);
-    (report.outcome, report.conclusion) = conclude(bundle, &report);
+    (report.outcome, report.conclusion) = conclude(review, &report);
     report.warnings = gaps::warnings(bundle, &report);
     report.warnings.extend(gaps::shared_conversation(&review.unbound_roles));
-    report.blind_spots = gaps::blind_spots(bundle, &report);
+    report.warnings.extend(review.models.warnings());
+    report.blind_spots = [review.models.blind_spots(), gaps::blind_spots(bundle, &report)].concat();
     report
 }
 
@@ -87,8 +92,8 @@ fn coverage(review: &Review) -> Coverage {
     }
 }
 
-fn conclude(bundle: &Bundle, report: &Report) -> (Outcome, String) {
-    let (issues, missing) = (issues(report).join(", "), missing(bundle, report).join("; "));
+fn conclude(review: &Review, report: &Report) -> (Outcome, String) {
+    let (issues, missing) = (issues(report).join(", "), missing(review, report).join("; "));
     let (outcome, sentence) = match (issues.is_empty(), missing.is_empty()) {
         _ if report.files.is_empty() => (Outcome::NothingToReview, "Nothing changed in this scope.".into()),
         (false, true) => (Outcome::IssuesFound, format!("Found {issues}.")),
@@ -116,11 +121,22 @@ fn issues(report: &Report) -> Vec<String> {
     ];
     let counted =
         counts.into_iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(number, noun));
-    counted.chain((!unmet.is_empty()).then(|| format!("{unmet} not met"))).collect()
+    // These bytes still have the fault.
+    let is_fixed_later =
+        |f: &&proto::Finding| f.fixed_in().is_some_and(|fix| fix.content_id != report.content_id);
+    let fixed = report.findings.iter().filter(is_fixed_later).count();
+    let has_failed = report.panel.as_ref().is_some_and(|ruling| ruling.verdict == PanelVerdict::Fail);
+    counted
+        .chain((fixed > 0).then(|| format!("{} that only a later snapshot fixes", count(fixed, "finding"))))
+        .chain((!unmet.is_empty()).then(|| format!("{unmet} not met")))
+        .chain(has_failed.then(|| "that the panel fails the change".into()))
+        .collect()
 }
 
 /// What keeps the outcome from being `CLEAN`.
-fn missing(bundle: &Bundle, report: &Report) -> Vec<String> {
+fn missing(review: &Review, report: &Report) -> Vec<String> {
+    let bundle = review.bundle();
+    let unruled = (bundle.has_panel() && report.panel.is_none()).then_some("the panel's judge");
     let roles = || report.coverage.roles.iter();
     let silent = roles().filter(|role| !role.submitted).map(|role| &role.role);
     let partial =
@@ -140,6 +156,7 @@ fn missing(bundle: &Bundle, report: &Report) -> Vec<String> {
         ("nobody could read ", some_of(&report.coverage.unreadable), ""),
         ("nobody confirmed ", some_of(unconfirmed), ""),
         ("no usable answer came from ", some_of(unanswered), ""),
+        ("", some_of(unruled), " gave no verdict"),
         ("", some_of(invalid), " is invalid"),
         ("", some_of(idle), " checks nothing"),
     ]

@@ -11,7 +11,7 @@ use proto::{
 };
 
 use crate::coverage::Reading;
-use crate::{blame, evidence, gaps};
+use crate::{blame, evidence, gaps, models};
 
 #[derive(Debug)]
 pub struct Review {
@@ -34,12 +34,14 @@ pub struct Review {
     /// Present once finalized.
     pub(crate) final_drift: Option<DriftRecord>,
     pub(crate) revision: u32,
+    pub models: models::Log,
 }
 
 #[derive(Debug)]
 struct Entry {
     accepted: AcceptedClaim,
     channel: Channel,
+    model: Option<String>,
     judgements: Vec<Judgement>,
     carried_from: Option<ReviewId>,
 }
@@ -50,8 +52,8 @@ impl Review {
         let readings =
             since().flat_map(|since| &since.roles).map(|role| (role.role.clone(), Reading::after(role)));
         let findings = since().flat_map(|since| &since.findings).map(|finding| {
-            let Finding { accepted, channel, judgements, carried_from, .. } = finding.clone();
-            (finding.key(), Entry { accepted, channel, judgements, carried_from })
+            let Finding { accepted, channel, model, judgements, carried_from, .. } = finding.clone();
+            (finding.key(), Entry { accepted, channel, model, judgements, carried_from })
         });
         let verdicts = since().flat_map(|since| &since.criteria).map(|c| (c.id.clone(), c.verdicts.clone()));
         Self {
@@ -68,6 +70,7 @@ impl Review {
             unbound_roles: Vec::new(),
             final_drift: None,
             revision: 0,
+            models: models::Log::default(),
         }
     }
 
@@ -91,6 +94,7 @@ impl Review {
                     let entry = Entry {
                         accepted,
                         channel: record.channel,
+                        model: record.model.clone(),
                         judgements: Vec::new(),
                         carried_from: None,
                     };
@@ -131,6 +135,15 @@ impl Review {
                 });
                 self.revise();
             }
+            Act::Commissioned { commission } => self.models.commission(commission),
+            Act::Worked { work } => {
+                self.models.add(work);
+                self.revise();
+            }
+            Act::Ruled { ruling } => {
+                self.models.ruling = Some(ruling);
+                self.revise();
+            }
             Act::Finalized { drift } => {
                 self.final_drift = Some(drift);
                 self.revise();
@@ -169,6 +182,11 @@ impl Review {
         self.final_drift.is_some()
     }
 
+    /// Whether models began on it, and were broken off or failed.
+    pub fn is_left_unfinished(&self) -> bool {
+        self.models.is_commissioned() && (!self.is_finalized() || self.models.unfinished().next().is_some())
+    }
+
     pub fn has_seen(&self, role: &Role, part: &FilePart) -> bool {
         self.readings.get(role).is_some_and(|reading| reading.has_seen(part))
     }
@@ -192,7 +210,7 @@ impl Review {
     }
 
     pub fn finding(&self, key: &FindingKey) -> Option<Finding> {
-        let Entry { accepted, channel, judgements, carried_from } = self.findings.get(key)?;
+        let Entry { accepted, channel, model, judgements, carried_from } = self.findings.get(key)?;
         let linked =
             || self.evidence.iter().filter(|evidence| evidence.request.finding.as_ref() == Some(key));
         let status = match judgements.last() {
@@ -205,6 +223,7 @@ impl Review {
             status,
             accepted: accepted.clone(),
             channel: *channel,
+            model: model.clone(),
             evidence: linked().map(|evidence| evidence.request.evidence_id.clone()).collect(),
             judgements: judgements.clone(),
             carried_from: carried_from.clone(),
@@ -317,7 +336,7 @@ pub fn resolve_role(bundle: &Bundle, typed: &str) -> Result<Role> {
 }
 
 /// A reviewer that resends its whole submission says nothing twice.
-fn push_new<T: PartialEq>(list: &mut Vec<T>, item: T) {
+pub(crate) fn push_new<T: PartialEq>(list: &mut Vec<T>, item: T) {
     if !list.contains(&item) {
         list.push(item);
     }

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use proto::{Baseline, ChangedFile, FileStatus, RepoPath, Role};
+use proto::{Baseline, ChangedFile, FileStatus, PANEL_ROLES, RepoPath, Role};
 use regex::Regex;
 
 pub struct Viewpoint {
@@ -64,6 +64,22 @@ const VIEWPOINTS: [Viewpoint; 4] = [
     },
 ];
 
+const PANEL: [Viewpoint; 2] = [
+    Viewpoint {
+        name: PANEL_ROLES[0],
+        charge: "Decide what the change omits. Take the requirement apart, and find each part in the code. Look \
+                 for cases, callers, migrations, settings, tests and documents that it calls for and that are \
+                 missing, and for stubs that stand in for work. Cite the place where the missing thing belongs.",
+        ..VIEWPOINTS[0]
+    },
+    Viewpoint {
+        name: PANEL_ROLES[1],
+        charge: "Attack the change: assume that it is wrong, and find the input, order of events, failure or \
+                 load that shows it. Report only an attack that you can spell out step by step.",
+        ..VIEWPOINTS[0]
+    },
+];
+
 /// The role whose surroundings an extra role gets, unless it names another.
 pub const DEFAULT_LIKENESS: &str = "correctness";
 
@@ -71,8 +87,14 @@ pub fn built_in() -> impl Iterator<Item = Role> {
     VIEWPOINTS.iter().map(|viewpoint| Role::new(viewpoint.name))
 }
 
-pub fn all(baseline: &Baseline) -> Vec<Role> {
-    built_in().chain(baseline.policies.roles.iter().map(|role| role.name.clone())).collect()
+pub fn all(baseline: &Baseline, has_panel: bool) -> Vec<Role> {
+    let mut all: Vec<Role> =
+        built_in().chain(baseline.policies.roles.iter().map(|role| role.name.clone())).collect();
+    PANEL_ROLES
+        .iter()
+        .filter(|_| has_panel)
+        .for_each(|seat| crate::review::push_new(&mut all, Role::new(*seat)));
+    all
 }
 
 pub fn is_same(a: &Role, b: &Role) -> bool {
@@ -80,7 +102,7 @@ pub fn is_same(a: &Role, b: &Role) -> bool {
 }
 
 pub fn viewpoint(role: &Role) -> Option<&'static Viewpoint> {
-    VIEWPOINTS.iter().find(|viewpoint| viewpoint.name == role.as_str())
+    VIEWPOINTS.iter().chain(&PANEL).find(|viewpoint| viewpoint.name == role.as_str())
 }
 
 pub fn is_test(path: &RepoPath) -> bool {

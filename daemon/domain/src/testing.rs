@@ -54,5 +54,6 @@ pub fn bundle() -> Bundle {
         warnings: vec![],
         provenance: Provenance { tool_version: VERSION.into(), candidate_commit: None, base_revision: None },
         since: None,
+        fix_of: None,
     }
 }

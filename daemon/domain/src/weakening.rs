@@ -17,6 +17,7 @@ pub const SKIPPED: &str = "test-skipped";
 pub const FOCUSED: &str = "test-focused";
 pub const ASSERTION_REMOVED: &str = "assertion-removed";
 pub const SUPPRESSION: &str = "suppression-added";
+pub const RULES: [&str; 5] = [DELETED, SKIPPED, FOCUSED, ASSERTION_REMOVED, SUPPRESSION];
 
 static SKIP: LazyLock<Regex> = LazyLock::new(|| {
     pattern(

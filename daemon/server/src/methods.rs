@@ -74,6 +74,15 @@ pub fn module(daemon: Arc<Daemon>) -> RpcModule<Daemon> {
     table.plain(Kernel::run_evidence);
     table.plain(Kernel::run_checks);
     table.plain(Kernel::cancel_evidence);
+    table.plain(Kernel::models);
+    table.plain(Kernel::choose_model);
+    table.plain(Kernel::report_call);
+    table.plain(Kernel::begin_work);
+    table.plain(Kernel::record_work);
+    table.plain(Kernel::rule);
+    table.plain(Kernel::propose_fix);
+    table.plain(Kernel::show_fix);
+    table.plain(Kernel::confirm_fix);
     table.plain(Kernel::examine);
     table.plain(Kernel::inspect_project);
     table.plain(Kernel::show_trust);

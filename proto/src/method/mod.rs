@@ -3,6 +3,8 @@
 mod daemon;
 mod doctor;
 mod evidence;
+mod fix;
+mod models;
 mod review;
 mod setup;
 mod snapshot;
@@ -16,7 +18,10 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-pub use self::{daemon::*, doctor::*, evidence::*, review::*, setup::*, snapshot::*, symbols::*, trust::*};
+pub use self::{
+    daemon::*, doctor::*, evidence::*, fix::*, models::*, review::*, setup::*, snapshot::*, symbols::*,
+    trust::*,
+};
 use crate::{
     Bundle, Channel, ContextPage, Drift, Evidence, FileContent, Finding, Lines, Matches, Report, ReviewStatus,
 };
@@ -50,6 +55,8 @@ pub struct Caller {
     pub channel: Channel,
     /// Confines the call to what this role may see and do.
     pub bound_role: Option<String>,
+    /// With channel `model`: its name in the user's configuration.
+    pub model: Option<String>,
     /// The caller's variables that Git and commands need: never its whole environment.
     pub env: BTreeMap<String, String>,
 }
@@ -115,6 +122,17 @@ methods! {
     "evidence.check" for Coordinator: RunChecks => PendingChecks, "Queue the planned checks that are missing.";
     "evidence.await" for Reviewer: AwaitEvidence => Evidence, "Evidence, once done or when the wait is over.";
     "evidence.cancel" for Reviewer: CancelEvidence => Evidence, "End a command that waits or runs.";
+
+    "models.list" for User: GetModels => Models, "The models, seats and budget of the user's configuration.";
+    "models.choose" for User: ChooseModel => Choice, "The first of some models that is not cooling down.";
+    "models.report" for User: ReportCall => Noted, "How a call to a model ended.";
+    "work.begin" for User: BeginWork => Noted, "Record the estimate and the budget of a run of models.";
+    "work.record" for User: RecordWork => Noted, "Record how one conversation ended, and what it used.";
+    "panel.rule" for User: Rule => Noted, "Record the verdict of a panel's judge.";
+
+    "fix.propose" for User: ProposeFix => Fix, "Freeze a review's candidate with edits, as a new review.";
+    "fix.show" for User: GetFix => Fix, "Its patch, and what stands in the way of confirming it.";
+    "fix.confirm" for User: ConfirmFix => Finding, "Mark its finding as fixed, if nothing stands in the way.";
 
     "setup.inspect" for User: InspectProject => Project, "A repository's languages, hooks and fitting configuration.";
 

@@ -41,6 +41,10 @@ pub struct Prepare {
     pub since: Option<String>,
     /// With no scope and a clean working tree, review the branch.
     pub branch_if_clean: bool,
+    /// Add the roles of a panel, whose judge then has to rule.
+    pub panel: bool,
+    /// Take up the worktree's latest review, if models left that unfinished and it is of the same snapshot.
+    pub resume: bool,
     /// Made only to try commands: it never becomes the worktree's latest review.
     pub trial: bool,
 }
@@ -59,6 +63,9 @@ pub struct Prepared {
     pub warnings: Vec<Warning>,
     /// Whether the watcher's paths were enough, with no scan. The review is the same either way.
     pub warm: bool,
+    /// Whether it goes on from a review that models left unfinished.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub resumed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub since: Option<Carried>,
 }
@@ -141,6 +148,9 @@ pub struct GetContext {
     pub role: String,
     /// The previous page's `nextCursor`.
     pub cursor: Option<String>,
+    /// The page counts as served only once a submission lists it in `pages`.
+    #[serde(default)]
+    pub peek: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -153,6 +163,9 @@ pub struct Submit {
     // Left unparsed, so that every fault can be listed rather than the first.
     #[schemars(with = "Submission")]
     pub submission: Value,
+    /// The pages, from 1, that were fetched with `peek` and that this submission's author read.
+    #[serde(default)]
+    pub pages: Vec<usize>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

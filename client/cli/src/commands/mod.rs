@@ -4,6 +4,7 @@ mod daemon;
 mod doctor;
 mod evidence;
 mod hook;
+mod models;
 mod review;
 mod service;
 mod setup;
@@ -29,10 +30,13 @@ use crate::{Exit, input, view};
 
 pub(crate) async fn run(command: Command, client: &Client, output: Output) -> Result<Exit> {
     match command {
-        Command::Review { change, fail_on, require_complete, no_checks, format } => {
+        Command::Review { change, fail_on, require_complete, no_checks, format, reviewing } => {
             let strictness = review::Strictness { fail_on, require_complete, no_checks };
-            return review::review(client, output, change, strictness, format).await;
+            return review::review(client, output, change, strictness, format, reviewing).await;
         }
+        Command::Fix(flags) => return models::fix(client, output, flags).await,
+        Command::Consult(flags) => return models::consult(client, output, flags).await,
+        Command::Eval(flags) => return models::eval(client, output, flags).await,
         Command::Finalize { review, no_checks, format } => {
             return review::finalize(client, output, review.id, no_checks, format).await;
         }
@@ -62,7 +66,7 @@ pub(crate) async fn run(command: Command, client: &Client, output: Output) -> Re
         Command::Finding(command) => output.show(&client.call(judgement(command)).await?, view::judged)?,
         Command::Context { review, role, cursor } => {
             output.show(
-                &client.call(GetContext { review_id: review.id, role, cursor }).await?,
+                &client.call(GetContext { review_id: review.id, role, cursor, peek: false }).await?,
                 view::context,
             )?;
         }
@@ -88,8 +92,13 @@ pub(crate) async fn run(command: Command, client: &Client, output: Output) -> Re
             output.show(&client.call(params).await?, view::symbol)?;
         }
         Command::Submit { review, role, snapshot_hash, file } => {
-            let params =
-                Submit { review_id: review.id, role, snapshot_hash, submission: input::submission(&file)? };
+            let params = Submit {
+                review_id: review.id,
+                role,
+                snapshot_hash,
+                submission: input::submission(&file)?,
+                pages: Vec::new(),
+            };
             output.show(&client.call(params).await?, view::submitted)?;
         }
         Command::Bundle(review) => {
@@ -104,6 +113,7 @@ pub(crate) async fn run(command: Command, client: &Client, output: Output) -> Re
             let params = Collect { keep_days: Some(keep_days), keep_latest: Some(keep_latest), dry_run };
             output.show(&client.call(params).await?, view::collected)?;
         }
+        Command::Mcp { relay: Some(address), .. } => agent::pass_on(&address).await?,
         Command::Mcp { .. } => mcp::serve(client.clone()).await?,
         Command::Daemon(command) => daemon::run(client, output, command).await?,
     }

@@ -1,11 +1,14 @@
 //! `review`, `finalize` and `report`, and the exit status that a report gives.
 
 use proto::method::{DocumentFormat, Finalize, GetReport, Prepare, Render};
-use proto::{CheckAnswer, Level, Outcome, Problem, Report, Result, Severity, Verdict};
+use proto::{
+    CheckAnswer, Level, Outcome, PanelVerdict, Problem, Report, Result, Severity, Verdict, WarningCode,
+};
 use rpc::Client;
 
+use super::models;
 use super::waiting::{self, Follow};
-use crate::arguments::{Change, Format};
+use crate::arguments::{Change, Format, Reviewing};
 use crate::output::Output;
 use crate::{Exit, input, view};
 
@@ -39,8 +42,21 @@ pub async fn review(
     change: Change,
     strictness: Strictness,
     format: Format,
+    reviewing: Reviewing,
 ) -> Result<Exit> {
-    let prepared = client.call(Prepare { branch_if_clean: true, ..request(change)? }).await?;
+    let session =
+        if reviewing.no_models { None } else { models::session(client, output, &reviewing.models).await? };
+    if reviewing.panel && session.is_none() {
+        return Err(agent::Roster::missing());
+    }
+    let (panel, resume) = (reviewing.panel, session.is_some() && !reviewing.fresh);
+    let prepared = client.call(Prepare { branch_if_clean: true, panel, resume, ..request(change)? }).await?;
+    if let Some(session) = session.as_ref().filter(|_| !prepared.files.is_empty())
+        && !models::review(client, output, session, &prepared, &reviewing, strictness.no_checks).await?
+    {
+        output.notice("Cancelled. The same command takes it up again.\n");
+        return Ok(Exit::Interrupted);
+    }
     let Some(report) =
         checked_report(client, output, Some(prepared.review_id.to_string()), strictness.no_checks).await?
     else {
@@ -50,7 +66,10 @@ pub async fn review(
     if output.json || format != Format::Terminal {
         output.notice(&view::next_steps(&report));
     }
-    Ok(exit_of_review(&report, &strictness))
+    Ok(match exit_of_review(&report, &strictness) {
+        Exit::Success if session.is_some() && has_unfinished_seat(&report) => Exit::Unfinished,
+        exit => exit,
+    })
 }
 
 pub async fn finalize(
@@ -121,7 +140,8 @@ pub fn exit_of_review(report: &Report, strictness: &Strictness) -> Exit {
         .any(|finding| finding.is_open() && finding.claim().severity >= strictness.fail_on)
         || report.criteria.iter().any(|criterion| criterion.verdict == Verdict::NotMet)
         || report.diagnostics.iter().any(|diagnostic| diagnostic.level == Level::Error)
-        || report.checks.iter().any(|check| check.answer == CheckAnswer::Failed);
+        || report.checks.iter().any(|check| check.answer == CheckAnswer::Failed)
+        || report.panel.as_ref().is_some_and(|ruling| ruling.verdict == PanelVerdict::Fail);
     let is_incomplete = report.outcome == Outcome::Incomplete || !report.coverage.complete;
     if is_negative {
         Exit::Negative
@@ -132,6 +152,13 @@ pub fn exit_of_review(report: &Report, strictness: &Strictness) -> Exit {
     } else {
         Exit::Success
     }
+}
+
+fn has_unfinished_seat(report: &Report) -> bool {
+    use WarningCode as Code;
+    let unfinished =
+        [Code::MODEL_FAILED, Code::BUDGET_REACHED, Code::ROLE_NOT_REVIEWED, Code::FILES_NOT_READ];
+    report.blind_spots.iter().any(|gap| unfinished.contains(&gap.code))
 }
 
 fn has_unanswered_check(report: &Report) -> bool {

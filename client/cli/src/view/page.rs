@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use anstyle::{AnsiColor, Style};
 use proto::text::visible;
-use proto::{CheckAnswer, Level, Outcome, RunResult, Severity, Status, Verdict, Warning};
+use proto::{CheckAnswer, Level, Outcome, PanelVerdict, RunResult, Severity, Status, Verdict, Warning};
 use textwrap::core::display_width;
 
 pub const PLAIN: Style = Style::new();
@@ -47,6 +47,7 @@ tones! {
     Status { Self::Supported | Self::Verified => BOLD, Self::Unverified => PLAIN, _ => DIM }
     RunResult { Self::Pass => GREEN, Self::Fail => RED, _ => YELLOW }
     Verdict { Self::Met => GREEN, Self::NotMet => RED, Self::Unknown => YELLOW }
+    PanelVerdict { Self::Pass => GREEN, Self::Fail => RED }
     CheckAnswer { Self::Passed => GREEN, Self::Failed => RED, _ => YELLOW }
 }
 

@@ -122,7 +122,7 @@ pub fn submitted(reply: &Submitted) -> String {
 
 pub fn judged(finding: &Finding) -> String {
     let mut page = Page::default();
-    report::finding(&mut page, finding);
+    report::finding(&mut page, finding, &[]);
     format!("{}\n", page.finish().trim_end())
 }
 

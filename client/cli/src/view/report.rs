@@ -4,7 +4,7 @@ use proto::text::{count, some_of};
 use proto::{CheckAnswer, Diagnostic, FileSummary, Finding, Outcome, Report, Scope, WarningCode};
 
 use super::page::{BOLD, CYAN, DIM, PLAIN, Page, Tone, paint};
-use super::{code, evidence};
+use super::{code, evidence, models};
 
 const FILES_SHOWN: usize = 15;
 const DIAGNOSTICS_SHOWN: usize = 30;
@@ -22,11 +22,16 @@ pub fn findings_and_outcome(report: &Report) -> String {
 
     if !report.findings.is_empty() {
         page.heading("Findings");
-        report.findings.iter().for_each(|found| finding(&mut page, found));
+        report.finding_groups().iter().for_each(|group| finding(&mut page, group[0], &group[1..]));
     }
     diagnostics(&mut page, &report.diagnostics);
     criteria(&mut page, report);
     runs(&mut page, report);
+    if let Some(ruling) = &report.panel {
+        page.heading("Panel").prose(2, &format!("{}  ", ruling.verdict.painted()), &ruling.reason);
+        ruling.must_fix.iter().for_each(|item| _ = page.prose(2, "- Must fix: ", item));
+    }
+    report.models.iter().for_each(|used| models::usage(&mut page, used));
     if !report.open_questions.is_empty() {
         page.heading("Open questions");
     }
@@ -80,7 +85,7 @@ pub fn more(page: &mut Page, total: usize, shown: usize) {
     }
 }
 
-pub fn finding(page: &mut Page, finding: &Finding) {
+pub fn finding(page: &mut Page, finding: &Finding, duplicates: &[&Finding]) {
     let claim = finding.claim();
     page.line(2, format!("{}  {}", claim.severity.painted(), paint(BOLD, &claim.title)));
     let evidence = if finding.evidence.is_empty() {
@@ -90,7 +95,7 @@ pub fn finding(page: &mut Page, finding: &Finding) {
     };
     let carried =
         finding.carried_from.as_ref().map(|review| format!(", carried from {review}")).unwrap_or_default();
-    let origin = paint(DIM, format!("{} by {}{carried}{evidence}", finding.key(), finding.channel));
+    let origin = paint(DIM, format!("{} by {}{carried}{evidence}", finding.key(), finding.author()));
     page.line(2, format!("{}  {}  {origin}", finding.status.painted(), paint(CYAN, &claim.location)));
     if let Some(excerpt) = &finding.accepted.excerpt {
         code::excerpt(page, 4, &claim.location, excerpt);
@@ -101,6 +106,11 @@ pub fn finding(page: &mut Page, finding: &Finding) {
     }
     for judgement in &finding.judgements {
         page.prose(4, "", &format!("{}: {}", judgement.describe(), judgement.reason));
+    }
+    for other in duplicates {
+        let (key, claim) = (other.key(), other.claim());
+        let origin = format!("{key} by {}, {}, {}", other.author(), claim.severity, other.status);
+        page.prose(4, "", &format!("Also reported as {origin}: {}", claim.title));
     }
     page.gap();
 }
@@ -154,6 +164,16 @@ pub fn next_steps(report: &Report) -> String {
     let silent = some_of(report.coverage.roles.iter().filter(|role| !role.submitted).map(|role| &role.role));
     if report.outcome == Outcome::NothingToReview && report.scope != Scope::Commit {
         page.line(0, "").prose(0, "", "To review the last commit, run `agent-review review --scope commit`.");
+    } else if report
+        .blind_spots
+        .iter()
+        .any(|gap| [WarningCode::MODEL_FAILED, WarningCode::BUDGET_REACHED].contains(&gap.code))
+    {
+        page.line(0, "").prose(
+            0,
+            "",
+            "The same `review` command takes up what is missing, with any model or budget.",
+        );
     } else if report.outcome != Outcome::NothingToReview && !silent.is_empty() {
         let by_hand = match report.finalized {
             true => {
@@ -162,7 +182,12 @@ pub fn next_steps(report: &Report) -> String {
             false => "Or by hand: `agent-review context` and `submit` for each role, then `finalize`.",
         };
         page.line(0, "").prose(0, "", &format!("To get {silent} reviewed:"));
-        page.prose(2, "- ", "Run `agent-review setup` once, then tell your coding agent: \"review this\".");
+        page.prose(2, "- ", "Add `--with claude`, or another host or model, to `agent-review review`.");
+        page.prose(
+            2,
+            "- ",
+            "Or run `agent-review setup` once, then tell your coding agent: \"review this\".",
+        );
         page.prose(2, "- ", by_hand);
     }
     page.finish()

@@ -83,13 +83,17 @@ fn file_change(page: &mut Page, FileChange { action, path, target, diff, .. }: &
     page.line(2, format!("{}  {}{target}", paint(CYAN, format!("{action:6}")), paint(PLAIN, path)));
     // The first two lines only name the file again.
     for line in diff.iter().flat_map(|diff| diff.lines().skip(2)) {
-        let style = match line.chars().next() {
-            Some('+') => GREEN.effects(PLAIN.get_effects()),
-            Some('-') => RED.effects(PLAIN.get_effects()),
-            _ => DIM,
-        };
-        page.line(4, paint(style, line));
+        page.line(4, diff_line(line));
     }
+}
+
+pub(super) fn diff_line(line: &str) -> String {
+    let style = match line.chars().next() {
+        Some('+') => GREEN.effects(PLAIN.get_effects()),
+        Some('-') => RED.effects(PLAIN.get_effects()),
+        _ => DIM,
+    };
+    paint(style, line)
 }
 
 pub(super) fn hosts(page: &mut Page, all: &[HostHealth]) {

@@ -14,7 +14,7 @@ mod warm;
 use std::path::{Path, PathBuf};
 
 use app::ports::{Env, Git, Needs, Objects, Repository, Sight, Worktree};
-use proto::Result;
+use proto::{ObjectId, Result};
 
 use self::command::Live;
 use self::objects::FrozenObjects;
@@ -58,6 +58,10 @@ impl Git for GitProgram {
 
     fn release_idle(&self) {
         self.sessions.release_idle();
+    }
+
+    fn keep(&self, repository: &Repository, bytes: &[u8]) -> Result<ObjectId> {
+        Store::open(&self.stores, repository)?.write(git2::ObjectType::Blob, bytes)
     }
 
     fn objects(&self, repository: &Repository) -> Result<Box<dyn Objects>> {

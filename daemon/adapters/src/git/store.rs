@@ -80,8 +80,11 @@ impl Store {
     }
 
     pub fn empty_tree(&self) -> Result<ObjectId> {
-        let written =
-            self.own()?.odb().and_then(|odb| odb.write(ObjectType::Tree, &[])).map_err(storage_failed)?;
+        self.write(ObjectType::Tree, &[])
+    }
+
+    pub fn write(&self, kind: ObjectType, bytes: &[u8]) -> Result<ObjectId> {
+        let written = self.own()?.odb().and_then(|odb| odb.write(kind, bytes)).map_err(storage_failed)?;
         Ok(ObjectId::new(written.to_string()))
     }
 

@@ -22,6 +22,9 @@ pub trait Git: Send + Sync {
     /// Stops watching the worktrees that nobody has asked about for a while.
     fn release_idle(&self);
 
+    /// Adds a blob to the frozen objects.
+    fn keep(&self, repository: &Repository, bytes: &[u8]) -> Result<ObjectId>;
+
     /// The frozen objects, which outlive the repository.
     fn objects(&self, repository: &Repository) -> Result<Box<dyn Objects>>;
 }

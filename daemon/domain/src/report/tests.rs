@@ -28,6 +28,7 @@ impl Story {
 
     fn then(mut self, act: Act) -> Self {
         let record = Record {
+            model: None,
             review_id: ReviewId::new("r"),
             position: self.0.position() + 1,
             previous: None,
@@ -97,8 +98,14 @@ impl Story {
     }
 
     fn judge(self, decision: Decision) -> Self {
-        let judgement =
-            Judgement { decision, reason: "why".into(), channel: Channel::Terminal, inherited_from: None };
+        let judgement = Judgement {
+            decision,
+            reason: "why".into(),
+            channel: Channel::Terminal,
+            model: None,
+            fixed_in: None,
+            inherited_from: None,
+        };
         self.then(Act::Judged { finding: key(), judgement })
     }
 

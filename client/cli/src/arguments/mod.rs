@@ -1,5 +1,7 @@
 //! The commands and their flags. `docs/cli.md` is generated from this file.
 
+mod models;
+
 use std::path::PathBuf;
 use std::str::FromStr;
 
@@ -10,10 +12,13 @@ use proto::method::Collect;
 use proto::{Provider, Scope, Severity, Side, Sides};
 use strum::VariantNames;
 
+pub use self::models::{Consult, Eval, Fix, Models, Reviewing};
+
 const AFTER_HELP: &str = "\
 Examples:
   agent-review setup                   Set up this project for the coding agents that you use
   agent-review review                  Check your uncommitted work or, with none, your branch
+  agent-review review --with claude    Have four reviewers read it too, on that host or model
   agent-review review --scope commit   Check the last commit
   agent-review report --format markdown
 
@@ -49,7 +54,7 @@ impl Arguments {
 pub enum Command {
     /// Set up the configuration, and the review tools in your coding agents
     Setup(Setup),
-    /// Freeze a change, run its checks and print the report, in one step
+    /// Freeze a change, run its checks and its reviewers, and print the report, in one step
     Review {
         #[command(flatten)]
         change: Change,
@@ -65,7 +70,16 @@ pub enum Command {
         /// How to print the report
         #[arg(long, value_enum, default_value_t, ignore_case = true)]
         format: Format,
+        #[command(flatten)]
+        reviewing: Reviewing,
     },
+    /// Have a model fix a finding in a scratch copy, test the result, and print the patch
+    #[command(allow_missing_positional = true)]
+    Fix(Fix),
+    /// Put a risky decision to several models, and sum up where they agree and differ
+    Consult(Consult),
+    /// Score a reviewer on changes whose findings are known
+    Eval(Eval),
     /// Print a review's report
     Report {
         #[command(flatten)]
@@ -236,6 +250,9 @@ pub enum Command {
         /// Let this server read and submit as one role only
         #[arg(long)]
         role: Option<String>,
+        /// Serve the tools of the command that started this host
+        #[arg(long, hide = true, conflicts_with = "role")]
+        relay: Option<String>,
     },
     /// What Git and coding hosts call, once `setup` has told them to
     #[command(subcommand)]

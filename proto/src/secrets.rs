@@ -1,4 +1,4 @@
-//! Finds credentials in text, and hides them.
+//! Finds credentials in text, and hides them: in what the daemon serves, and in what a client sends to a model.
 
 use std::borrow::Cow;
 use std::ops::Range;

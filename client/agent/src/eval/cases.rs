@@ -1,0 +1,136 @@
+//! Changes with known findings, as folders of our own layout or in that of AACR-Bench.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use proto::method::Prepare;
+use proto::{Code, Location, Problem, Result, Scope};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use walkdir::WalkDir;
+
+use super::aacr::{self, PullRequest};
+use crate::git;
+
+const EXPECTED: &str = "expected.json";
+const FILE_BYTES: u64 = 64 << 20;
+
+pub struct Source {
+    pub path: PathBuf,
+    /// Holds AACR-Bench's clones, as `OWNER/NAME`. Default: `repositories`, beside its data.
+    pub repositories: Option<PathBuf>,
+    /// Whether a missing clone or commit may be fetched.
+    pub fetches: bool,
+    pub limit: Option<usize>,
+}
+
+pub struct Case {
+    pub name: String,
+    pub known: Vec<Known>,
+    pub change: Change,
+}
+
+pub enum Change {
+    Folder(PathBuf),
+    PullRequest(PullRequest),
+}
+
+#[derive(Deserialize)]
+pub struct Known {
+    #[serde(flatten)]
+    pub location: Location,
+    #[serde(default)]
+    pub note: String,
+}
+
+#[derive(Deserialize)]
+struct Expected {
+    findings: Vec<Known>,
+}
+
+impl Source {
+    pub(super) fn cases(&self) -> Result<Vec<Case>> {
+        let places =
+            [self.path.clone(), self.path.join(aacr::FILE), self.path.join("dataset").join(aacr::FILE)];
+        let mut cases = match places.iter().find(|file| file.is_file()) {
+            Some(file) => aacr::cases(file, self)?,
+            None => self.folders()?,
+        };
+        if cases.is_empty() {
+            return Err(invalid(
+                &self.path,
+                format!("it has no folder with an {EXPECTED}, and no {}", aacr::FILE),
+            ));
+        }
+        cases.truncate(self.limit.unwrap_or(usize::MAX));
+        Ok(cases)
+    }
+
+    fn folders(&self) -> Result<Vec<Case>> {
+        let mut cases = Vec::new();
+        for entry in WalkDir::new(&self.path).max_depth(1).sort_by_file_name() {
+            let folder = entry.map_err(|error| invalid(&self.path, error))?.into_path();
+            if folder.join(EXPECTED).exists() {
+                let Expected { findings } = json(&folder.join(EXPECTED))?;
+                let name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
+                cases.push(Case { name, known: findings, change: Change::Folder(folder) });
+            }
+        }
+        Ok(cases)
+    }
+}
+
+impl Case {
+    /// The repository, and what to review in it. `scratch` is an empty folder.
+    pub(super) fn set_up(&self, scratch: &Path) -> Result<(PathBuf, Prepare)> {
+        let folder = match &self.change {
+            Change::PullRequest(request) => return request.set_up(),
+            Change::Folder(folder) => std::path::absolute(folder).map_err(|error| invalid(folder, error))?,
+        };
+        let base = folder.join("base");
+        if !base.is_dir() {
+            return Err(invalid(&folder, "it has no folder `base`"));
+        }
+        // The user's hooks, signing and line ends must not change a case.
+        let settings = [
+            "user.name=eval",
+            "user.email=eval@example.invalid",
+            "commit.gpgSign=false",
+            "core.hooksPath=none",
+            "core.autocrlf=false",
+        ];
+        let git = |arguments: &[&str]| {
+            git::run(scratch, &[&settings.map(|setting| ["-c", setting]).concat(), arguments].concat(), "")
+        };
+        git(&["init", "--quiet", "--initial-branch=main"])?;
+        git(&["--work-tree", &base.to_string_lossy(), "add", "--force", "--all"])?;
+        git(&["commit", "--quiet", "--allow-empty", "--message=Base"])?;
+        git(&["apply", "--cached", "--whitespace=nowarn", &folder.join("change.patch").to_string_lossy()])?;
+        let requirement = Some(folder.join("requirement.md"))
+            .filter(|file| file.exists())
+            .map(|file| text(&file))
+            .transpose()?;
+        Ok((scratch.into(), Prepare { scope: Some(Scope::Staged), requirement, ..Prepare::default() }))
+    }
+}
+
+fn text(file: &Path) -> Result<String> {
+    let text = fs::metadata(file).and_then(|found| match found.len() {
+        ..=FILE_BYTES => fs::read_to_string(file),
+        _ => Err(io::Error::other(format!("it is larger than {} MiB", FILE_BYTES >> 20))),
+    });
+    Ok(text.map_err(|error| invalid(file, error))?.trim_start_matches('\u{FEFF}').into())
+}
+
+pub fn json<T: DeserializeOwned>(file: &Path) -> Result<T> {
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&text(file)?))
+        .map_err(|error| invalid(file, error))
+}
+
+pub fn invalid(path: &Path, cause: impl std::fmt::Display) -> Problem {
+    Problem::new(
+        Code::INVALID_DATASET,
+        format!("{}: {cause}", path.display()),
+        "the manual's page on measuring a reviewer has both layouts",
+    )
+}

@@ -1,0 +1,103 @@
+//! A fixer's edits, carried out on a copy in memory of the frozen files that they touch.
+
+use std::collections::BTreeMap;
+
+use proto::method::{FileEdit, ReadFile};
+use proto::{Code, Encoding, Problem, RepoPath, Result, ReviewId, Side};
+use rpc::Client;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::toolbox::{Answer, Ending};
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Proposal {
+    /// All of the fix, in order.
+    edits: Vec<Edit>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Edit {
+    path: String,
+    /// Text that stands exactly once in the file, without line numbers. Leave it out to make a new file.
+    old: Option<String>,
+    /// What takes its place.
+    new: Option<String>,
+    /// Delete the file instead.
+    #[serde(default)]
+    delete: bool,
+}
+
+impl Answer for Proposal {
+    const ENDING: Ending = Ending { tool: "propose_fix", key: "edits" };
+    const DESCRIPTION: &str =
+        "Edit the scratch copy, and have it tested. Carried out whole, or refused whole.";
+}
+
+impl Proposal {
+    pub async fn carry_out(self, client: &Client, review: &ReviewId) -> Result<Vec<FileEdit>> {
+        let mut copy: BTreeMap<RepoPath, Option<String>> = BTreeMap::new();
+        for edit in self.edits {
+            let path = RepoPath::from(edit.path.as_str());
+            let path = path.normalized().unwrap_or(path);
+            let before = match copy.remove(&path) {
+                Some(edited) => edited,
+                None => frozen(client, review, &path).await?,
+            };
+            let after = edit.on(before).map_err(|cause| {
+                Problem::new(
+                    Code::INVALID_FIX,
+                    format!("{path}: {cause}"),
+                    "nothing was edited; propose the whole fix again",
+                )
+            })?;
+            copy.insert(path, after);
+        }
+        Ok(copy.into_iter().map(|(path, content)| FileEdit { path, content }).collect())
+    }
+}
+
+impl Edit {
+    fn on(self, text: Option<String>) -> Result<Option<String>, &'static str> {
+        let (old, new) = (self.old.unwrap_or_default(), self.new.unwrap_or_default());
+        if new.contains("[REDACTED:") {
+            return Err(
+                "`new` holds a redaction mark, which would replace the real text; edit around that line",
+            );
+        }
+        match text {
+            None if self.delete || !old.is_empty() => Err("there is no such file"),
+            None => Ok(Some(new)),
+            Some(_) if self.delete => Ok(None),
+            Some(_) if old.is_empty() => Err("it exists, so `old` is needed"),
+            Some(text) => {
+                // A model is shown no carriage returns.
+                let is_crlf = text.contains("\r\n") && (!text.contains(&old) || !old.contains('\n'));
+                let [old, new] = [old, new].map(|part| {
+                    if is_crlf { part.replace("\r\n", "\n").replace('\n', "\r\n") } else { part }
+                });
+                match text.matches(&old).count() {
+                    0 => Err("`old` does not stand there; copy it exactly, with its indentation"),
+                    1 => Ok(Some(text.replacen(&old, &new, 1))),
+                    _ => Err("`old` stands there several times; take in more lines"),
+                }
+            }
+        }
+    }
+}
+
+async fn frozen(client: &Client, review: &ReviewId, path: &RepoPath) -> Result<Option<String>> {
+    match client
+        .call(ReadFile { review_id: Some(review.to_string()), path: path.clone(), side: Side::Candidate })
+        .await
+    {
+        Ok(file) if file.encoding == Encoding::Utf8 => Ok(Some(file.content)),
+        Ok(_) => Err(Problem::new(
+            Code::INVALID_FIX,
+            format!("{path} is not a UTF-8 text file"),
+            "leave that file as it is",
+        )),
+        Err(problem) if problem.code == Code::PATH_OUTSIDE_SNAPSHOT => Ok(None),
+        Err(problem) => Err(problem),
+    }
+}

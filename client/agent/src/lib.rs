@@ -1,0 +1,26 @@
+//! Runs models: one agent loop, one gateway to APIs and coding hosts, and the jobs that are built on them.
+//!
+//! Keys never leave this process, except to their own server. A model acts only through the tools of its job,
+//! which are RPC calls, so the daemon decides what stands. Nothing here prints.
+
+mod api;
+pub mod consult;
+mod conversation;
+mod endpoint;
+pub mod eval;
+mod fault;
+pub mod fix;
+mod gateway;
+mod git;
+mod hosts;
+mod material;
+mod meter;
+pub mod review;
+mod roster;
+mod session;
+mod toolbox;
+mod turns;
+
+pub use crate::hosts::relay::pass_on;
+pub use crate::roster::Roster;
+pub use crate::session::{Progress, Session};

@@ -1,0 +1,191 @@
+//! The agent loop: reason, call tools, observe, until the job has its answer or a limit is reached.
+
+use std::time::Instant;
+
+use proto::limits::TURNS;
+use proto::{Code, Problem, Seat, Usage, Work, WorkResult};
+
+use crate::conversation::{Conversation, Message, Reply, ToolResult};
+use crate::endpoint::Endpoint;
+use crate::fault::{FaultKind, Stop};
+use crate::gateway;
+use crate::roster::Chain;
+use crate::session::{Progress, Session};
+use crate::toolbox::{self, Stage, Toolbox};
+
+/// Unusable answers of one model that go back for repair.
+const REPAIRS: usize = 3;
+/// The calls of one reply that are carried out.
+const CALLS: usize = 32;
+/// A model that is still looking around is told to answer with this many turns left.
+const LAST_TURNS: usize = 4;
+
+pub struct Task {
+    pub seat: Seat,
+    pub subject: String,
+    pub chain: Chain,
+    pub system: &'static str,
+    pub prompt: String,
+}
+
+pub struct Ended {
+    pub work: Work,
+    /// The last reply's text.
+    pub text: String,
+    /// It failed, and might not with less input.
+    pub was_too_much: bool,
+}
+
+pub async fn converse(session: &Session, task: Task, toolbox: &mut impl Toolbox) -> Ended {
+    let Task { seat, subject, chain, system, prompt } = task;
+    let (started, (models, cause, reply, switches)) = (Instant::now(), Default::default());
+    let work = Work {
+        seat,
+        subject,
+        models,
+        result: WorkResult::Done,
+        cause,
+        reply,
+        usage: Usage::default(),
+        duration_ms: 0,
+        switches,
+    };
+    let conversation = Conversation {
+        system: system.trim().into(),
+        tools: toolbox.tools(),
+        messages: vec![Message::User(session.redacted(&prompt))],
+    };
+    let mut turns = Turns { session, chain, conversation, work, misses: Vec::new() };
+    let ending = tokio::select! {
+        biased;
+        () = session.cancellation() => Err(Stop::Cancelled),
+        stop = session.meter.time_is_up() => Err(stop),
+        ending = turns.run(toolbox) => ending,
+    };
+
+    let Turns { mut work, chain, .. } = turns;
+    work.duration_ms = started.elapsed().as_millis() as u64;
+    work.models.extend(work.models.is_empty().then(|| chain[0].speaker()));
+    // What goes wrong after the answer takes nothing from it.
+    let (text, stop) = match ending {
+        Ok(text) => (text, None),
+        Err(stop) => (String::new(), Some(stop).filter(|_| toolbox.stage() == Stage::Unanswered)),
+    };
+    let was_too_much = matches!(stop, Some(Stop::TooMuch(_)));
+    (work.result, work.cause) = match stop {
+        None => (WorkResult::Done, None),
+        Some(Stop::Failed(cause) | Stop::TooMuch(cause)) => (WorkResult::Failed, Some(cause)),
+        Some(Stop::OverBudget(cause)) => (WorkResult::OverBudget, Some(cause)),
+        Some(Stop::Cancelled) => (WorkResult::Cancelled, Some("it was cancelled".into())),
+    };
+    work.reply.take_if(|_| work.result == WorkResult::Done);
+    Ended { work, text, was_too_much }
+}
+
+struct Turns<'a> {
+    session: &'a Session,
+    chain: Chain,
+    conversation: Conversation,
+    work: Work,
+    /// The author of each unusable answer.
+    misses: Vec<String>,
+}
+
+impl Turns<'_> {
+    async fn run(&mut self, toolbox: &mut impl Toolbox) -> Result<String, Stop> {
+        let session = self.session;
+        session.tell(Progress::Started { title: &self.work.title(), model: &self.chain[0].name });
+        for turns_left in (0..TURNS).rev() {
+            let (author, reply) =
+                gateway::complete(session, &self.chain, &mut self.conversation, toolbox, &mut self.work)
+                    .await?;
+            if reply.calls.is_empty() && (toolbox.ending().is_none() || toolbox.stage() != Stage::Unanswered)
+            {
+                return Ok(reply.text);
+            }
+            let (observation, miss) = match reply.calls.is_empty() {
+                true => self.read_text(&author, &reply, toolbox).await,
+                false => self.carry_out(&author, &reply, toolbox, turns_left).await,
+            };
+            if toolbox.stage() == Stage::Closed
+                || (reply.calls.is_empty() && toolbox.stage() == Stage::Answered)
+            {
+                return Ok(reply.text);
+            }
+            if let Some(why) = miss {
+                self.miss(&author, &reply, &why).await?;
+            }
+            self.conversation.messages.extend([Message::Assistant(reply), observation]);
+        }
+        Err(Stop::Failed(format!("{} gave no answer in {TURNS} turns", self.work.model_names())))
+    }
+
+    /// These two give what the model is told, and why the reply was of no use, if it was not.
+    async fn read_text(
+        &self,
+        author: &Endpoint,
+        reply: &Reply,
+        toolbox: &mut impl Toolbox,
+    ) -> (Message, Option<String>) {
+        let (tool, key) = toolbox.ending().map(|ending| (ending.tool, ending.key)).unwrap_or_default();
+        let Some(answer) = toolbox::only_object(&reply.text, key) else {
+            toolbox.notice_unreadable(&reply.text);
+            let nudge = format!(
+                "That was no answer. Call `{tool}`, or reply with its arguments as one JSON object and nothing else."
+            );
+            return (Message::User(nudge), Some(format!("it did not call {tool}")));
+        };
+        let result = toolbox.call(author, tool, answer).await;
+        let miss = result.as_ref().err().map(|problem| problem.message.clone());
+        (Message::User(toolbox::shown(self.session, result)), miss)
+    }
+
+    async fn carry_out(
+        &self,
+        author: &Endpoint,
+        reply: &Reply,
+        toolbox: &mut impl Toolbox,
+        turns_left: usize,
+    ) -> (Message, Option<String>) {
+        let (last_tool, mut results, mut miss) =
+            (toolbox.ending().map(|ending| ending.tool), Vec::new(), None);
+        for (index, call) in reply.calls.iter().enumerate() {
+            self.session.tell(Progress::Called { title: &self.work.title(), tool: &call.name });
+            let refuse = |message: String, hint| Err(Problem::new(Code::INVALID_ARGUMENT, message, hint));
+            let result = match call.parsed() {
+                _ if index >= CALLS => {
+                    refuse(format!("a reply may make {CALLS} calls"), "make this one in your next")
+                }
+                Ok(arguments) => toolbox.call(author, &call.name, arguments.into()).await,
+                Err(error) => {
+                    toolbox.notice_unreadable(&call.arguments);
+                    refuse(format!("the arguments are not a JSON object: {error}"), "call it again, whole")
+                }
+            };
+            // A file that is not there is something learnt. A tool that is not there is not.
+            let is_lookup = Some(call.name.as_str()) != last_tool
+                && self.conversation.tools.iter().any(|tool| tool.name == call.name);
+            miss =
+                result.as_ref().err().filter(|_| !is_lookup).map(|problem| problem.message.clone()).or(miss);
+            results.push(ToolResult { id: call.id.clone(), text: toolbox::shown(self.session, result) });
+        }
+        if let Some((result, tool)) = results.last_mut().zip(last_tool).filter(|_| turns_left <= LAST_TURNS) {
+            result.text += &format!("\nYou have {turns_left} replies left. Call `{tool}` now.");
+        }
+        (Message::Results(results), miss)
+    }
+
+    /// A model that keeps missing has failed like any other, and the next one takes over.
+    async fn miss(&mut self, author: &Endpoint, reply: &Reply, why: &str) -> Result<(), Stop> {
+        self.work.reply = Some(self.session.redacted(&reply.transcript()));
+        self.misses.push(author.name.clone());
+        if self.misses.iter().filter(|name| **name == author.name).count() <= REPAIRS {
+            return Ok(());
+        }
+        let cause = format!("it gave no usable answer in {} tries ({why})", REPAIRS + 1);
+        if self.chain.last().is_some_and(|last| last.name == author.name) {
+            return Err(Stop::Failed(format!("{}: {cause}", author.name)));
+        }
+        gateway::report(self.session, author, author.id(), FaultKind::Lasting.because(cause), false).await
+    }
+}
