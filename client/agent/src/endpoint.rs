@@ -20,6 +20,8 @@ pub struct Endpoint {
     window: Cell<u64>,
     /// What the server lists first, where the configuration names no model.
     pub listed_model: OnceCell<String>,
+    /// Held by the one that starts, for a host of which two cannot start at once.
+    pub starting: tokio::sync::Mutex<()>,
 }
 
 impl Endpoint {
@@ -31,7 +33,7 @@ impl Endpoint {
                 None => config_folder.join(file),
             });
         let window = Cell::new(or(config.context_tokens, WINDOW));
-        Self { name, config, key_file, window, listed_model: OnceCell::new() }
+        Self { name, config, key_file, window, listed_model: OnceCell::new(), starting: Default::default() }
     }
 
     /// Read anew for each call. An error never quotes it.

@@ -133,8 +133,12 @@ async fn choose(session: &Session, candidates: &[Candidate], work: &mut Work) ->
                 tokio::time::sleep(time).await;
             }
             (None, None) => {
-                let causes =
-                    passed.map(|(name, passed)| format!("{name} is cooling down, since {}", passed.cause));
+                let causes = candidates.iter().zip(passed).map(|(candidate, (name, passed))| match candidate
+                    .failures
+                {
+                    0 => format!("{name} is cooling down, since {}", passed.cause),
+                    _ => format!("{name}: {}", passed.cause),
+                });
                 return Err(Stop::Failed(causes.collect::<Vec<_>>().join("; ")));
             }
         }

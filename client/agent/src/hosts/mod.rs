@@ -25,7 +25,7 @@ use crate::api::draft::Draft;
 use crate::conversation::{Conversation, Message, Reply, ToolSpec};
 use crate::endpoint::Endpoint;
 use crate::fault::Fault;
-use crate::fault::FaultKind::Lasting;
+use crate::fault::FaultKind::{Lasting, Passing};
 use crate::session::{Progress, Session};
 use crate::toolbox::{self, Stage, Toolbox};
 
@@ -98,11 +98,17 @@ pub async fn run(
         ModelHost::Gemini => (gemini::command(&launch), gemini::read),
         ModelHost::Opencode | ModelHost::Kilo => (Ok(opencode::command(&launch, host)), opencode::read),
     };
+    // These two lock their database while they start, and a second one then gives up.
+    let mut starting = None;
+    if matches!(host, ModelHost::Opencode | ModelHost::Kilo) {
+        starting = Some(endpoint.starting.lock().await);
+    }
     let mut running = pin!(process::output(command.map_err(not_started)?, task.prompt(&conversation.system)));
     let output = loop {
         tokio::select! {
             output = &mut running => break output.map_err(not_started)?,
             Some(call) = relay.calls.recv() => {
+                drop(starting.take());
                 session.tell(Progress::Called { title, tool: call.tool });
                 let arguments = serde_json::from_str(&session.without_keys(&call.arguments.to_string())).unwrap_or_default();
                 let result = match task.unread() {
@@ -125,6 +131,9 @@ pub async fn run(
         || stderr.lines().rfind(|line| !line.trim().is_empty()).map_or(output.status.to_string(), Into::into);
     match error.or_else(|| (!output.status.success()).then(last_words)) {
         _ if toolbox.stage() != Stage::Unanswered => Ok(Reply { text, ..Reply::default() }),
+        Some(error) if error.contains("database is locked") => {
+            Err(Passing.because(format!("it failed: {error}")))
+        }
         Some(error) => Err(Lasting.because(format!("it failed: {error}"))),
         None if task.unread().is_some() => {
             Err(Lasting.because(format!("it ended without reading its task: {text}")))
