@@ -137,6 +137,18 @@ fn connecting_has_a_limit_of_its_own() {
 }
 
 #[test]
+fn a_server_that_answers_one_request_at_a_time_is_not_stuck() {
+    let slot = std::sync::Mutex::new(());
+    let model = Model::start(move |_| {
+        let _turn = slot.lock().unwrap();
+        std::thread::sleep(Duration::from_millis(1_500));
+        Say::findings(&[])
+    });
+    assert_clean(&review(&reviewed_by(with(model.entry("openai", "m"), "firstTokenSeconds", json!(5)))));
+    assert_eq!(model.requests().len(), 4);
+}
+
+#[test]
 fn retry_after_is_waited_out() {
     for api in APIS {
         let model = Model::start(|request| match (request.job.as_str(), request.earlier) {

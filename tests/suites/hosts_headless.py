@@ -128,6 +128,11 @@ def check(driver: type[Host], folder: Path, log: Path) -> None:
     assert not report["models"]["usage"]["estimated"], report["models"]
     assert not any((host.project / name).exists() for name in ["written", "hooked"])
     for request in model.requests["all"]:
+        assert not re.search(
+            "exec_command|view_image|bash|shell",
+            " ".join(request.tools()),
+            re.IGNORECASE,
+        )
         assert not (
             leaked := re.findall(
                 "echidna|numbat|quokka|prepare_review", request.text, re.IGNORECASE

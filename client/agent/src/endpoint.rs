@@ -20,6 +20,8 @@ pub struct Endpoint {
     window: Cell<u64>,
     /// What the server lists first, where the configuration names no model.
     pub listed_model: OnceCell<String>,
+    /// When it last sent a token, in any conversation.
+    pub last_token: Cell<Option<tokio::time::Instant>>,
     /// Held by the one that starts, for a host of which two cannot start at once.
     pub starting: tokio::sync::Mutex<()>,
 }
@@ -33,7 +35,15 @@ impl Endpoint {
                 None => config_folder.join(file),
             });
         let window = Cell::new(or(config.context_tokens, WINDOW));
-        Self { name, config, key_file, window, listed_model: OnceCell::new(), starting: Default::default() }
+        Self {
+            name,
+            config,
+            key_file,
+            window,
+            listed_model: OnceCell::new(),
+            last_token: Cell::default(),
+            starting: Default::default(),
+        }
     }
 
     /// Read anew for each call. An error never quotes it.

@@ -18,6 +18,8 @@ pub enum FaultKind {
     Overload,
     /// A refusal, or a silence that is too long to sit through again.
     Lasting,
+    /// The server takes no such request.
+    BadRequest,
     /// The request does not fit the window, whose size the server may have named.
     TooLarge(Option<u64>),
     OutputLimit,

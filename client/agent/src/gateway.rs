@@ -60,8 +60,8 @@ pub async fn complete(
             }
             FaultKind::OutputLimit if !std::mem::replace(&mut candidate.was_cut, true) => continue,
             // Also where the server refuses to give more room.
-            FaultKind::OutputLimit | FaultKind::Lasting if candidate.was_cut => {
-                let limit = if fault.kind == FaultKind::Lasting { room / 2 } else { room };
+            FaultKind::OutputLimit | FaultKind::BadRequest if candidate.was_cut => {
+                let limit = if fault.kind == FaultKind::BadRequest { room / 2 } else { room };
                 fault.cause = format!("its reply reached the output limit of {} tokens", grouped(limit));
                 if is_last {
                     return Err(Stop::TooMuch(named(&fault)));

@@ -86,22 +86,14 @@ pub async fn call(
     key.iter().for_each(|key| session.note_key(key));
     let url = address(endpoint, dialect, dialect.path)?;
     let http = session.http.get(endpoint, &url)?;
-    let first_token = Instant::now() + endpoint.first_token_time();
-    let no_token =
-        |_| Lasting.because(format!("it sent no token within {} s", endpoint.first_token_time().as_secs()));
-    let send = async |request| {
-        timeout_at(first_token, send((dialect.headers)(request, key.as_deref()), endpoint))
-            .await
-            .map_err(no_token)?
-    };
+    let queue = Queue { endpoint, asked_at: Instant::now() };
+    let send = async |request| queue.wait(send((dialect.headers)(request, key.as_deref()), endpoint)).await?;
 
     let model = match endpoint.config.model.as_ref().or(endpoint.listed_model.get()) {
         Some(model) => model,
         None => {
             let listing = whole(send(http.get(address(endpoint, dialect, "models")?)).await?);
-            let listing: Value =
-                serde_json::from_str(&timeout_at(first_token, listing).await.map_err(no_token)??)
-                    .unwrap_or_default();
+            let listing: Value = serde_json::from_str(&queue.wait(listing).await??).unwrap_or_default();
             let first = listing["data"][0]["id"]
                 .as_str()
                 .ok_or_else(|| Lasting.because("its server lists no model; set `model`"))?;
@@ -125,10 +117,8 @@ pub async fn call(
         .get(CONTENT_TYPE)
         .is_some_and(|kind| kind.as_bytes().starts_with(b"application/json"));
     let read = match is_whole {
-        true => {
-            take(&timeout_at(first_token, whole(response)).await.map_err(no_token)??, dialect, &mut draft)
-        }
-        false => follow(response, endpoint, first_token, dialect, &mut draft).await,
+        true => take(&queue.wait(whole(response)).await??, dialect, &mut draft),
+        false => follow(response, &queue, dialect, &mut draft).await,
     };
     *usage = Some(draft.usage);
     read.and_then(|()| draft.finish(conversation.tokens()))
@@ -163,39 +153,57 @@ async fn send(request: RequestBuilder, endpoint: &Endpoint) -> Result<Response, 
     Err(Fault { retry_after, ..refusal::of_status(status, &body) })
 }
 
+/// The wait for a first token.
+struct Queue<'a> {
+    endpoint: &'a Endpoint,
+    asked_at: Instant,
+}
+
+impl Queue<'_> {
+    /// A local server answers one request at a time. While it answers another of ours, it is not stuck.
+    async fn wait<T>(&self, step: impl Future<Output = T>) -> Result<T, Fault> {
+        let (mut step, limit) = (pin!(step), self.endpoint.first_token_time());
+        let deadline =
+            || self.endpoint.last_token.get().map_or(self.asked_at, |last| last.max(self.asked_at)) + limit;
+        while deadline() > Instant::now() {
+            if let Ok(done) = timeout_at(deadline(), &mut step).await {
+                return Ok(done);
+            }
+        }
+        Err(Lasting.because(format!("it sent no token within {} s", limit.as_secs())))
+    }
+}
+
 async fn follow(
     response: Response,
-    endpoint: &Endpoint,
-    first_token: Instant,
+    queue: &Queue<'_>,
     dialect: &Dialect,
     draft: &mut Draft,
 ) -> Result<(), Fault> {
-    let (mut events, mut deadline) = (pin!(bounded(response).eventsource()), first_token);
+    let (endpoint, mut events, mut last_token) =
+        (queue.endpoint, pin!(bounded(response).eventsource()), None);
+    let silence = endpoint.silence_time();
+    let fell_silent =
+        |_| Lasting.because(format!("it fell silent for {} s within its reply", silence.as_secs()));
     while !draft.is_closed {
-        let event = match timeout_at(deadline, events.next()).await {
+        let next = match last_token {
+            None => queue.wait(events.next()).await,
+            Some(last) => timeout_at(last + silence, events.next()).await.map_err(fell_silent),
+        };
+        let event = match next {
             Ok(Some(Ok(event))) => event,
             // Only the count of tokens is still to come.
             _ if draft.stop_reason.is_some() => break,
             Ok(None) => break,
             Ok(Some(Err(error))) => return Err(Passing.because(format!("its reply was cut off: {error}"))),
-            Err(_) if deadline == first_token => {
-                return Err(Lasting.because(format!(
-                    "it sent no token within {} s",
-                    endpoint.first_token_time().as_secs()
-                )));
-            }
-            Err(_) => {
-                return Err(Lasting.because(format!(
-                    "it fell silent for {} s within its reply",
-                    endpoint.silence_time().as_secs()
-                )));
-            }
+            Err(fault) => return Err(fault),
         };
         let before = draft.progress();
         take(&event.data, dialect, draft)?;
         // A ping is no sign of life: a stuck model sends those too.
         if draft.progress() != before {
-            deadline = Instant::now() + endpoint.silence_time();
+            last_token = Some(Instant::now());
+            endpoint.last_token.set(last_token);
         }
     }
     Ok(())

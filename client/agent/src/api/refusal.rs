@@ -9,7 +9,7 @@ use reqwest::header::HeaderMap;
 use serde_json::Value;
 
 use crate::fault::Fault;
-use crate::fault::FaultKind::{Lasting, Overload, Passing, TooLarge};
+use crate::fault::FaultKind::{BadRequest, Lasting, Overload, Passing, TooLarge};
 
 static TOO_LARGE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
@@ -44,7 +44,7 @@ pub fn of_status(status: StatusCode, body: &str) -> Fault {
         401 | 403 => (Lasting, "it refused the key"),
         201..300 => (Passing, "it queued the request, and did not answer"),
         408 | 409 | 500.. => (Passing, "its server failed"),
-        _ => (Lasting, "it refused the request"),
+        _ => (BadRequest, "it refused the request"),
     };
     kind.because(format!(
         "{what} (HTTP {}{}{said})",

@@ -9,6 +9,20 @@ use tokio::process::Command;
 
 use super::{Launch, Printed, SERVER, events, process, total};
 
+/// Each lets a model act beside our tools. Some appear only with a signed-in account.
+const FEATURES_OFF: [&str; 10] = [
+    "apps",
+    "browser_use",
+    "computer_use",
+    "goals",
+    "hooks",
+    "image_generation",
+    "multi_agent",
+    "plugins",
+    "shell_tool",
+    "view_image",
+];
+
 pub(super) async fn command(launch: &Launch<'_>, patience: Duration) -> io::Result<Command> {
     let mut command = launch.command();
     command.args([
@@ -20,8 +34,9 @@ pub(super) async fn command(launch: &Launch<'_>, patience: Duration) -> io::Resu
         "read-only",
         "--ignore-rules",
     ]);
-    for feature in ["hooks", "shell_tool", "multi_agent"] {
-        command.args(["--disable", feature]);
+    // As settings, since `--disable` fails in a version that lacks the feature.
+    for feature in FEATURES_OFF {
+        command.args(["-c", &format!("features.{feature}=false")]);
     }
     let ours = format!(
         "mcp_servers.{SERVER}={{command={},args={},required=true,default_tools_approval_mode=\"approve\"}}",

@@ -182,7 +182,7 @@ pub fn next_steps(report: &Report) -> String {
             false => "Or by hand: `agent-review context` and `submit` for each role, then `finalize`.",
         };
         page.line(0, "").prose(0, "", &format!("To get {silent} reviewed:"));
-        page.prose(2, "- ", "Add `--with claude`, or another host or model, to `agent-review review`.");
+        page.prose(2, "- ", "Add `--with claude`, or another host or model, to `review`.");
         page.prose(
             2,
             "- ",
