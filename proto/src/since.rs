@@ -27,6 +27,11 @@ pub struct Since {
     /// These two are empty unless the content and the request are the same.
     pub criteria: Vec<CriterionResult>,
     pub open_questions: Vec<OpenQuestion>,
+    /// So are these: what models finished, and a panel's `FAIL`, which asking again must not undo.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub work: Vec<crate::Work>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ruling: Option<crate::Ruling>,
 }
 
 impl Since {

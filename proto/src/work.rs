@@ -120,6 +120,8 @@ pub enum Seat {
     Verifier,
     Judge,
     Fixer,
+    /// The verifier of a fix.
+    Confirmer,
     Adviser,
 }
 
@@ -128,6 +130,7 @@ impl Seat {
         match self {
             _ if subject.is_empty() => self.to_string(),
             Self::Reviewer | Self::Adviser => format!("{subject} {self}"),
+            Self::Confirmer => format!("verifier of the fix for {subject}"),
             _ => format!("{self} of {subject}"),
         }
     }

@@ -68,6 +68,7 @@ fn a_folder_of_cases_is_scored_by_place_and_with_a_judge_by_meaning() {
             .contains("findings[0]: missing field `path`")
     );
     assert_eq!(cases.error(&["eval", "repo"]), "INVALID_DATASET");
+    assert_eq!(cases.error(&["eval", "cases/near", "--with", "jduge=a"]), "UNKNOWN_ROLE");
 }
 
 #[test]

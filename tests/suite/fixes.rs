@@ -1,6 +1,7 @@
 //! `fix`: from a finding to its reproduction, a patch and `FIXED`. The replies are scripted; the tests are real.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
@@ -26,14 +27,15 @@ fn reviewed(
     script: impl Fn(&Request) -> Option<Say> + Send + Sync + 'static,
 ) -> (Repo, Model) {
     let commands = [
-        planned(json!({"id": "unit", "argv": ["python3", "-m", "unittest"]})),
+        planned(json!({"id": "unit", "argv": ["sh", "./run.sh"]})),
         json!({"id": "one", "argv": ["python3", "{reproduction}"], "reproduction": "proof*.py"}),
     ];
     let sound = FAULTY.replace("[object(), object()]", "[order] * 2").replace('\n', line_end);
     let repo = Repo::with(&[
         ("pay.py", &sound),
         ("test_pay.py", SUITE),
-        ("old notes.txt", "no end"),
+        ("run.sh", "python3 -m unittest"),
+        ("old notes.txt", "no\rend\r"),
         (CONFIG, &config(&commands)),
     ]);
     repo.write("pay.py", FAULTY.replace('\n', line_end));
@@ -98,7 +100,11 @@ fn a_finding_is_reproduced_fixed_confirmed_and_then_applied() {
 
         let asked = model.requests().len();
         repo.write("unrelated.py", "");
-        assert_eq!(repo.json(&["fix", id, "new-key", "--apply"])["applied"], true);
+        fs::set_permissions(repo.root.join("pay.py"), fs::Permissions::from_mode(0o600)).unwrap();
+        for _ in 0..2 {
+            assert_eq!(repo.json(&["fix", id, "new-key", "--apply"])["applied"], true);
+        }
+        assert_eq!(repo.root.join("pay.py").metadata().unwrap().permissions().mode() & 0o777, 0o600);
         assert_eq!(
             read(&repo, "pay.py"),
             FAULTY.replace("object(), object()", "order, order").replace('\n', line_end)
@@ -135,6 +141,8 @@ fn what_does_not_really_fix_it_is_refused_in_both_rounds() {
             "it edits the test file test_pay.py",
         ),
         (vec![cure(), edit("pay.py", "return 2", "return 2  # noqa")], "suppression-added"),
+        (vec![cure(), edit("run.sh", "python3", "true")], "it edits run.sh, which decides"),
+        (vec![cure(), edit("Makefile", "", "test:")], "it edits Makefile, which decides"),
     ] {
         let (repo, model) = reviewed("\n", move |request| (request.job == "fixer").then(|| propose(&edits)));
         let outcome = without_writing(&repo.root, || repo.run(&["fix", "new-key", "--apply", "--json"]));
@@ -159,19 +167,27 @@ fn what_does_not_really_fix_it_is_refused_in_both_rounds() {
 fn a_bad_edit_goes_back_and_a_verifiers_refusal_starts_the_second_round() {
     let (repo, model) = reviewed("\n", |request| match (request.job.as_str(), request.earlier) {
         ("fixer", 0) => Some(propose(&[json!({"path": "pay.py", "old": "object()", "new": "order"})])),
-        ("fixer", 1) => Some(propose(&[json!({"path": CONFIG, "old": "unittest", "new": "this"})])),
+        ("fixer", 1) => Some(propose(&[json!({"path": CONFIG, "old": "run.sh", "new": "other"})])),
         ("fixer", 2) => Some(propose(&[json!({"path": "../outside.py", "new": "x"})])),
+        ("fixer", 4) => {
+            Some(propose(&[json!({"path": "pay.py", "old": "return 2", "replacement": "return 2"})]))
+        }
         ("confirmer", 0) => {
             Some(Say::call("judge_fix", json!({"fixed": false, "reason": "It hides the fault."})))
         }
         _ => None,
     });
     assert_eq!(repo.json(&["fix", "new-key"])["status"], "FIXED");
-    let told =
-        ["several times", "configures Git or the review", "outside the snapshot", "It hides the fault."];
+    let told = [
+        "several times",
+        "configures Git or the review",
+        "outside the snapshot",
+        "It hides the fault.",
+        "`new` is missing",
+    ];
     let requests = model.requests_of("fixer");
     assert!(
-        requests.len() == 5
+        requests.len() == 6
             && requests[1..].iter().zip(told).all(|(request, words)| request.last.contains(words))
     );
 }
@@ -185,9 +201,11 @@ fn nothing_is_fixed_without_failing_evidence_or_without_a_verifier() {
         ("FIX_UNPROVEN".into(), 0)
     );
     assert_eq!(repo.error(&["fix", "new-kye"]), "UNKNOWN_FINDING");
+    assert_eq!(repo.run(&["fix", "new-key", "--budget-tokens", "10"]).status, 3);
 
     let (repo, _) =
         reviewed("\n", |request| (request.job == "confirmer").then(|| Say::refusal(400, "", "No")));
     let outcome = repo.run(&["fix", "new-key", "--json"]);
     assert_eq!((outcome.status, &outcome.reply()["status"]), (3, &json!("VERIFIED")));
+    assert!(!repo.json(&["report"])["blindSpots"].to_string().contains("MODEL_FAILED"));
 }

@@ -245,7 +245,10 @@ fn keys_secrets_and_reasoning_go_nowhere() {
             );
             let say = match (request.job.as_str(), request.turn) {
                 ("test", 0) => Say::call("get_review_context", json!({"search": "SECOND"})),
-                ("test", _) => Say::findings(&[echo]),
+                ("test", _) => Say::call(
+                    "submit_findings",
+                    json!({"findings": [echo]}).to_string().replace("-looking", "\\u002dlooking"),
+                ),
                 ("security", _) => Say::text(format!("<think>musings</think>I got {}", request.key)),
                 ("architecture", _) => Say::refusal(400, "", &format!("Bad key {}", request.key)),
                 _ => Say::findings(&[]),
@@ -296,4 +299,32 @@ fn a_local_server_needs_only_its_address_and_need_not_stream() {
         (model.requests()[0].model.as_str(), &outcome.reply()["models"]["usage"]["estimated"]),
         ("listed", &json!(true))
     );
+}
+
+#[test]
+fn what_fits_no_part_of_one_window_goes_to_the_fallback() {
+    let model = Model::start(|request| match request.model.as_str() {
+        "narrow" => Say::refusal(400, "", "The maximum context length is 1024 tokens"),
+        _ => Say::findings(&[]),
+    });
+    let (repo, narrow) =
+        (Repo::edited(&[]), with(model.entry("openai", "narrow"), "fallback", json!(["wide"])));
+    repo.configure(
+        json!({"reviewer": "main", "models": {"main": narrow, "wide": model.entry("openai", "wide")}}),
+    );
+    let outcome = review(&repo);
+    assert_clean(&outcome);
+    assert_eq!(outcome.reply()["warnings"][0]["code"], "MODEL_SWITCHED");
+}
+
+#[test]
+fn a_reply_that_breaks_off_counts_against_the_budget() {
+    for api in APIS {
+        let model = Model::start(|_| Say::text("x".repeat(300_000)).ending(End::Cut));
+        let report = reviewed_by(model.entry(api, "m")).json(&["review", "--budget-tokens", "60000"]);
+        assert!(
+            model.requests().len() <= 4 && report["blindSpots"][0]["code"] == "BUDGET_REACHED",
+            "{report}"
+        );
+    }
 }

@@ -435,3 +435,65 @@ fn advisers_answer_alone_and_one_sums_up() {
     assert_eq!((outcome.status, &outcome.reply()["summary"]), (3, &Value::Null));
     assert_eq!(repo.error(&["consult", "Drop it?", "--with", "a"]), "UNKNOWN_MODEL");
 }
+
+#[test]
+fn a_panels_fail_and_its_seats_survive_resuming() {
+    for broken in ["test", "judge"] {
+        let (repo, model) = scripted(move |request| match request.job.as_str() {
+            job if job == broken && request.earlier < 4 => Say::text("Hm."),
+            "judge" if broken == "test" && request.earlier == 0 => {
+                panel(&Request { turn: 1, ..request.clone() })
+            }
+            "judge" => Say::call("give_verdict", json!({"verdict": "PASS", "reason": "Fine."})),
+            _ => Say::findings(&[]),
+        });
+        let flags = ["--panel", "--with", "a,b,c"];
+        review(&repo, &flags);
+        review(&repo, &[]);
+        repo.json(&["daemon", "stop"]);
+        let (_, report) = review(&repo, &flags);
+        assert_eq!(report["panel"]["verdict"], if broken == "test" { "FAIL" } else { "PASS" });
+        assert_eq!((&report["coverage"]["complete"], &report["warnings"]), (&json!(true), &json!([])));
+        assert_eq!(
+            (model.requests_of("judge").pop().unwrap().model.as_str(), model.requests_of("security").len()),
+            ("mc", 1)
+        );
+    }
+}
+
+#[test]
+fn what_a_reviewer_said_before_is_not_lost_on_the_way_to_an_empty_submission() {
+    let misquoted = || with(fault(), "quote", json!("not there"));
+    let twice = Say {
+        calls: [Say::findings(&[]).calls, Say::findings(&[misquoted()]).calls].concat(),
+        ..Say::default()
+    };
+    let unread = r#"I could not open the change. {"findings": []}"#;
+    let asked = json!({"findings": [], "openQuestions": ["I was unable to read the diff."]});
+    let aside = with(
+        with(with(fault(), "findingId", json!("ok")), "title", json!("Fine")),
+        "severity",
+        json!("INFO"),
+    );
+    for (first, then, exit, question) in [
+        (twice, Say::findings(&[]), 3, ""),
+        (Say::text("**Severity: HIGH** Line 2 charges twice."), Say::findings(&[]), 3, ""),
+        (Say::text(unread), Say::text(unread), 3, ""),
+        (Say::call("submit_findings", &asked), Say::call("submit_findings", &asked), 3, ""),
+        (Say::text("Line 2 is odd."), Say::findings(&[]), 0, "wrote: Line 2 is odd."),
+        (
+            Say::findings(&[misquoted()]),
+            Say::findings(&[aside]),
+            0,
+            "refused: HIGH, Retry can duplicate a charge",
+        ),
+    ] {
+        let (repo, _) = scripted(move |request| match (request.job.as_str(), request.turn) {
+            ("test", 0) => first.clone(),
+            ("test", _) => then.clone(),
+            _ => Say::findings(&[]),
+        });
+        let (status, report) = review(&repo, &["--with", "a"]);
+        assert!(status == exit && report["openQuestions"].to_string().contains(question), "{report}");
+    }
+}

@@ -39,14 +39,6 @@ FILES = {
 }
 # Fills several pages, of which no host may cut a line.
 RATES = [f'RATE_{n} = {{"code": "C{n}", "percent": {n}}}' for n in range(400)]
-FINDING = {
-    "findingId": "first-price",
-    "severity": "HIGH",
-    "title": "The first price is dropped",
-    "description": "The slice begins at 1.",
-    "location": {"path": "cart.py", "line": 2},
-    "quote": "sum(prices[1:])",
-}
 
 
 def use(call: Call) -> Script[str]:
@@ -129,7 +121,7 @@ def reviewer(host: Host, role: str) -> Script[None]:
     assert not (cut := [line for line in RATES if line not in served]), (
         f"cut: {cut[:3]}"
     )
-    findings = [FINDING] if role == "correctness" else []
+    findings = [hosts_headless.FINDING] if role == "correctness" else []
     yield from call(
         "submit_findings", role=role, snapshotHash=digest, findings=findings
     )

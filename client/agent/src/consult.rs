@@ -36,7 +36,8 @@ impl Consultation {
 
 /// `files` are names with their texts.
 pub async fn run(session: &Session, question: String, files: &[(String, String)]) -> Result<Consultation> {
-    let advisers = session.roster.advisers();
+    session.roster.check_seats(&[])?;
+    let (question, advisers) = (session.redacted(&question), session.roster.advisers());
     if advisers.len() < 2 {
         return Err(Problem::new(
             Code::UNKNOWN_MODEL,

@@ -36,8 +36,10 @@ pub async fn complete(
     let candidates =
         chain.iter().map(|endpoint| Candidate { endpoint: endpoint.clone(), failures: 0, was_cut: false });
     let mut candidates: Vec<Candidate> = candidates.collect();
+    // Those that this request is too large for. They are well, so they do not cool down.
+    let mut outgrown = Vec::new();
     loop {
-        let index = choose(session, &candidates, work).await?;
+        let (index, switches) = choose(session, &candidates).await?;
         let (is_last, candidate) = (index + 1 == candidates.len(), &mut candidates[index]);
         let (endpoint, id) = (candidate.endpoint.clone(), candidate.endpoint.id());
         let room = endpoint.output_tokens() << u8::from(candidate.was_cut);
@@ -45,6 +47,14 @@ pub async fn complete(
         let mut fault = match attempt(session, &endpoint, conversation, toolbox, room, work).await? {
             Ok(reply) => {
                 session.client.call(ReportCall { endpoint: id, failure: None }).await?;
+                let outgrown = outgrown.into_iter().map(|(from, cause)| Switch {
+                    from,
+                    to: endpoint.name.clone(),
+                    cause,
+                });
+                for switch in outgrown.chain(switches) {
+                    work.switches.extend((!work.switches.contains(&switch)).then_some(switch));
+                }
                 return Ok((endpoint, reply));
             }
             Err(fault) => fault,
@@ -56,7 +66,11 @@ pub async fn complete(
                 if conversation.trim(endpoint.input_tokens().min(conversation.tokens() * 3 / 4)) {
                     continue;
                 }
-                return Err(Stop::TooMuch(named(&fault)));
+                if is_last || toolbox.can_be_split() {
+                    return Err(Stop::TooMuch(named(&fault)));
+                }
+                outgrown.push((candidates.remove(index).endpoint.name.clone(), fault.cause));
+                continue;
             }
             FaultKind::OutputLimit if !std::mem::replace(&mut candidate.was_cut, true) => continue,
             // Also where the server refuses to give more room.
@@ -99,7 +113,8 @@ pub async fn report(
     Ok(())
 }
 
-async fn choose(session: &Session, candidates: &[Candidate], work: &mut Work) -> Result<usize, Stop> {
+/// The candidate to call, and the switches that lead to it.
+async fn choose(session: &Session, candidates: &[Candidate]) -> Result<(usize, Vec<Switch>), Stop> {
     let mut has_waited = false;
     loop {
         let endpoints = candidates.iter().map(|candidate| candidate.endpoint.id()).collect();
@@ -107,6 +122,7 @@ async fn choose(session: &Session, candidates: &[Candidate], work: &mut Work) ->
         let passed = candidates.iter().map(|candidate| &candidate.endpoint.name).zip(passed);
         match (chosen, wait_ms.map(Duration::from_millis)) {
             (Some(index), _) => {
+                let mut switches = Vec::new();
                 for (name, passed) in passed {
                     let switch = Switch {
                         from: name.clone(),
@@ -116,9 +132,9 @@ async fn choose(session: &Session, candidates: &[Candidate], work: &mut Work) ->
                     if passed.is_news {
                         session.tell(Progress::Switched(&switch));
                     }
-                    work.switches.extend((!work.switches.contains(&switch)).then_some(switch));
+                    switches.push(switch);
                 }
-                return Ok(index);
+                return Ok((index, switches));
             }
             (None, Some(time)) => {
                 // Of those that meet one fault together, the one that called speaks.

@@ -110,7 +110,7 @@ impl Roster {
         seated.iter().map(own_chain).collect()
     }
 
-    fn pool(&self) -> Chain {
+    pub(crate) fn pool(&self) -> Chain {
         self.chain(self.named.iter().chain(self.seats.values()))
     }
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 use proto::method::RecordWork;
 use proto::{Allowance, Budget, Result, ReviewId, Switch, Work, secrets};
 use rpc::Client;
+use serde_json::Value;
 use tokio::sync::watch;
 
 use crate::api::Clients;
@@ -63,6 +64,13 @@ impl Session {
             .all()
             .filter_map(|endpoint| endpoint.key().ok()?)
             .for_each(|key| session.note_key(&key));
+        let unpriced = session.roster.pool().into_iter().filter(|endpoint| endpoint.config.price.is_none());
+        let unpriced = proto::text::some_of(unpriced.map(|endpoint| endpoint.name.clone()));
+        if budget.cost.is_some() && !unpriced.is_empty() {
+            session.tell(Progress::Step(&format!(
+                "The budget's cost may not hold, since there is no `price` for {unpriced}."
+            )));
+        }
         session
     }
 
@@ -106,6 +114,11 @@ impl Session {
             .iter()
             .rev()
             .fold(text.into(), |text: String, key| text.replace(key, "[REDACTED:model-key]"))
+    }
+
+    /// JSON can spell a key in many ways, until it is parsed.
+    pub(crate) fn arguments_without_keys(&self, arguments: &Value) -> Value {
+        serde_json::from_str(&self.without_keys(&arguments.to_string())).unwrap_or_default()
     }
 
     /// For whatever goes to a model.

@@ -135,7 +135,10 @@ impl Turns<'_> {
             );
             return (Message::User(nudge), Some(format!("it did not call {tool}")));
         };
-        let result = toolbox.call(author, tool, answer).await;
+        let result = match toolbox.hear(reply) {
+            Ok(()) => toolbox.call(author, tool, self.session.arguments_without_keys(&answer)).await,
+            Err(refusal) => Err(refusal),
+        };
         let miss = result.as_ref().err().map(|problem| problem.message.clone());
         (Message::User(toolbox::shown(self.session, result)), miss)
     }
@@ -149,6 +152,7 @@ impl Turns<'_> {
     ) -> (Message, Option<String>) {
         let (last_tool, mut results, mut miss) =
             (toolbox.ending().map(|ending| ending.tool), Vec::new(), None);
+        let heard = toolbox.hear(reply);
         for (index, call) in reply.calls.iter().enumerate() {
             self.session.tell(Progress::Called { title: &self.work.title(), tool: &call.name });
             let refuse = |message: String, hint| Err(Problem::new(Code::INVALID_ARGUMENT, message, hint));
@@ -156,7 +160,12 @@ impl Turns<'_> {
                 _ if index >= CALLS => {
                     refuse(format!("a reply may make {CALLS} calls"), "make this one in your next")
                 }
-                Ok(arguments) => toolbox.call(author, &call.name, arguments.into()).await,
+                _ if heard.is_err() => heard.clone().map(|()| ().into()),
+                Ok(arguments) => {
+                    toolbox
+                        .call(author, &call.name, self.session.arguments_without_keys(&arguments.into()))
+                        .await
+                }
                 Err(error) => {
                     toolbox.notice_unreadable(&call.arguments);
                     refuse(format!("the arguments are not a JSON object: {error}"), "call it again, whole")

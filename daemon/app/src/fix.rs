@@ -33,7 +33,7 @@ impl Kernel {
         let (edited, checks) = changes::describe(&*objects, edits.clone(), &RepoConfig::default())?;
         let fix_of = FixOf {
             review_id: open.bundle.review_id.clone(),
-            weakenings: fix::weakenings(&edited, &checks.diagnostics, &faulty),
+            weakenings: fix::weakenings(&edited, &checks.diagnostics, &faulty, &open.bundle.commands),
             paths: edited.into_iter().map(|file| file.path).collect(),
             finding,
         };

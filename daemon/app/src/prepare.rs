@@ -78,11 +78,10 @@ impl Kernel {
             files,
         };
         let unfinished = if params.resume { self.unfinished(&repository, &draft)? } else { None };
-        if let Some(open) = &unfinished
-            && !self.view(open, |review| Ok(review.is_finalized()))?
-        {
+        if let Some((open, true)) = &unfinished {
             return Ok(Prepared { resumed: true, ..prepared(&open.bundle, frozen.is_warm) });
         }
+        let unfinished = unfinished.map(|(open, _)| open);
         // Nobody reads a trial.
         let provider = params.provider.unwrap_or(if params.trial { Provider::Basic } else { Provider::Auto });
         let bundle =
@@ -93,14 +92,23 @@ impl Kernel {
         self.create(call, repository, bundle, params.trial, reply)
     }
 
-    /// The worktree's latest review, if it asks the same and models left it unfinished.
-    fn unfinished(&self, repository: &Repository, draft: &Draft) -> Result<Option<Arc<OpenReview>>> {
-        let Some(id) = self.ports.ledger.latest_reviews(Some(&repository.root), 1)?.pop() else {
-            return Ok(None);
-        };
-        let open = self.open(&id)?;
-        let is_same = open.bundle.snapshot_hash == draft.snapshot_hash && open.bundle.roles == draft.roles;
-        Ok((is_same && self.view(&open, |review| Ok(review.is_left_unfinished()))?).then_some(open))
+    /// The last review by models of the same snapshot, if they left it unfinished. With it, whether it is still
+    /// open and the worktree's latest, so that they can go on in it.
+    fn unfinished(&self, repository: &Repository, draft: &Draft) -> Result<Option<(Arc<OpenReview>, bool)>> {
+        const LOOKED_AT: u32 = 10;
+        for (index, id) in
+            self.ports.ledger.latest_reviews(Some(&repository.root), LOOKED_AT)?.iter().enumerate()
+        {
+            let open = self.open(id)?;
+            let is_same =
+                open.bundle.snapshot_hash == draft.snapshot_hash && open.bundle.roles == draft.roles;
+            if is_same && self.view(&open, |review| Ok(review.models.is_commissioned()))? {
+                let (is_left, is_open) =
+                    self.view(&open, |review| Ok((review.is_left_unfinished(), !review.is_finalized())))?;
+                return Ok(is_left.then_some((open, is_open && index == 0)));
+            }
+        }
+        Ok(None)
     }
 
     /// Adds the impact, the plan of checks, and what is carried from an `earlier` review.

@@ -4,8 +4,8 @@ use std::collections::{HashMap, VecDeque};
 
 use proto::method::{Carried, Compared, Prepare};
 use proto::{
-    Base, Bundle, CarriedRole, ChangedFile, FileVersion, Finding, Mode, RepoPath, Result, Revision, Scope,
-    Since, Warning, WarningCode,
+    Base, Bundle, CarriedRole, ChangedFile, FileVersion, Finding, Mode, PanelVerdict, RepoPath, Result,
+    Revision, Scope, Seat, Since, Warning, WarningCode, Work, WorkResult,
 };
 
 use crate::review::Review;
@@ -71,7 +71,14 @@ pub fn coverage(earlier: &Review, now: &Bundle) -> Since {
     let unanswered = then.since.iter().flat_map(|since| &since.lapsed);
     let unanswered = unanswered.filter(|finding| !earlier.coverage(&finding.key.role).submitted);
     let report = report::build(earlier);
+    let ruling =
+        report.panel.filter(|ruling| is_repeat && now.has_panel() && ruling.verdict == PanelVerdict::Fail);
+    let stands = |work: &Work| {
+        is_repeat && work.result == WorkResult::Done && (work.seat != Seat::Judge || ruling.is_some())
+    };
     Since {
+        work: report.models.into_iter().flat_map(|models| models.work).filter(stands).collect(),
+        ruling,
         review_id: report.review_id,
         chain_hash: report.chain_hash,
         roles: roles.collect(),

@@ -14,7 +14,7 @@ use serde_saphyr::Spanned;
 use crate::invocation::{self, FILES};
 use crate::patterns::Patterns;
 use crate::request::is_identifier;
-use crate::{builtin, digest, models, packs, parse};
+use crate::{builtin, digest, models, packs, parse, secrets};
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -102,7 +102,11 @@ type Places = BTreeMap<String, Spanned<IgnoredAny>>;
 
 impl File<'_> {
     fn fault(&self, line: usize, cause: impl AsRef<str>) -> ConfigFault {
-        ConfigFault { file: self.name.into(), line, cause: shorten(cause.as_ref(), 400).into_owned() }
+        ConfigFault {
+            file: self.name.into(),
+            line,
+            cause: shorten(&secrets::redact(cause.as_ref()), 400).into_owned(),
+        }
     }
 
     fn parse<T: DeserializeOwned + Default>(&self) -> Result<T, ConfigFault> {

@@ -1,12 +1,14 @@
 //! What a fix has to show before anyone may confirm it.
 
 use std::collections::HashSet;
+use std::sync::LazyLock;
 
 use proto::method::Proof;
 use proto::{
-    CONFIG_FOLDER, ChangedFile, CheckAnswer, Code, Comparison, Diagnostic, Evidence, FindingKey, FixOf,
-    Level, Problem, RepoPath, Request, Result, RunResult,
+    CONFIG_FOLDER, ChangedFile, CheckAnswer, Code, Command, Comparison, Diagnostic, Evidence, FindingKey,
+    FixOf, Level, Problem, RepoPath, Request, Result, RunResult,
 };
+use regex::Regex;
 use similar::TextDiff;
 
 use crate::review::Review;
@@ -35,34 +37,72 @@ pub fn refusal(path: &RepoPath, cause: &str) -> Problem {
     )
 }
 
+/// Files that tell a test runner what to run.
+static RUNNER: LazyLock<Regex> = LazyLock::new(|| {
+    roles::pattern(
+        r"(?i)(^|/)((gnu)?makefile|justfile|rakefile|cmakelists\.txt|(conftest|sitecustomize|noxfile)\.py|(pytest|tox|mypy)\.ini|[^/]*\.config\.[cm]?[jt]s)$",
+    )
+});
+/// Named on a command line, these are what is tested. Anything else there may be what tests.
+static COMPILED: LazyLock<Regex> = LazyLock::new(|| roles::pattern(r"\.(c|cc|cpp|cs|go|java|kt|rs)$"));
+
 /// `edits` and their `diagnostics` are against the reviewed candidate. Counting assertions would miss a changed
-/// expectation, so a test file may be edited only if the finding is about it.
-pub fn weakenings(edits: &[ChangedFile], diagnostics: &[Diagnostic], faulty: &RepoPath) -> Vec<String> {
-    let tests =
-        edits.iter().filter(|file| file.base.is_some() && roles::is_test(&file.path) && file.path != *faulty);
+/// expectation, so a test, or what runs one, may be edited only if the finding is about it.
+pub fn weakenings(
+    edits: &[ChangedFile],
+    diagnostics: &[Diagnostic],
+    faulty: &RepoPath,
+    commands: &[Command],
+) -> Vec<String> {
+    let is_run = |path: &RepoPath| {
+        commands.iter().any(|command| {
+            let mut words = command.steps().flatten().flat_map(|word| word.split([' ', ';', '&', '|', '\n']));
+            words.any(|word| {
+                command.cwd.clone().unwrap_or_default().join(word).normalized().as_ref() == Some(path)
+            })
+        })
+    };
+    let what = |file: &ChangedFile| match &file.path {
+        path if path == faulty => None,
+        path if file.base.is_some() && roles::is_test(path) => Some(format!("it edits the test file {path}")),
+        path => (RUNNER.is_match(&path.text())
+            || roles::is_manifest(path)
+            || (is_run(path) && !COMPILED.is_match(&path.text())))
+        .then(|| format!("it edits {path}, which decides what the checks do")),
+    };
     let seen =
         diagnostics.iter().filter(|diagnostic| weakening::RULES.contains(&diagnostic.rule_id.as_str()));
-    let tests = tests.map(|file| format!("it edits the test file {}", file.path));
-    tests
+    edits
+        .iter()
+        .filter_map(what)
         .chain(seen.map(|seen| format!("{} at {}: {}", seen.rule_id, seen.location(), seen.message)))
         .collect()
 }
 
 /// One file's share of a patch. A side is absent where the file is.
 pub fn patch(path: &RepoPath, before: Option<(proto::Mode, &str)>, after: Option<&str>) -> String {
-    let header = match (before, after) {
-        (None, _) => "new file mode 100644\n".into(),
-        (Some((mode, _)), None) => format!("deleted file mode {mode}\n"),
-        _ => String::new(),
-    };
+    let mut patch = format!("diff --git a/{path} b/{path}\n");
+    match (before, after) {
+        (None, _) => patch += "new file mode 100644\n",
+        (Some((mode, _)), None) => patch += &format!("deleted file mode {mode}\n"),
+        _ => {}
+    }
     let name = |side: &str, exists: bool| if exists { format!("{side}/{path}") } else { "/dev/null".into() };
-    // Only a line feed ends a line for Git.
+    // Only a line feed ends a line for Git, whereas the library's own writer also takes a carriage return.
     let [old, new] = [before.map(|(_, text)| text), after]
         .map(|text| Vec::from_iter(text.unwrap_or_default().split_inclusive('\n')));
-    let diff = TextDiff::configure().newline_terminated(true).diff_slices(&old, &new);
-    let hunks =
-        diff.unified_diff().header(&name("a", before.is_some()), &name("b", after.is_some())).to_string();
-    format!("diff --git a/{path} b/{path}\n{header}{hunks}")
+    let diff = TextDiff::from_slices(&old, &new);
+    for (index, hunk) in diff.unified_diff().iter_hunks().enumerate() {
+        if index == 0 {
+            patch += &format!("--- {}\n+++ {}\n", name("a", before.is_some()), name("b", after.is_some()));
+        }
+        patch += &format!("{}\n", hunk.header());
+        for change in hunk.iter_changes() {
+            let end = if change.value().ends_with('\n') { "" } else { "\n\\ No newline at end of file\n" };
+            patch += &format!("{}{}{end}", change.tag(), change.value());
+        }
+    }
+    patch
 }
 
 fn supporting<'a>(review: &'a Review, finding: &'a FindingKey) -> impl Iterator<Item = &'a Evidence> {

@@ -99,6 +99,10 @@ pub struct Log {
 }
 
 impl Log {
+    pub(crate) fn after(since: &proto::Since) -> Self {
+        Self { work: since.work.clone(), ruling: since.ruling.clone(), ..Self::default() }
+    }
+
     pub(crate) fn commission(&mut self, commission: Commission) {
         (self.commission, self.latest) = (Some(commission), self.work.len());
     }
@@ -111,11 +115,21 @@ impl Log {
         self.commission.is_some()
     }
 
-    /// A fixer that fails leaves the review as complete as it was.
+    /// A fix that fails leaves the review as complete as it was.
     pub fn unfinished(&self) -> impl Iterator<Item = &Work> {
-        self.work[self.latest..]
-            .iter()
-            .filter(|work| work.result != WorkResult::Done && work.seat != Seat::Fixer)
+        let latest = &self.work[self.latest..];
+        let is_made_up = move |index: usize, work: &Work| {
+            work.seat == Seat::Verifier
+                && latest[index..]
+                    .iter()
+                    .any(|later| later.result == WorkResult::Done && later.title() == work.title())
+        };
+        let unfinished = latest.iter().enumerate().filter(move |(index, work)| {
+            work.result != WorkResult::Done
+                && !matches!(work.seat, Seat::Fixer | Seat::Confirmer)
+                && !is_made_up(*index, work)
+        });
+        unfinished.map(|(_, work)| work)
     }
 
     pub(crate) fn report(&self) -> Option<ModelReport> {

@@ -57,6 +57,7 @@ impl Review {
         });
         let verdicts = since().flat_map(|since| &since.criteria).map(|c| (c.id.clone(), c.verdicts.clone()));
         Self {
+            models: bundle.since.as_ref().map(models::Log::after).unwrap_or_default(),
             readings: readings.collect(),
             findings: findings.collect(),
             verdicts: verdicts.collect(),
@@ -70,7 +71,6 @@ impl Review {
             unbound_roles: Vec::new(),
             final_drift: None,
             revision: 0,
-            models: models::Log::default(),
         }
     }
 

@@ -43,7 +43,7 @@ pub struct Prepare {
     pub branch_if_clean: bool,
     /// Add the roles of a panel, whose judge then has to rule.
     pub panel: bool,
-    /// Take up the worktree's latest review, if models left that unfinished and it is of the same snapshot.
+    /// Take up a recent review of the same snapshot that models left unfinished.
     pub resume: bool,
     /// Made only to try commands: it never becomes the worktree's latest review.
     pub trial: bool,

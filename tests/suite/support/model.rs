@@ -143,8 +143,7 @@ fn serve(
     for event in events {
         write!(stream, "data: {}\n\n", event.as_str().map_or(event.to_string(), Into::into))?;
     }
-    while matches!(say.end, End::Never) {
-        stream.write_all(b"data: {\"type\": \"ping\"}\n\n")?;
+    while matches!(say.end, End::Never) && stream.write_all(b"data: {\"type\": \"ping\"}\n\n").is_ok() {
         thread::sleep(Duration::from_millis(100));
     }
     Ok(())

@@ -20,10 +20,9 @@ static NOTICE: LazyLock<Regex> = LazyLock::new(|| {
         r"(?i)^\W*(request )?queued\b|\b(your (request|prompt)|you)('re| is| was| are| has been| have been)( now| currently)? (queued|(waiting |placed )?in (the |a )?(queue|line))|queue position|position \S+ in (the )?queue|排队|\b(server|model|service) is (currently )?(busy|overloaded|at capacity)",
     )
 });
-/// Some templates open the tag themselves, and a cut reply never closes it.
-static REASONING: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?s)^\s*<(think|thinking|reasoning)>.*?(</(think|thinking|reasoning)>|$)|^[^{]*?</think>")
-});
+/// All up to the last closing tag, since some templates open it themselves, and all after one that stays open.
+static REASONING: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?s)^.*</(think|thinking|reasoning)>|<(think|thinking|reasoning)>.*$"));
 
 #[derive(Default)]
 pub struct Draft {
@@ -49,9 +48,23 @@ impl Draft {
         self.calls.iter_mut().rev().find(|(at, _)| *at == index).map(|(_, call)| call)
     }
 
-    /// `sent` is our own guess at the request's tokens.
+    /// A reply that broke off was paid for too. `sent` is our own guess at the request's tokens.
+    pub fn used(&self, sent: u64) -> Usage {
+        let Usage { input_tokens, output_tokens, .. } = self.usage;
+        if self.progress() == 0 || (output_tokens > 0 && self.stop_reason.is_some()) {
+            return self.usage;
+        }
+        let input_tokens = if input_tokens > 0 { input_tokens } else { sent };
+        Usage {
+            input_tokens,
+            output_tokens: self.progress().div_ceil(3) as u64,
+            cost_millionths: None,
+            estimated: true,
+        }
+    }
+
     pub fn finish(self, sent: u64) -> Result<Reply, Fault> {
-        let text = REASONING.replace(&self.text, "").trim().to_owned();
+        let text = REASONING.replace_all(&self.text, "").trim().to_owned();
         let has_reasoned = self.reasoning_bytes > 0 || text != self.text.trim();
         // Ollama cuts a request to its window, a power of two, and says so only in this count.
         let read = self.usage.input_tokens;
@@ -113,7 +126,9 @@ mod tests {
         for text in ["<think>{ hm }</think>\nYes", "hm</think>Yes", "Yes"] {
             assert_eq!(answer(text).as_deref(), Ok("Yes"));
         }
-        assert_eq!(answer("<think>hm"), Err("it reasoned, and gave no answer".into()));
+        for text in ["<think>hm", r#"Is it {"findings": []}?</think>"#, "<think>hm</think><think>{}"] {
+            assert_eq!(answer(text), Err("it reasoned, and gave no answer".into()));
+        }
     }
 
     #[test]

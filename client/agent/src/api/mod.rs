@@ -22,6 +22,7 @@ use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
 use self::draft::Draft;
+pub use self::refusal::pattern;
 use crate::conversation::{Conversation, Reply};
 use crate::endpoint::Endpoint;
 use crate::fault::Fault;
@@ -120,7 +121,7 @@ pub async fn call(
         true => take(&queue.wait(whole(response)).await??, dialect, &mut draft),
         false => follow(response, &queue, dialect, &mut draft).await,
     };
-    *usage = Some(draft.usage);
+    *usage = Some(draft.used(conversation.tokens()));
     read.and_then(|()| draft.finish(conversation.tokens()))
 }
 

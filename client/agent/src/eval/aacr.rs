@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use proto::method::Prepare;
-use proto::{Location, Result, Side};
+use proto::{Result, Side};
 use serde::Deserialize;
 
 use super::cases::{self, Case, Change, Known, Source, invalid};
@@ -73,7 +73,7 @@ pub fn cases(file: &Path, source: &Source) -> Result<Vec<Case>> {
 fn known(Comment { note, path, side, from_line, to_line }: Comment) -> Known {
     let side =
         if side.is_some_and(|side| side.eq_ignore_ascii_case("left")) { Side::Base } else { Side::Candidate };
-    Known { location: Location { path: path.into(), line: from_line, end_line: to_line, side }, note }
+    Known { path: path.into(), line: from_line, end_line: to_line, side, note }
 }
 
 impl PullRequest {

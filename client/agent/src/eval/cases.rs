@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use proto::method::Prepare;
-use proto::{Code, Location, Problem, Result, Scope};
+use proto::{Code, Location, Problem, RepoPath, Result, Scope, Side};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use walkdir::WalkDir;
@@ -36,11 +36,21 @@ pub enum Change {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Known {
-    #[serde(flatten)]
-    pub location: Location,
+    pub path: RepoPath,
+    pub line: Option<usize>,
+    pub end_line: Option<usize>,
+    #[serde(default)]
+    pub side: Side,
     #[serde(default)]
     pub note: String,
+}
+
+impl Known {
+    pub fn location(&self) -> Location {
+        Location { path: self.path.clone(), line: self.line, end_line: self.end_line, side: self.side }
+    }
 }
 
 #[derive(Deserialize)]

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use proto::method::{Finalize, Prepare};
-use proto::{Fence, Finding, Problem, Provider, Report, Result, ReviewId, Seat, Usage, WorkResult};
+use proto::{Code, Fence, Finding, Problem, Provider, Report, Result, ReviewId, Seat, Usage, WorkResult};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -66,8 +66,11 @@ pub async fn run(session: &Session, source: &Source, verifies: bool) -> Result<E
     for (case, number) in cases.iter().zip(1..).take_while(|_| !session.is_cancelled()) {
         session.tell(Progress::Step(&format!("Case {number} of {}: {}", cases.len(), case.name)));
         let result = evaluate(session, case, verifies, judge.as_ref()).await;
-        let result =
-            result.unwrap_or_else(|problem| Scored { failure: Some(problem.message), ..Scored::default() });
+        let result = match result {
+            Err(slip) if slip.code == Code::UNKNOWN_ROLE => return Err(slip),
+            result => result
+                .unwrap_or_else(|problem| Scored { failure: Some(problem.message), ..Scored::default() }),
+        };
         scored.push(Scored { name: case.name.clone(), ..result });
     }
     Ok(Evaluation {
@@ -87,6 +90,7 @@ async fn evaluate(session: &Session, case: &Case, verifies: bool, judge: Option<
     let (usage, duration_ms) = (session.meter.spent(), started.elapsed().as_millis() as u64);
     let mut work = report.models.iter().flat_map(|models| &models.work);
     let mut failure = work.find(|work| work.result != WorkResult::Done).and_then(|work| work.cause.clone());
+    failure = failure.or((!report.coverage.complete).then(|| "some files were not reviewed".into()));
 
     // Duplicates count once, as a reader sees them.
     let groups = report
@@ -100,7 +104,7 @@ async fn evaluate(session: &Session, case: &Case, verifies: bool, judge: Option<
         let mut matching = Vec::new();
         for (index, known) in case.known.iter().enumerate() {
             let Some(finding) =
-                group.iter().find(|finding| score::is_at(&finding.claim().location, &known.location))
+                group.iter().find(|finding| score::is_at(&finding.claim().location, &known.location()))
             else {
                 continue;
             };

@@ -1,27 +1,18 @@
 //! `fix`: a model edits a scratch copy, the kernel tests the result, and another model confirms it.
 
+mod rounds;
 mod scratch;
 
-use proto::method::{ConfirmFix, Fix, GetDrift, GetFix, GetReport, ListCommands, ProposeFix, RunEvidence};
+use proto::method::{Fix, GetDrift, GetFix, GetReport};
 use proto::text::{nearest, shorten, some_of};
 use proto::{
-    Code, Comparison, Evidence, Fence, Finding, FindingKey, Problem, RepoPath, Report, Result, ReviewId,
-    Seat, Sides, Status, Usage, WorkResult,
+    Code, Comparison, Evidence, Finding, FindingKey, Problem, RepoPath, Report, Result, ReviewId, Status,
+    Usage,
 };
 use rpc::Client;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use self::scratch::Proposal;
-use crate::endpoint::Endpoint;
 use crate::git;
-use crate::material::Material;
-use crate::review::{self, findings, verifier};
-use crate::session::{Progress, Session};
-use crate::toolbox::{Answer, Ending, Form, Reach};
-use crate::turns::{Task, converse};
-
-const ROUNDS: usize = 2;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -54,18 +45,6 @@ pub struct Round {
     pub obstacles: Vec<String>,
 }
 
-#[derive(Deserialize, JsonSchema)]
-struct Confirmation {
-    /// Whether the patch removes the cause, and keeps what the change is for.
-    fixed: bool,
-    reason: String,
-}
-
-impl Answer for Confirmation {
-    const ENDING: Ending = Ending { tool: "judge_fix", key: "fixed" };
-    const DESCRIPTION: &str = "Confirm the fix, or say what is wrong with it.";
-}
-
 impl Fixing {
     /// The finding as it stands. One that is fixed already comes with its patch, and needs no model.
     pub async fn find(client: &Client, review_id: Option<String>, typed: &str) -> Result<Self> {
@@ -90,29 +69,6 @@ impl Fixing {
         })
     }
 
-    pub async fn run(&mut self, session: &Session) -> Result<()> {
-        session.meter.start();
-        let (report, material) = self.reproduce(session).await?;
-        let finding = named(&report, &self.finding.to_string())?;
-        self.status = finding.status;
-        let path = &finding.claim().location.path;
-        let room = verifier::BACKGROUND_TOKENS
-            .min(session.roster.seat(&Seat::Fixer.to_string(), 0)[0].input_tokens() / 3);
-        let failing: String = failing(&report, &self.finding).map(findings::evidence).collect();
-        let case =
-            material.background(|changed| changed == path, room) + &findings::describe(finding) + &failing;
-        let mut history = String::new();
-        while self.rounds.len() < ROUNDS
-            && self.fix.is_none()
-            && self.failure.is_none()
-            && !session.is_cancelled()
-        {
-            history = self.round(session, &case, &history).await?;
-        }
-        self.usage = session.meter.spent();
-        Ok(())
-    }
-
     /// All or nothing, since only the whole patch was tested.
     pub async fn apply(&mut self, client: &Client) -> Result<()> {
         let Some(fix) = &self.fix else { return Ok(()) };
@@ -123,136 +79,22 @@ impl Fixing {
             .filter(|path| drift.unknown.is_some() || drift.paths.contains(path))
             .cloned()
             .collect();
-        if self.drifted.is_empty() {
-            git::run(&fix.worktree, &["apply", "--whitespace=nowarn", "-"], &fix.patch)?;
-            self.applied = true;
+        if !self.drifted.is_empty() {
+            self.applied =
+                git::run(&fix.worktree, &["apply", "--check", "--reverse", "-"], &fix.patch).is_ok();
+            self.drifted.retain(|_| !self.applied);
+            return Ok(());
         }
+        // Git writes each file anew, with the usual permissions.
+        let files = fix.paths.iter().map(|path| fix.worktree.join(&*path.text()));
+        let permissions: Vec<_> =
+            files.filter_map(|file| Some((file.metadata().ok()?.permissions(), file))).collect();
+        git::run(&fix.worktree, &["apply", "--whitespace=nowarn", "-"], &fix.patch)?;
+        permissions
+            .into_iter()
+            .for_each(|(permissions, file)| _ = std::fs::set_permissions(file, permissions));
+        self.applied = true;
         Ok(())
-    }
-
-    /// A verifier tries for failing evidence, where there is none.
-    async fn reproduce(&self, session: &Session) -> Result<(Report, Material)> {
-        let mut report = review::report(session, &self.review_id).await?;
-        let material = Material::of_whole_change(&session.client, &report).await?;
-        let commands =
-            session.client.call(ListCommands { review_id: Some(self.review_id.to_string()) }).await?.commands;
-        if failing(&report, &self.finding).next().is_none()
-            && commands.iter().any(|command| !command.needs_trust)
-        {
-            verifier::run(
-                session,
-                &self.review_id,
-                &material,
-                vec![named(&report, &self.finding.to_string())?],
-                true,
-            )
-            .await?;
-            report = review::report(session, &self.review_id).await?;
-        }
-        refuse_if_closed(named(&report, &self.finding.to_string())?)?;
-        if failing(&report, &self.finding).next().is_some() || session.is_cancelled() {
-            return Ok((report, material));
-        }
-        let message =
-            format!("no evidence fails for {}, so nothing could show that it is fixed", self.finding);
-        let hint = match commands.is_empty() {
-            true => "add your tests with `agent-review setup`, and review again",
-            false => "support it first, with `agent-review evidence run COMMAND --finding ID`",
-        };
-        Err(Problem::new(Code::FIX_UNPROVEN, message, hint))
-    }
-
-    /// Gives what the next round has to know of this one.
-    async fn round(&mut self, session: &Session, case: &str, history: &str) -> Result<String> {
-        let Some((fixer, fix)) = self.propose(session, format!("{case}{history}")).await? else {
-            return Ok(String::new());
-        };
-        session.tell(Progress::Step(&format!("Testing the fix, as review {}", fix.review_id)));
-        let Some(runs) = session.unless_cancelled(test(&session.client, &fix)).await.transpose()? else {
-            return session.client.cancel_all_evidence(&fix.review_id).await.map(|()| String::new());
-        };
-        let fix = session.client.call(GetFix { review_id: fix.review_id }).await?;
-        let mut round = Round {
-            review_id: fix.review_id.clone(),
-            fixer,
-            verifier: None,
-            patch: fix.patch.clone(),
-            obstacles: fix.obstacles.clone(),
-        };
-        if round.obstacles.is_empty() && self.confirm(session, case, &mut round).await? {
-            (self.status, self.patch, self.fix) = (Status::Fixed, Some(fix.patch.clone()), Some(fix));
-        }
-        let failed =
-            runs.iter().filter(|run| run.result() != Some(proto::RunResult::Pass)).map(findings::evidence);
-        let history = format!(
-            "An earlier attempt was refused. Start again from the frozen files.\n{}{}{}",
-            Fence::data("its patch").around(&round.patch),
-            Fence::data("why it was refused").around(&round.obstacles.join("\n")),
-            failed.collect::<String>(),
-        );
-        self.rounds.push(round);
-        Ok(history)
-    }
-
-    async fn propose(&mut self, session: &Session, prompt: String) -> Result<Option<(String, Fix)>> {
-        let (review, finding) = (self.review_id.clone(), self.finding.to_string());
-        let chain = session.roster.seat(&Seat::Fixer.to_string(), 0);
-        let task = Task {
-            seat: Seat::Fixer,
-            subject: finding.clone(),
-            chain,
-            system: include_str!("../../texts/fixer.md"),
-            prompt,
-        };
-        let reach = Reach { client: &session.client, review: &review, role: None, may_run: false };
-        let mut form = Form::new(Some(reach), async |fixer: &Endpoint, proposal: Proposal| {
-            let edits = proposal.carry_out(&session.client, &review).await?;
-            let params = ProposeFix { review_id: Some(review.to_string()), finding: finding.clone(), edits };
-            Ok(Some((fixer.name.clone(), session.client.as_model(&fixer.name, None).call(params).await?)))
-        });
-        let work = converse(session, task, &mut form).await.work;
-        self.record(session, work).await?;
-        Ok(form.accepted)
-    }
-
-    async fn confirm(&mut self, session: &Session, case: &str, round: &mut Round) -> Result<bool> {
-        let chain =
-            session.roster.independent(&Seat::Verifier.to_string(), std::slice::from_ref(&round.fixer));
-        let prompt = format!("{case}{}", Fence::data("the fix").around(&round.patch));
-        let (subject, system) =
-            (format!("the fix for {}", self.finding), include_str!("../../texts/confirmer.md"));
-        let review_id = round.review_id.clone();
-        let reach = Reach { client: &session.client, review: &review_id, role: None, may_run: false };
-        let mut form = Form::new(Some(reach), async |verifier: &Endpoint, Confirmation { fixed, reason }| {
-            if fixed {
-                let params = ConfirmFix { review_id: review_id.clone(), reason: reason.clone() };
-                session.client.as_model(&verifier.name, None).call(params).await?;
-            }
-            Ok(Some((verifier.name.clone(), fixed, reason)))
-        });
-        let work =
-            converse(session, Task { seat: Seat::Verifier, subject, chain, system, prompt }, &mut form)
-                .await
-                .work;
-        self.record(session, work).await?;
-        let Some((verifier, is_fixed, reason)) = form.accepted else {
-            round.obstacles.push("no verifier confirmed it".into());
-            return Ok(false);
-        };
-        round.verifier = Some(verifier);
-        round.obstacles.extend((!is_fixed).then(|| format!("the verifier refused it: {reason}")));
-        Ok(is_fixed)
-    }
-
-    async fn record(&mut self, session: &Session, work: proto::Work) -> Result<()> {
-        if work.result != WorkResult::Done {
-            self.failure = Some(format!(
-                "The {} did not finish: {}.",
-                work.title(),
-                work.cause.as_deref().unwrap_or_default()
-            ));
-        }
-        session.record(&self.review_id, work).await
     }
 }
 
@@ -266,29 +108,6 @@ fn refuse_if_closed(finding: &Finding) -> Result<()> {
         message,
         "if it is real, say so with `agent-review finding verify`",
     ))
-}
-
-/// Runs what failed for the finding, and the planned checks.
-async fn test(client: &Client, fix: &Fix) -> Result<Vec<Evidence>> {
-    let (review_id, mut ids) = (Some(fix.review_id.to_string()), Vec::new());
-    for proof in fix.proofs.iter().cloned() {
-        let (command_id, reproduction) = (proof.command_id, proof.reproduction);
-        let request = RunEvidence {
-            review_id: review_id.clone(),
-            command_id,
-            reproduction,
-            side: Sides::Both,
-            ..RunEvidence::default()
-        };
-        ids.push(client.start_evidence(request).await?.1.request.evidence_id);
-    }
-    let checks = client.start_checks(review_id).await?.pending;
-    ids.extend(checks.into_iter().filter(|id| !ids.contains(id)).collect::<Vec<_>>());
-    let mut runs = Vec::new();
-    for id in &ids {
-        runs.push(client.await_evidence(&fix.review_id, id, false, |_| ()).await?);
-    }
-    Ok(runs)
 }
 
 fn failing<'a>(report: &'a Report, finding: &'a FindingKey) -> impl Iterator<Item = &'a Evidence> {

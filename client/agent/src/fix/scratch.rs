@@ -59,7 +59,11 @@ impl Proposal {
 
 impl Edit {
     fn on(self, text: Option<String>) -> Result<Option<String>, &'static str> {
-        let (old, new) = (self.old.unwrap_or_default(), self.new.unwrap_or_default());
+        let new = self
+            .new
+            .or(self.delete.then(String::new))
+            .ok_or("`new` is missing; to remove text, make it empty")?;
+        let old = self.old.unwrap_or_default();
         if new.contains("[REDACTED:") {
             return Err(
                 "`new` holds a redaction mark, which would replace the real text; edit around that line",

@@ -110,7 +110,7 @@ pub async fn run(
             Some(call) = relay.calls.recv() => {
                 drop(starting.take());
                 session.tell(Progress::Called { title, tool: call.tool });
-                let arguments = serde_json::from_str(&session.without_keys(&call.arguments.to_string())).unwrap_or_default();
+                let arguments = session.arguments_without_keys(&call.arguments);
                 let result = match task.unread() {
                     _ if call.tool == TASK_TOOL => task.read(&arguments),
                     Some(problem) => Err(problem),

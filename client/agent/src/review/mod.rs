@@ -1,5 +1,6 @@
 //! A whole review by models: the roles at once, then a verifier for each serious finding, then a panel's judge.
 
+mod desk;
 pub(crate) mod findings;
 mod judge;
 mod plan;
@@ -9,7 +10,7 @@ pub(crate) mod verifier;
 use futures_util::future::try_join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use proto::method::{BeginWork, GetReport, Prepared};
-use proto::{Commission, Finding, PANEL_ROLES, Report, Result, ReviewId, Severity};
+use proto::{Commission, Finding, PANEL_ROLES, PanelVerdict, Report, Result, ReviewId, Severity};
 
 pub use self::plan::Plan;
 use crate::material::Material;
@@ -42,9 +43,10 @@ pub async fn run(session: &Session, prepared: &Prepared, plan: Plan, verifies: b
     let verified = groups
         .filter(|group| !group.is_empty())
         .map(|group| verifier::run(session, review, &material, group, may_run));
-    stream::iter(verified).buffer_unordered(VERIFIERS_AT_ONCE).try_collect::<()>().await?;
+    stream::iter(verified).buffer_unordered(VERIFIERS_AT_ONCE).try_collect::<Vec<_>>().await?;
 
-    if has_panel && !session.is_cancelled() {
+    let has_failed = report.panel.as_ref().is_some_and(|ruling| ruling.verdict == PanelVerdict::Fail);
+    if has_panel && !has_failed && !session.is_cancelled() {
         report = self::report(session, review).await?;
         judge::run(session, &report, &material).await?;
     }

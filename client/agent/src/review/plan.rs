@@ -93,7 +93,8 @@ impl Plan {
             self.is_within_budget(session)
         };
         let most = Vec::from_iter(1..=longest).partition_point(|quota| fits(*quota));
-        fits(most);
+        // The estimate errs on the high side, and the meter stops what really does not fit.
+        fits(most.max(1));
     }
 }
 

@@ -2,7 +2,7 @@
 
 use proto::method::Judge;
 use proto::text::some_of;
-use proto::{Code, Decision, Finding, Problem, Result, ReviewId, Seat};
+use proto::{Code, Decision, Finding, Problem, Result, ReviewId, Seat, Work};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -48,7 +48,7 @@ pub async fn run(
     material: &Material,
     group: Vec<&Finding>,
     may_run: bool,
-) -> Result<()> {
+) -> Result<Work> {
     let authors: Vec<String> = group.iter().filter_map(|finding| finding.model.clone()).collect();
     let chain = session.roster.independent(&Seat::Verifier.to_string(), &authors);
     let is_cited = |path: &_| group.iter().any(|finding| finding.claim().location.path == *path);
@@ -91,5 +91,6 @@ pub async fn run(
             open = rest;
             Ok(open.is_empty().then_some(()))
         });
-    session.record(review, converse(session, task, &mut form).await.work).await
+    let work = converse(session, task, &mut form).await.work;
+    session.record(review, work.clone()).await.map(|()| work)
 }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 pub use self::form::{Answer, Form};
 pub use self::kernel::{Reach, spec_of};
 pub use self::prose::only_object;
-use crate::conversation::ToolSpec;
+use crate::conversation::{Reply, ToolSpec};
 use crate::endpoint::Endpoint;
 use crate::session::Session;
 
@@ -25,8 +25,18 @@ pub trait Toolbox {
 
     async fn call(&mut self, caller: &Endpoint, tool: &str, arguments: Value) -> Result<Value>;
 
+    /// Shown each reply before any of its calls. It may refuse them all.
+    fn hear(&mut self, _reply: &Reply) -> Result<()> {
+        Ok(())
+    }
+
     /// Shown what the model wrote that could not be read.
     fn notice_unreadable(&mut self, _text: &str) {}
+
+    /// Whether the job could be done in smaller parts.
+    fn can_be_split(&self) -> bool {
+        false
+    }
 }
 
 /// The tool that takes the job's answer.

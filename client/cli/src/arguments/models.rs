@@ -1,6 +1,6 @@
 //! The flags of the commands that call models.
 
-use std::num::{NonZeroU32, NonZeroU64};
+use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 
 use clap::Args;
@@ -76,7 +76,7 @@ pub struct Eval {
     pub folder: PathBuf,
     /// Only the first cases
     #[arg(long, value_name = "COUNT")]
-    pub limit: Option<usize>,
+    pub limit: Option<NonZeroUsize>,
     /// For AACR-Bench: where its clones are, as OWNER/NAME [default: `repositories`, beside the data]
     #[arg(long, value_name = "FOLDER")]
     pub repositories: Option<PathBuf>,

@@ -62,7 +62,7 @@ pub async fn review(
             && flags.models.budget_tokens.is_none()
             && flags.models.budget_cost.is_none();
         let asked = tokio::task::spawn_blocking(move || {
-            may_ask && input::confirm(output, "That is over the budget. Review all of it?")
+            may_ask && input::confirm(output, "That is over the budget. Raise it to twice the estimate?")
         });
         let agrees = tokio::select! {
             agrees = asked => agrees.map_err(Problem::internal)?,
@@ -139,7 +139,7 @@ pub async fn eval(client: &Client, output: Output, flags: Eval) -> Result<Exit> 
         path: flags.folder,
         repositories: flags.repositories,
         fetches: flags.fetch,
-        limit: flags.limit,
+        limit: flags.limit.map(Into::into),
     };
     let evaluation = until_stopped(&session, agent::eval::run(&session, &source, !flags.no_verify)).await?;
     output.show(&evaluation, view::evaluation)?;

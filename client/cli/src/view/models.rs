@@ -93,17 +93,22 @@ pub fn fixing(fixing: &Fixing) -> String {
             round.fixer, round.review_id
         ));
     }
+    said.extend((*usage != Usage::default()).then(|| format!("Used {usage}.")));
     said.push(match (patch, applied) {
         (None, _) => "No fix was confirmed, and nothing was written.".into(),
         (_, true) => "It is applied to the working tree.".into(),
         _ if !drifted.is_empty() => {
             format!("It was not applied: the working tree has changed in {}.", some_of(drifted))
         }
-        _ => format!("To apply it: `agent-review fix {review_id} {finding} --apply`."),
+        _ => "To apply it, run this:".into(),
     });
-    said.extend((*usage != Usage::default()).then(|| format!("Used {usage}.")));
+
     let lead = format!("{}  ", paint(if patch.is_some() { GREEN } else { RED }, status));
-    page.prose(0, &lead, &format!("{finding}. {}", said.join(" "))).finish()
+    page.prose(0, &lead, &format!("{finding}. {}", said.join(" ")));
+    if patch.is_some() && !applied && drifted.is_empty() {
+        page.gap().line(2, paint(BOLD, format!("agent-review fix {review_id} {finding} --apply")));
+    }
+    page.finish()
 }
 
 pub fn consultation(consultation: &Consultation) -> String {

@@ -74,6 +74,8 @@ fn a_carried_file_has_no_surroundings() {
     scene.edit("other.py", "a\n", "b\n");
     let role = Role::new("correctness");
     scene.bundle.since = Some(Since {
+        work: vec![],
+        ruling: None,
         review_id: ReviewId::new("earlier"),
         chain_hash: digest::of_bytes(""),
         roles: vec![CarriedRole {
