@@ -41,7 +41,9 @@ pub struct Model {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum ModelApi {
+    #[serde(alias = "OpenAI")]
     Openai,
+    #[serde(alias = "Anthropic")]
     Anthropic,
 }
 

@@ -129,7 +129,7 @@ fn issues(report: &Report) -> Vec<String> {
     counted
         .chain((fixed > 0).then(|| format!("{} that only a later snapshot fixes", count(fixed, "finding"))))
         .chain((!unmet.is_empty()).then(|| format!("{unmet} not met")))
-        .chain(has_failed.then(|| "that the panel fails the change".into()))
+        .chain(has_failed.then(|| "a failing verdict of the panel".into()))
         .collect()
 }
 
