@@ -87,6 +87,8 @@ pub enum Scope {
     Staged,
     Branch,
     Commit,
+    /// What an agent has done since its prompt. The base is the files on disk at that prompt.
+    Task,
 }
 
 /// Where the code around the change comes from.
@@ -127,7 +129,7 @@ pub enum Side {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Base {
-    /// Absent where the base is the empty tree.
+    /// Absent before the first commit. In scope task, `tree` may differ from this commit's.
     pub commit: Option<ObjectId>,
     pub tree: ObjectId,
 }
@@ -287,6 +289,30 @@ impl FileKind {
         }
     }
 }
+
+/// The names of the files that a package manager alone should write.
+pub const LOCK_FILES: &[&str] = &[
+    "Cargo.lock",
+    "Gemfile.lock",
+    "Package.resolved",
+    "Pipfile.lock",
+    "Podfile.lock",
+    "bun.lock",
+    "composer.lock",
+    "flake.lock",
+    "go.sum",
+    "gradle.lockfile",
+    "mix.lock",
+    "npm-shrinkwrap.json",
+    "package-lock.json",
+    "packages.lock.json",
+    "pdm.lock",
+    "pnpm-lock.yaml",
+    "poetry.lock",
+    "pubspec.lock",
+    "uv.lock",
+    "yarn.lock",
+];
 
 /// One side of a changed file.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -95,6 +95,12 @@ pub struct Command {
     /// Makes it a planned check, which every review runs.
     #[serde(default)]
     pub on_review: bool,
+    /// Whether the delivery gate runs it. Default: as `onReview`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on_gate: Option<bool>,
+    /// It is fast, so run it in the background after an agent's edits.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub on_edit: bool,
     /// Plan it only when a changed file matches one of these patterns. They also choose `{files}`.
     #[serde(default)]
     pub paths: Vec<String>,

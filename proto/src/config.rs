@@ -7,7 +7,7 @@ use std::num::{NonZeroU8, NonZeroU32};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::{Budget, Command, Model, RepoPath};
+use crate::{Budget, Command, GateMode, Model, RepoPath};
 
 /// The folder, at a repository's root, that configures its reviews.
 pub const CONFIG_FOLDER: &str = ".agent-review";
@@ -43,6 +43,42 @@ pub struct RepoConfig {
     pub context: ContextConfig,
     /// The language in which reviewers write findings, as a name or a tag: `Japanese`, `pt-BR`.
     pub language: Option<String>,
+    #[serde(deserialize_with = "empty_as_default", skip_serializing_if = "GateConfig::is_unset")]
+    pub gate: GateConfig,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct GateConfig {
+    /// Default: block. The user's own setting wins.
+    pub mode: Option<GateMode>,
+    /// Patterns of the files whose change calls for a review. Default: authentication, payments and migrations.
+    pub high_risk: Option<Vec<String>>,
+    /// A change to this many files of code calls for a review. Default: 3.
+    pub review_files: Option<NonZeroU32>,
+    /// The ids of planned checks that the gate leaves to reviews.
+    #[serde(deserialize_with = "empty_as_default")]
+    pub skip_checks: Vec<String>,
+    /// Files that have to be rebuilt when their sources change.
+    #[serde(deserialize_with = "empty_as_default")]
+    pub generated: Vec<Generated>,
+}
+
+impl GateConfig {
+    fn is_unset(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Generated {
+    /// Patterns of what is generated. Name a file that Git ignores by its whole path.
+    pub files: Vec<String>,
+    /// Patterns of what it is generated from.
+    pub sources: Vec<String>,
+    /// How to rebuild it. The agent is told this, and the gate never runs it.
+    pub rebuild: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -113,6 +149,30 @@ pub struct UserConfig {
     /// Models by name. Listing one sends no code anywhere.
     #[serde(deserialize_with = "empty_as_default")]
     pub models: BTreeMap<String, Model>,
+    #[serde(deserialize_with = "empty_as_default")]
+    pub gate: UserGateConfig,
+    /// How you want code written, in every project. Each conversation's brief gives them.
+    #[serde(deserialize_with = "empty_as_default")]
+    pub principles: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct UserGateConfig {
+    /// Default: the repository's.
+    pub mode: Option<GateMode>,
+    /// How long a hook waits for checks and models, at most 540.
+    pub wait_seconds: u32,
+    /// Guard the tools' calls.
+    pub guard: bool,
+    /// Run the fast checks after edits.
+    pub background: bool,
+}
+
+impl Default for UserGateConfig {
+    fn default() -> Self {
+        Self { mode: None, wait_seconds: 240, guard: true, background: true }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -62,5 +62,16 @@ pub const TURNS: usize = 40;
 /// Evidence waiting or running, across all reviews.
 pub const QUEUE_LENGTH: usize = 1_000;
 pub const COMMAND_SECONDS: u64 = 24 * 60 * 60;
+/// A shell command that the guard reads. It asks about a longer one.
+pub const GUARDED_BYTES: usize = 256 * KIB;
+/// How often the gate blocks one task.
+pub const GATE_ROUNDS: u32 = 2;
+/// The longest that `gate.waitSeconds` may be.
+pub const GATE_WAIT_SECONDS: u32 = 540;
+/// What `setup` tells a host to allow the hook at delivery.
+pub const GATE_HOOK_SECONDS: u32 = 600;
+pub const BRIEF_BYTES: usize = 2_000;
+/// A waiver's reason, or an entry of the memory.
+pub const MEMORY_CHARS: usize = 1_000;
 /// The longest that one call waits for evidence or events.
 pub const WAIT_MS: u64 = 60_000;

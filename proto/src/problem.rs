@@ -158,6 +158,8 @@ codes! {
         INVALID_FIX: "The edits change nothing, or touch a path that a fix may not.",
         FIX_UNPROVEN: "The finding has no failing evidence, or the fix does not pass what it has to.",
         INVALID_DATASET: "The folder holds no case that `eval` can read, or a malformed one.",
+        NO_TASK: "Scope `task` was asked for, and the gate's hooks have begun no task in this worktree.",
+        UNKNOWN_MEMORY: "The repository's memory has no such entry.",
         INTERNAL: "A bug.",
     }
 }

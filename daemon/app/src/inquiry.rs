@@ -262,7 +262,7 @@ impl Inquiry<'_> {
             .command
             .folder()
             .ancestors()
-            .flat_map(|folder| classify::LOCK_FILES.iter().map(move |name| folder.join(name)));
+            .flat_map(|folder| proto::LOCK_FILES.iter().map(move |name| folder.join(name)));
         let differs = |lock: &RepoPath| {
             let live = || stage.working_tree_file(lock).map(|bytes| Source::new(&bytes).text().to_owned());
             layout.changed.contains(lock)

@@ -15,6 +15,7 @@ pub(crate) struct Endpoints {
 pub(crate) fn resolve(worktree: &dyn Worktree, scope: Scope, params: &Prepare) -> Result<Endpoints> {
     let (base, candidate, tip) = match scope {
         Scope::WorkingTree => (worktree.head()?, Candidate::Disk, None),
+        Scope::Task => return Err(Problem::internal("only the gate knows a task's base")),
         Scope::Staged => (worktree.head()?, Candidate::Index, None),
         Scope::Commit => {
             let commit = worktree.resolve(params.commit.as_deref().unwrap_or("HEAD"))?;

@@ -2,32 +2,9 @@
 
 use bstr::ByteSlice;
 use proto::limits::TEXT_BYTES;
-use proto::{FileKind, Mode, RepoPath};
+use proto::{FileKind, LOCK_FILES, Mode, RepoPath};
 
 use crate::patterns::Patterns;
-
-pub const LOCK_FILES: &[&str] = &[
-    "Cargo.lock",
-    "Gemfile.lock",
-    "Package.resolved",
-    "Pipfile.lock",
-    "Podfile.lock",
-    "bun.lock",
-    "composer.lock",
-    "flake.lock",
-    "go.sum",
-    "gradle.lockfile",
-    "mix.lock",
-    "npm-shrinkwrap.json",
-    "package-lock.json",
-    "packages.lock.json",
-    "pdm.lock",
-    "pnpm-lock.yaml",
-    "poetry.lock",
-    "pubspec.lock",
-    "uv.lock",
-    "yarn.lock",
-];
 
 /// One side of a changed file.
 #[derive(Clone, Copy)]

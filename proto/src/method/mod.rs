@@ -4,6 +4,7 @@ mod daemon;
 mod doctor;
 mod evidence;
 mod fix;
+mod gate;
 mod models;
 mod review;
 mod setup;
@@ -19,11 +20,12 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use self::{
-    daemon::*, doctor::*, evidence::*, fix::*, models::*, review::*, setup::*, snapshot::*, symbols::*,
-    trust::*,
+    daemon::*, doctor::*, evidence::*, fix::*, gate::*, models::*, review::*, setup::*, snapshot::*,
+    symbols::*, trust::*,
 };
 use crate::{
-    Bundle, Channel, ContextPage, Drift, Evidence, FileContent, Finding, Lines, Matches, Report, ReviewStatus,
+    Bundle, Channel, ContextPage, Drift, Evidence, FileContent, Finding, Guarded, Lines, Matches, Memory,
+    Report, ReviewStatus, Waiver,
 };
 
 pub trait Method: Serialize + DeserializeOwned + Send + 'static {
@@ -133,6 +135,18 @@ methods! {
     "fix.propose" for User: ProposeFix => Fix, "Freeze a review's candidate with edits, as a new review.";
     "fix.show" for User: GetFix => Fix, "Its patch, and what stands in the way of confirming it.";
     "fix.confirm" for User: ConfirmFix => Finding, "Mark its finding as fixed, if nothing stands in the way.";
+
+    "guard.check" for Coordinator: Guard => Guarded, "Whether an agent may make this call of a tool.";
+    "task.begin" for User: BeginTask => Told, "At a prompt: pin the starting snapshot and the baseline.";
+    "task.beforeTool" for User: BeforeTool => Guarded, "Guard a tool's call, and note it for the task.";
+    "task.afterTool" for User: AfterTool => Told, "Note what a tool did, and warn of an empty claim.";
+    "gate.advance" for User: AdvanceGate => GateStep, "The next step of an attempt to finish, or its verdict.";
+    "gate.waive" for User: Waive => Waiver, "Let the present content through one layer.";
+    "memory.brief" for Coordinator: GetBrief => Brief, "What a conversation should know at its start.";
+    "memory.list" for Coordinator: ListMemory => Memories, "The repository's open questions and principles.";
+    "memory.add" for User: AddMemory => Memory, "Add one.";
+    "memory.close" for User: CloseMemory => Memory, "Close one.";
+    "memory.evolve" for Coordinator: Evolve => Evolution, "Changes to policies and checks that the ledger suggests.";
 
     "setup.inspect" for User: InspectProject => Project, "A repository's languages, hooks and fitting configuration.";
 
