@@ -8,7 +8,8 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("migrations", &[]),
     ("home", &["proto"]),
     ("domain", &["proto"]),
-    ("app", &["proto", "domain"]),
+    ("guard", &["proto"]),
+    ("app", &["proto", "domain", "guard"]),
     ("adapters", &["proto", "domain", "app", "migrations"]),
     ("index", &["proto", "domain", "app"]),
     ("server", &["proto", "home", "domain", "app", "adapters", "index"]),
@@ -19,7 +20,7 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("cli", &["proto", "home", "rpc", "mcp", "hosts", "agent"]),
 ];
 
-const WITHOUT_IO: [&str; 3] = ["proto", "domain", "app"];
+const WITHOUT_IO: [&str; 4] = ["proto", "domain", "guard", "app"];
 const IO_CRATES: [&str; 7] = ["tokio", "rusqlite", "git2", "rustix", "hyper", "axum", "tempfile"];
 
 #[test]

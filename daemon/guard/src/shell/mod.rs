@@ -1,0 +1,319 @@
+//! Follows a script as the shell would, and hands each command to the rules. Nothing is run.
+
+mod expand;
+mod parse;
+mod quoting;
+mod syntax;
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use proto::limits::GUARDED_BYTES;
+
+pub use self::quoting::decode_escapes;
+use self::syntax::{Assignment, Node, Redirect, Word};
+use crate::access::Access;
+use crate::judge::Judge;
+use crate::marks::{self, DECODED, DOWNLOADED, UNKNOWN};
+use crate::rules;
+
+/// Levels of syntax, wrappers and scripts within scripts, together.
+pub const NESTING: usize = 100;
+/// Loops, functions and variables can multiply a short script. Each step costs `STEP`, and each byte made 1.
+const EFFORT: usize = 32 * GUARDED_BYTES;
+const STEP: usize = 200;
+/// Any argument may be a path to look up.
+const ARGUMENT: usize = 1000;
+
+#[derive(Debug, Clone, Copy)]
+pub enum Unreadable {
+    Length,
+    Syntax,
+    Nesting,
+    Effort,
+}
+
+pub struct Shell<'a> {
+    pub judge: Judge<'a>,
+    variables: Rc<Variables>,
+    functions: BTreeMap<String, Function>,
+    /// The functions that are being followed.
+    calls: Vec<String>,
+    /// What this script has put into files, by path.
+    written: BTreeMap<String, String>,
+    depth: usize,
+    pipes: usize,
+    effort: usize,
+}
+
+type Variables = BTreeMap<String, Rc<[String]>>;
+
+struct Function {
+    body: Rc<Node>,
+    was_called: bool,
+}
+
+impl<'a> Shell<'a> {
+    /// Judges a whole command line.
+    pub fn follow(judge: Judge<'a>, script: &str) -> Judge<'a> {
+        let (variables, functions, calls, written) = Default::default();
+        let mut shell = Self { judge, variables, functions, calls, written, depth: 0, pipes: 0, effort: 0 };
+        let printed = shell.script(script, "");
+        // Some hosts keep their shell, so a later command may call these.
+        let idle = shell.functions.iter().filter(|(_, function)| !function.was_called);
+        for name in idle.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
+            shell.call(&[name, marks::unknown()], "");
+        }
+        rules::printed(&mut shell.judge, &printed);
+        shell.judge
+    }
+
+    /// Like all that follow, takes the standard input and gives the standard output.
+    pub fn script(&mut self, script: &str, input: &str) -> String {
+        let parsed = match script.len() {
+            bytes if bytes > GUARDED_BYTES => Err(Unreadable::Length),
+            bytes if !self.spend(STEP + 8 * bytes) => Err(Unreadable::Effort),
+            _ => parse::parse(script, self.depth),
+        };
+        parsed.map(|node| self.node(&node, input)).unwrap_or_else(|why| self.give_up(why))
+    }
+
+    /// A program and its arguments.
+    pub fn run(&mut self, words: &[String], input: &str) -> String {
+        let bytes = words.iter().map(|word| word.len() + ARGUMENT).sum::<usize>() + input.len();
+        self.nested(bytes, |shell| rules::apply(shell, words, input))
+    }
+
+    /// In a process of its own, whose folder and variables end with it.
+    pub fn apart<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let before = (self.variables.clone(), self.judge.folder.clone(), self.judge.is_remote);
+        let result = work(self);
+        (self.variables, self.judge.folder, self.judge.is_remote) = before;
+        result
+    }
+
+    pub fn apart_unless<T>(&mut self, is_same_shell: bool, work: impl FnOnce(&mut Self) -> T) -> T {
+        if is_same_shell { work(self) } else { self.apart(work) }
+    }
+
+    /// As `xargs -I` and `find -exec` do: with `item` wherever `slot` stands.
+    pub fn run_with(&mut self, words: &[String], slot: &str, item: &str) -> String {
+        let bytes = words.iter().map(|word| word.len() + word.matches(slot).count() * item.len()).sum();
+        self.nested(bytes, |shell| {
+            let words: Vec<String> = words.iter().map(|word| word.replace(slot, item)).collect();
+            shell.apart(|shell| shell.run(&words, ""))
+        })
+    }
+
+    /// For text that may be no script at all.
+    pub fn script_if_readable(&mut self, text: &str) {
+        if self.spend(STEP + 8 * text.len())
+            && let Ok(node) = parse::parse(text, self.depth)
+        {
+            self.node(&node, "");
+        }
+    }
+
+    /// On another machine or in a container, of whose files nothing is known.
+    pub fn remotely(&mut self, work: impl FnOnce(&mut Self) -> String) -> String {
+        self.apart(|shell| {
+            (shell.variables, shell.judge.folder, shell.judge.is_remote) =
+                (Rc::default(), marks::unknown(), true);
+            work(shell)
+        })
+    }
+
+    pub fn set(&mut self, name: &str, values: Vec<String>) {
+        if self.spend(self.variables.len()) {
+            Rc::make_mut(&mut self.variables).insert(name.into(), values.into());
+        }
+    }
+
+    /// `$1` and on.
+    pub fn set_arguments(&mut self, arguments: &[String]) {
+        self.set("@", arguments.into());
+    }
+
+    pub fn note_written(&mut self, file: &str, content: &str) {
+        self.written.insert(self.judge.locate(file), content.into());
+    }
+
+    pub fn written(&self, file: &str) -> Option<String> {
+        self.written.get(&self.judge.locate(file)).cloned()
+    }
+
+    fn spend(&mut self, effort: usize) -> bool {
+        self.effort = self.effort.saturating_add(effort);
+        if self.effort > EFFORT {
+            self.give_up(Unreadable::Effort);
+        }
+        self.effort <= EFFORT
+    }
+
+    fn give_up(&mut self, why: Unreadable) -> String {
+        self.judge.ask(match why {
+            Unreadable::Length => format!(
+                "The command is longer than the {} KiB that the guard reads; write long text with the edit tool.",
+                GUARDED_BYTES / 1024
+            ),
+            Unreadable::Syntax => {
+                "The guard cannot parse this command as Bash; check its quotes, or split it into simpler ones.".into()
+            }
+            Unreadable::Nesting => {
+                format!("The command nests more than the {NESTING} levels that the guard follows; flatten it.")
+            }
+            Unreadable::Effort => "The command has more steps than the guard follows; split it into several.".into(),
+        });
+        marks::unknown()
+    }
+
+    fn nested(&mut self, bytes: usize, work: impl FnOnce(&mut Self) -> String) -> String {
+        if self.depth >= NESTING {
+            return self.give_up(Unreadable::Nesting);
+        }
+        if !self.spend(STEP + bytes) {
+            return marks::unknown();
+        }
+        self.depth += 1;
+        let output = work(self);
+        self.depth -= 1;
+        if self.spend(output.len() / 8) { output } else { marks::unknown() }
+    }
+
+    fn node(&mut self, node: &Node, input: &str) -> String {
+        self.nested(0, |shell| match node {
+            Node::Command { assignments, words } => shell.command(assignments, words, input),
+            Node::Redirected(body, redirects) => shell.redirected(body, redirects, input),
+            Node::Sequence(all) => all.iter().map(|node| shell.statement(node, input)).collect(),
+            Node::Chain(all) => all.iter().map(|node| shell.node(node, input)).collect(),
+            Node::Pipeline(stages) => {
+                shell.pipes += 1;
+                let output = stages.iter().fold(input.into(), |input: String, stage| {
+                    shell.apart(|shell| shell.node(stage, &input))
+                });
+                shell.pipes -= 1;
+                output
+            }
+            Node::Subshell(body) => shell.apart(|shell| shell.node(body, input)),
+            Node::Branch(body) => shell.branch(body, input),
+            Node::For { name, values, body } => {
+                let mut values = shell.fields(values, input);
+                values.extend(values.is_empty().then(marks::unknown));
+                let turn = |value| {
+                    shell.set(name, vec![value]);
+                    shell.node(body, input)
+                };
+                values.into_iter().map(turn).collect()
+            }
+            Node::Function { name, body } => {
+                shell.functions.insert(name.clone(), Function { body: body.clone(), was_called: false });
+                String::new()
+            }
+        })
+    }
+
+    /// After `cd missing;` the script goes on where it was.
+    fn statement(&mut self, node: &Node, input: &str) -> String {
+        let before = self.judge.folder.clone();
+        let output = self.node(node, input);
+        let folder = &self.judge.folder;
+        let may_have_failed =
+            *folder != before && matches!(node, Node::Command { .. } | Node::Redirected(..));
+        if may_have_failed && !self.written.contains_key(folder) && !self.judge.exists(folder) {
+            self.judge.folder = marks::unknown();
+        }
+        output
+    }
+
+    /// What a branch changes is unknown after it.
+    fn branch(&mut self, body: &Node, input: &str) -> String {
+        let (variables, folder) = (self.variables.clone(), self.judge.folder.clone());
+        let output = self.node(body, input);
+        if self.judge.folder != folder {
+            self.judge.folder = marks::unknown();
+        }
+        if !Rc::ptr_eq(&variables, &self.variables) && self.spend(variables.len()) {
+            for (name, value) in Rc::make_mut(&mut self.variables) {
+                if !variables.get(name).is_some_and(|before| Rc::ptr_eq(before, value)) {
+                    *value = [marks::unknown()].into();
+                }
+            }
+        }
+        output
+    }
+
+    fn command(&mut self, assignments: &[Assignment], words: &[Word], input: &str) -> String {
+        let words = self.fields(words, input);
+        for Assignment { name, values, appends } in assignments {
+            let values = match &values[..] {
+                [value] => vec![self.text(value, input)],
+                several => self.fields(several, input),
+            };
+            rules::assigned(&mut self.judge, name, &values.concat());
+            // `NAME=value program` sets it for that program alone, where only a shell would show it to us.
+            if words.first().is_none_or(|program| rules::keeps_assignments(program)) {
+                self.set(name, if *appends { vec![marks::unknown()] } else { values });
+            }
+        }
+        match words.first() {
+            Some(name) if self.functions.contains_key(name) => self.call(&words, input),
+            _ => self.run(&words, input),
+        }
+    }
+
+    fn call(&mut self, words: &[String], input: &str) -> String {
+        let Some((name, arguments)) = words.split_first() else { return String::new() };
+        if self.calls.contains(name) {
+            if self.pipes > 0 {
+                self.judge.block(
+                    "A function that pipes into itself starts processes without end; use a loop.".into(),
+                );
+            }
+            return marks::unknown();
+        }
+        let Some(function) = self.functions.get_mut(name) else { return String::new() };
+        function.was_called = true;
+        let (body, outer) = (function.body.clone(), self.value("@"));
+        let pipes = std::mem::take(&mut self.pipes);
+        self.calls.push(name.clone());
+        self.set_arguments(arguments);
+        let output = self.node(&body, input);
+        self.set_arguments(&outer);
+        self.calls.pop();
+        self.pipes = pipes;
+        output
+    }
+
+    fn redirected(&mut self, body: &Node, redirects: &[Redirect], input: &str) -> String {
+        let (mut given, mut sink) = (None, None);
+        for redirect in redirects {
+            match redirect {
+                Redirect::Text(text) => given = Some(self.text(text, input)),
+                Redirect::From(file) => {
+                    let file = self.text(file, input);
+                    self.judge.touch(&file, Access::Read);
+                    given = Some(self.written(&file).unwrap_or_else(marks::unknown));
+                }
+                Redirect::To { file, appends, takes_output } => {
+                    let file = self.text(file, input);
+                    self.judge.touch(&file, if *appends { Access::Change } else { Access::Replace });
+                    sink = takes_output.then_some(file).or(sink);
+                }
+            }
+        }
+        let output = self.node(body, given.as_deref().unwrap_or(input));
+        let Some(file) = sink else { return output };
+        self.note_written(&file, &output);
+        String::new()
+    }
+
+    /// Text that a shell is to run.
+    pub fn code(&mut self, script: &str, input: &str) -> String {
+        let begins_with = |mark| script.lines().any(|line| line.trim_start().starts_with(mark));
+        if begins_with(DOWNLOADED) || begins_with(DECODED) {
+            rules::unseen_code(&mut self.judge, script);
+            return UNKNOWN.into();
+        }
+        self.script(script, input)
+    }
+}
