@@ -2,7 +2,7 @@
 
 use rusqlite_migration::{M, Migrations};
 
-const FILES: &[&str] = &[include_str!("../sql/001_ledger.sql")];
+const FILES: &[&str] = &[include_str!("../sql/001_ledger.sql"), include_str!("../sql/002_gate.sql")];
 
 /// The `user_version` of a ledger that has had every migration.
 pub const LATEST: usize = FILES.len();

@@ -70,6 +70,14 @@ pub const GATE_ROUNDS: u32 = 2;
 pub const GATE_WAIT_SECONDS: u32 = 540;
 /// What `setup` tells a host to allow the hook at delivery.
 pub const GATE_HOOK_SECONDS: u32 = 600;
+/// And at any other moment.
+pub const GATE_EVENT_SECONDS: u32 = 30;
+/// One event of a host, with its tool's input and result.
+pub const HOOK_INPUT_BYTES: u64 = 256 * MIB as u64;
+/// What a hook passes on of the paths of one call, of a to-do list and of a prompt.
+pub const HOOK_PATHS_BYTES: usize = 512 * KIB;
+pub const HOOK_TODOS: usize = 200;
+pub const GOAL_CHARS: usize = 4_000;
 pub const BRIEF_BYTES: usize = 2_000;
 /// A waiver's reason, or an entry of the memory.
 pub const MEMORY_CHARS: usize = 1_000;

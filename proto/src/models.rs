@@ -79,3 +79,7 @@ pub struct Budget {
     /// Default: 1,800.
     pub seconds: Option<NonZeroU32>,
 }
+
+impl Budget {
+    pub const SECONDS: u32 = 1_800;
+}

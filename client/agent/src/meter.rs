@@ -9,7 +9,6 @@ use tokio::time::Instant;
 use crate::fault::Stop;
 
 const TOKENS: u64 = 1_000_000;
-const SECONDS: u32 = 1_800;
 
 pub struct Meter {
     pub allowance: Cell<Allowance>,
@@ -27,7 +26,7 @@ impl Meter {
         let allowance = Allowance {
             tokens: budget.tokens.map_or(TOKENS, Into::into),
             cost_millionths: budget.cost.map(|cost| (cost * 1e6) as u64),
-            seconds: budget.seconds.map_or(SECONDS, Into::into),
+            seconds: budget.seconds.map_or(Budget::SECONDS, Into::into),
         };
         Self {
             allowance: allowance.into(),

@@ -17,6 +17,7 @@ use proto::method::{Caller, DaemonInfo, Method, Stop};
 use proto::{Channel, Code, Problem, Result, Role, TOOLCHAIN_VARIABLES};
 
 use crate::connection::{CallError, Connection};
+pub use crate::system::spawn_detached;
 
 /// A call is sent again, under the same `requestId`, if the daemon goes away before answering.
 const ATTEMPTS: usize = 3;

@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
-use app::ports::{Holding, Job, Ledger, Receipt, StoredReview, Write};
+use app::ports::{Holding, Job, Ledger, Receipt, StoredReview, StoredTask, Write};
 use domain::chain::{self, Sealed};
 use domain::digest::canonical;
 use parking_lot::Mutex;
-use proto::{Code, Digest, Event, Judgement, Problem, Result, ReviewId};
+use proto::{Code, Digest, Event, Judgement, Memory, ObjectId, Problem, Result, ReviewId, Waiver};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, Params, Row, Transaction};
-
 use rusqlite_migration::Migrations;
+use serde::de::DeserializeOwned;
 
 use crate::{LEDGER_FILE, backup_failed, storage, storage_failed};
 
@@ -61,6 +61,18 @@ impl SqliteLedger {
 
     fn texts(&self, sql: &str, params: impl Params) -> Result<Vec<String>> {
         self.rows(sql, params, |row| row.get(0))
+    }
+
+    fn parsed<T: DeserializeOwned>(&self, sql: &str, params: impl Params) -> Result<Vec<T>> {
+        self.texts(sql, params)?.iter().map(|text| chain::parse(text)).collect()
+    }
+
+    fn tasks(&self, sql: &str, params: impl Params) -> Result<Vec<StoredTask>> {
+        let rows: Vec<(String, String)> = self.rows(sql, params, |row| row.try_into())?;
+        let parse = |(repository, task): &(String, String)| {
+            Ok(StoredTask { repository: chain::parse(repository)?, task: chain::parse(task)? })
+        };
+        rows.iter().map(parse).collect()
     }
 
     fn review_ids(&self, sql: &str, params: impl Params) -> Result<Vec<ReviewId>> {
@@ -150,6 +162,26 @@ fn apply(transaction: &Transaction, write: &Write, changed: Option<&str>) -> rus
         Write::Dismissal { repository, fingerprint, judgement: None } => run(
             "DELETE FROM dismissals WHERE repository = ? AND fingerprint = ?",
             &[&repository.to_string_lossy(), &fingerprint.as_str()],
+        ),
+        Write::Task(stored) => {
+            let StoredTask { repository, task } = &**stored;
+            let [root, common_dir] =
+                [&repository.root, &repository.common_dir].map(|path| path.to_string_lossy());
+            run(
+                "INSERT OR REPLACE INTO tasks (conversation, worktree, common_dir, repository, task) VALUES (?, ?, ?, ?, ?)",
+                &[&task.conversation, &root, &common_dir, &canonical(repository), &canonical(task)],
+            )
+        }
+        Write::ForgetTasks { unused_days } => {
+            run("DELETE FROM tasks WHERE used_at < unixepoch() - ? * 86400", &[unused_days])
+        }
+        Write::Waiver { repository, waiver } => run(
+            "INSERT INTO waivers (repository, tree, waiver) VALUES (?, ?, ?)",
+            &[&repository.to_string_lossy(), &waiver.tree.as_str(), &canonical(waiver)],
+        ),
+        Write::Memory { repository, entry } => run(
+            "INSERT INTO memory (repository, id, entry) VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET entry = excluded.entry",
+            &[&repository.to_string_lossy(), &entry.id, &canonical(entry)],
         ),
     }
 }
@@ -267,7 +299,7 @@ impl Ledger for SqliteLedger {
     }
 
     fn jobs(&self) -> Result<Vec<Job>> {
-        self.texts("SELECT job FROM queue ORDER BY number", [])?.iter().map(|job| chain::parse(job)).collect()
+        self.parsed("SELECT job FROM queue ORDER BY number", [])
     }
 
     fn pass(&self, key: &Digest) -> Result<Option<String>> {
@@ -284,8 +316,44 @@ impl Ledger for SqliteLedger {
 
     fn dismissal(&self, repository: &Path, fingerprint: &Digest) -> Result<Option<Judgement>> {
         let sql = "SELECT judgement FROM dismissals WHERE repository = ? AND fingerprint = ?";
-        let found = self.texts(sql, (repository.to_string_lossy(), fingerprint.as_str()))?.pop();
-        found.as_deref().map(chain::parse).transpose()
+        Ok(self.parsed(sql, (repository.to_string_lossy(), fingerprint.as_str()))?.pop())
+    }
+
+    fn tasks_of(&self, conversation: &str) -> Result<Vec<StoredTask>> {
+        self.tasks(
+            "SELECT repository, task FROM tasks WHERE conversation = ? ORDER BY number DESC",
+            [conversation],
+        )
+    }
+
+    fn tasks_in(&self, repository: Option<&Path>, limit: u32) -> Result<Vec<StoredTask>> {
+        match repository {
+            Some(repository) => self.tasks(
+                "SELECT repository, task FROM tasks WHERE common_dir = ? ORDER BY number DESC LIMIT ?",
+                (repository.to_string_lossy(), limit),
+            ),
+            None => self.tasks("SELECT repository, task FROM tasks ORDER BY number DESC LIMIT ?", [limit]),
+        }
+    }
+
+    fn waivers(&self, repository: &Path, tree: Option<&ObjectId>) -> Result<Vec<Waiver>> {
+        let sql = "SELECT waiver FROM waivers WHERE repository = ? AND tree = coalesce(?, tree) ORDER BY number DESC";
+        self.parsed(sql, (repository.to_string_lossy(), tree.map(ObjectId::as_str)))
+    }
+
+    fn reviews_with_findings(&self, repository: &Path, limit: u32) -> Result<Vec<ReviewId>> {
+        let sql = "SELECT id FROM reviews WHERE repository ->> 'commonDir' = ? AND EXISTS (
+                       SELECT 1 FROM events WHERE review_id = id
+                       AND (record ->> '$.act.type' = 'JUDGED' OR json_array_length(record, '$.act.findings') > 0)
+                   ) ORDER BY number DESC LIMIT ?";
+        self.review_ids(sql, (repository.to_string_lossy(), limit))
+    }
+
+    fn memory(&self, repository: &Path) -> Result<Vec<Memory>> {
+        self.parsed(
+            "SELECT entry FROM memory WHERE repository = ? ORDER BY number",
+            [repository.to_string_lossy()],
+        )
     }
 }
 

@@ -10,7 +10,7 @@ use proto::{
 };
 
 use crate::policies::{self, PolicyFiles};
-use crate::ports::{Change, Repository, Sight, Worktree, Write};
+use crate::ports::{Change, Objects, Repository, Sight, Worktree, Write};
 use crate::scope::Endpoints;
 use crate::snapshot::Snapshot;
 use crate::{Call, Kernel};
@@ -24,31 +24,22 @@ impl Kernel {
         changes: &[Change],
         trusted_revision: Option<&str>,
     ) -> Result<Baseline> {
-        let sides = changes.iter().flat_map(|change| change.base.iter().chain(&change.candidate));
-        let changed: Vec<&RepoPath> = sides.map(|entry| &entry.path).collect();
         let objects = self.ports.git.objects(repository)?;
-        let folders = policy::folders_above(changed.iter().copied());
-        let policies_in = |commit: Option<&ObjectId>| match commit {
-            Some(commit) => {
-                PolicyFiles::read(&*objects, &worktree.base(Some(commit.clone()))?.tree, &folders)
-            }
-            None => Ok(PolicyFiles::default()),
-        };
         let commit = match trusted_revision {
             Some(revision) => Some(worktree.resolve(revision)?),
-            None => baseline_commit(worktree, endpoints, policies_in)?,
+            None => baseline_commit(worktree, endpoints, |commit| {
+                policies_in(&*objects, worktree, commit, changes)
+            })?,
         };
-        let PolicyFiles { files, sources } = policies_in(commit.as_ref())?;
-        let mut baseline = match trusted_revision {
-            Some(_) => baseline(TrustSource::Revision, config_in(worktree, commit.as_ref())?, commit),
-            None => self.remembered_or_committed(repository, worktree, commit)?,
+        let chosen = match trusted_revision {
+            Some(_) => baseline(TrustSource::Revision, config_in(worktree, commit.as_ref())?, commit.clone()),
+            None => self.remembered_or_committed(repository, worktree, commit.clone())?,
         };
-        baseline.policies = Policies { sources, ..policy::assemble(&files, &changed, &baseline.config) };
-        Ok(baseline)
+        with_policies(&*objects, worktree, chosen, commit.as_ref(), changes)
     }
 
     /// `agent-review trust` shows the configuration alone, so it vouches for no policy.
-    fn remembered_or_committed(
+    pub(crate) fn remembered_or_committed(
         &self,
         repository: &Repository,
         worktree: &dyn Worktree,
@@ -118,6 +109,40 @@ impl Kernel {
                 .collect(),
         })
     }
+}
+
+/// Adds those of the `commit` that bind these changes.
+pub(crate) fn with_policies(
+    objects: &dyn Objects,
+    worktree: &dyn Worktree,
+    baseline: Baseline,
+    commit: Option<&ObjectId>,
+    changes: &[Change],
+) -> Result<Baseline> {
+    let PolicyFiles { files, sources } = policies_in(objects, worktree, commit, changes)?;
+    let changed: Vec<&RepoPath> = paths(changes).collect();
+    Ok(Baseline {
+        policies: Policies { sources, ..policy::assemble(&files, &changed, &baseline.config) },
+        ..baseline
+    })
+}
+
+fn policies_in(
+    objects: &dyn Objects,
+    worktree: &dyn Worktree,
+    commit: Option<&ObjectId>,
+    changes: &[Change],
+) -> Result<PolicyFiles> {
+    let Some(commit) = commit else { return Ok(PolicyFiles::default()) };
+    PolicyFiles::read(
+        objects,
+        &worktree.base(Some(commit.clone()))?.tree,
+        &policy::folders_above(paths(changes)),
+    )
+}
+
+fn paths(changes: &[Change]) -> impl Iterator<Item = &RepoPath> {
+    changes.iter().flat_map(|change| change.base.iter().chain(&change.candidate)).map(|entry| &entry.path)
 }
 
 /// The default branch's tip; but commits that are already on it cannot authorise themselves either.

@@ -127,17 +127,17 @@ impl Kernel {
     }
 }
 
-/// The ids of the requests being answered. A retry that overtakes its original waits for it here.
+/// Lets one caller in for each id, so that a retry which overtakes its original waits for it.
 #[derive(Default)]
 pub(crate) struct InFlight {
     ids: Mutex<HashSet<String>>,
     freed: Condvar,
 }
 
-struct Turn<'a>(&'a InFlight, &'a str);
+pub(crate) struct Turn<'a>(&'a InFlight, &'a str);
 
 impl InFlight {
-    fn enter<'a>(&'a self, id: &'a str) -> Turn<'a> {
+    pub fn enter<'a>(&'a self, id: &'a str) -> Turn<'a> {
         self.freed.wait_while(&mut self.ids.lock(), |ids| !ids.insert(id.into()));
         Turn(self, id)
     }

@@ -20,6 +20,13 @@ pub(crate) struct Order {
     finding: Option<FindingKey>,
     reproduction: Option<Reproduction>,
     fresh: bool,
+    background: bool,
+}
+
+impl Order {
+    pub fn background() -> Self {
+        Self { background: true, ..Self::default() }
+    }
 }
 
 impl Kernel {
@@ -67,7 +74,13 @@ impl Kernel {
                 .as_deref()
                 .map(|typed| transaction.review.resolve_finding(typed, viewer.as_ref()));
             let side = if needs_both && params.side != Sides::Base { Sides::Both } else { params.side };
-            let order = Order { side, finding: finding.transpose()?, reproduction, fresh: params.fresh };
+            let order = Order {
+                side,
+                finding: finding.transpose()?,
+                reproduction,
+                fresh: params.fresh,
+                background: false,
+            };
             let id = self.enqueue(call, &open, transaction, command, order)?;
             let evidence = transaction.review.resolve_evidence(id.as_str(), None)?.clone();
             Ok(Evidence { queue_position: Some(self.queue.len()), ..evidence })
@@ -83,7 +96,7 @@ impl Kernel {
         order: Order,
     ) -> Result<EvidenceId> {
         self.queue.admit((self.ports.user_config)()?.evidence.slots.get().into())?;
-        let Order { side, finding, reproduction, fresh } = order;
+        let Order { side, finding, reproduction, fresh, background } = order;
         let evidence_id = transaction.review.next_evidence_id();
         let request = EvidenceRequest {
             evidence_id: evidence_id.clone(),
@@ -107,6 +120,7 @@ impl Kernel {
             env: from_caller(&|name| TOOLCHAIN_VARIABLES.contains(&name.as_str())),
             passed: from_caller(&|name| command.pass_env.contains(name)),
             fresh,
+            background,
             asked_at: Some(Instant::now()),
         }));
         Ok(evidence_id)

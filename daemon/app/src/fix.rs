@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use domain::{fix, identity};
+use domain::fix;
 use proto::method::{ConfirmFix, Fix, GetFix, ProposeFix};
 use proto::text::some_of;
 use proto::{
-    Act, Bundle, Code, Decision, Finding, FixOf, FixedIn, Judgement, Mode, Problem, Provenance, RepoConfig,
-    RepoPath, Result, ReviewId, Side, VERSION,
+    Act, Bundle, Code, Decision, Finding, FixOf, FixedIn, Judgement, Mode, Problem, RepoConfig, RepoPath,
+    Result, ReviewId, Side,
 };
 
 use crate::findings::judgement;
@@ -39,20 +39,9 @@ impl Kernel {
         };
 
         let Bundle { request, base, baseline, provenance, provider, .. } = Bundle::clone(&open.bundle);
-        let (files, checks) = changes::describe(&*objects, laid_over(&open.bundle, edits), &baseline.config)?;
-        let content_id = identity::content_id(&base.tree, &files);
-        let draft = Draft {
-            snapshot_hash: identity::snapshot_hash(&content_id, &request, &baseline),
-            roles: domain::roles::all(&baseline, false),
-            provenance: Provenance { tool_version: VERSION.into(), candidate_commit: None, ..provenance },
-            warnings: checks.warnings,
-            diagnostics: checks.diagnostics,
-            content_id,
-            request,
-            base,
-            baseline,
-            files,
-        };
+        let described = changes::describe(&*objects, laid_over(&open.bundle, edits), &baseline.config)?;
+        let mut draft = Draft::new(request, base, baseline, described, Vec::new());
+        draft.provenance.base_revision = provenance.base_revision;
         let bundle =
             Bundle { fix_of: Some(fix_of), ..self.complete(call, &open.repository, draft, provider, None)? };
         let reply = self.assess(&open, &domain::review::Review::new(Arc::new(bundle.clone())))?;

@@ -8,7 +8,7 @@ use domain::builtin::Ignored;
 use domain::layout::Layout;
 use domain::observe::Observed;
 use domain::source::Source;
-use domain::{bite, blame, chain, classify, dependencies, digest, evidence, gaps, invocation};
+use domain::{bite, blame, chain, dependencies, digest, evidence, gaps, invocation};
 use proto::{
     Act, Bite, Command, Digest, EvidenceOrigin, EvidenceRequest, Isolation, RepoPath, Result, Run, RunResult,
     SandboxConfig, Side, Sides, Warning, WarningCode,

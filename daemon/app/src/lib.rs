@@ -12,8 +12,11 @@ mod drift;
 mod evidence;
 mod findings;
 mod fix;
+mod gate;
+mod guard;
 mod inquiry;
 mod live;
+mod memory;
 mod models;
 mod policies;
 pub mod ports;
@@ -41,9 +44,10 @@ use proto::{Problem, Result, UserConfig};
 
 pub use crate::call::Call;
 use crate::call::InFlight;
+use crate::gate::Gate;
 use crate::live::Transcripts;
 use crate::models::CoolDowns;
-use crate::ports::{Analyser, CodeIndex, Git, Ledger, Runner};
+use crate::ports::{Analyser, CodeIndex, Git, Ledger, Runner, Surroundings};
 use crate::queue::Queue;
 use crate::reuse::SharedRuns;
 use crate::reviews::OpenReviews;
@@ -54,6 +58,7 @@ pub struct Ports {
     pub git: Box<dyn Git>,
     pub ledger: Box<dyn Ledger>,
     pub runner: Box<dyn Runner>,
+    pub surroundings: Box<dyn Surroundings>,
     /// Provider `native`.
     pub index: Box<dyn CodeIndex>,
     /// Provider `crg`.
@@ -73,6 +78,9 @@ pub struct Kernel {
     shared_runs: SharedRuns,
     transcripts: Transcripts,
     cool_downs: CoolDowns,
+    gate: Gate,
+    /// Held from choosing the id of an entry of the memory to storing it.
+    remembering: Mutex<()>,
     /// Shared by all that write objects which the ledger does not name yet, or copy them. `gc` holds it alone.
     stores: RwLock<()>,
     /// Why the queue stands still, while the ledger cannot be written.
@@ -92,11 +100,14 @@ impl Kernel {
             shared_runs,
             transcripts,
             cool_downs: CoolDowns::default(),
+            gate: Gate::default(),
+            remembering: Mutex::default(),
             stores,
             stall,
         });
         kernel.recover_queue()?;
         kernel.start_dispatcher()?;
+        kernel.start_debouncer()?;
         Ok(kernel)
     }
 

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use domain::builtin::Checks;
+use domain::evidence::Occasion;
 use domain::source::Source;
 use domain::{carry, evidence, gaps, identity, impact, packs, request, roles};
-use proto::method::{Audience, GetBundle, Prepare, Prepared};
+use proto::method::{Audience, GetBundle, GetPrepared, Prepare, Prepared};
 use proto::{
     Base, Baseline, Bundle, ChangedFile, Code, Condition, Diagnostic, Digest, Impact, Isolation, Problem,
     Provenance, Provider, RepoPath, Request, Result, ReviewId, Role, SCHEMA_VERSION, SandboxConfig, Scope,
@@ -30,6 +32,38 @@ pub(crate) struct Draft {
     pub diagnostics: Vec<Diagnostic>,
     pub warnings: Vec<Warning>,
     pub provenance: Provenance,
+    /// Decides which checks are planned.
+    pub occasion: Occasion,
+}
+
+impl Draft {
+    /// For a review with no panel, of files that are no commit.
+    pub fn new(
+        request: Request,
+        base: Base,
+        baseline: Baseline,
+        (files, checks): (Vec<ChangedFile>, Checks),
+        warnings: Vec<Warning>,
+    ) -> Self {
+        let content_id = identity::content_id(&base.tree, &files);
+        Self {
+            snapshot_hash: identity::snapshot_hash(&content_id, &request, &baseline),
+            roles: roles::all(&baseline, false),
+            provenance: Provenance {
+                tool_version: VERSION.into(),
+                candidate_commit: None,
+                base_revision: None,
+            },
+            warnings: [warnings, checks.warnings].concat(),
+            diagnostics: checks.diagnostics,
+            occasion: Occasion::Review,
+            content_id,
+            request,
+            base,
+            baseline,
+            files,
+        }
+    }
 }
 
 impl Kernel {
@@ -50,46 +84,50 @@ impl Kernel {
             }
             None => params,
         };
-        let mut request = request::from_params(&params)?;
-
-        let (endpoints, frozen) = freeze(&*worktree, &mut request, &params)?;
-        let baseline =
-            self.baseline(&repository, &*worktree, &endpoints, &frozen.changes, params.trust.as_deref())?;
-        let objects = self.ports.git.objects(&repository)?;
-        let (files, checks) = changes::describe(&*objects, frozen.changes, &baseline.config)?;
-
-        let content_id = identity::content_id(&endpoints.base.tree, &files);
-        let candidate_commit =
-            if let Candidate::Commit(commit) = endpoints.candidate { Some(commit) } else { None };
-        let draft = Draft {
-            snapshot_hash: identity::snapshot_hash(&content_id, &request, &baseline),
-            roles: roles::all(&baseline, params.panel),
-            provenance: Provenance {
-                tool_version: VERSION.into(),
-                candidate_commit,
-                base_revision: params.base,
-            },
-            warnings: [frozen.warnings, checks.warnings].concat(),
-            diagnostics: checks.diagnostics,
-            base: endpoints.base,
-            content_id,
-            request,
-            baseline,
-            files,
+        let request = request::from_params(&params)?;
+        let (mut draft, is_warm, watcher_trouble) = match request.scope {
+            Scope::Task => (self.draft_of_task(call, &repository, &params, request)?, false, None),
+            _ => self.draft(&repository, &*worktree, &params, request)?,
         };
+        draft.roles = roles::all(&draft.baseline, params.panel);
         let unfinished = if params.resume { self.unfinished(&repository, &draft)? } else { None };
         if let Some((open, true)) = &unfinished {
-            return Ok(Prepared { resumed: true, ..prepared(&open.bundle, frozen.is_warm) });
+            return Ok(Prepared { resumed: true, ..prepared(&open.bundle, is_warm) });
         }
         let unfinished = unfinished.map(|(open, _)| open);
         // Nobody reads a trial.
         let provider = params.provider.unwrap_or(if params.trial { Provider::Basic } else { Provider::Auto });
         let bundle =
             self.complete(call, &repository, draft, provider, unfinished.as_deref().or(earlier.as_deref()))?;
-        let mut reply = Prepared { resumed: unfinished.is_some(), ..prepared(&bundle, frozen.is_warm) };
+        let mut reply = Prepared { resumed: unfinished.is_some(), ..prepared(&bundle, is_warm) };
         // It says nothing of the change, so it stays out of the bundle.
-        reply.warnings.extend(frozen.watcher_trouble);
+        reply.warnings.extend(watcher_trouble);
         self.create(call, repository, bundle, params.trial, reply)
+    }
+
+    /// With it, whether no scan was needed, and why one was.
+    fn draft(
+        &self,
+        repository: &Repository,
+        worktree: &dyn Worktree,
+        params: &Prepare,
+        mut request: Request,
+    ) -> Result<(Draft, bool, Option<Warning>)> {
+        let (endpoints, frozen) = freeze(worktree, &mut request, params)?;
+        let baseline =
+            self.baseline(repository, worktree, &endpoints, &frozen.changes, params.trust.as_deref())?;
+        let described =
+            changes::describe(&*self.ports.git.objects(repository)?, frozen.changes, &baseline.config)?;
+        let mut draft = Draft::new(request, endpoints.base, baseline, described, frozen.warnings);
+        draft.provenance.base_revision.clone_from(&params.base);
+        if let Candidate::Commit(commit) = endpoints.candidate {
+            draft.provenance.candidate_commit = Some(commit);
+        }
+        Ok((draft, frozen.is_warm, frozen.watcher_trouble))
+    }
+
+    pub fn show(&self, call: &Call, params: GetPrepared) -> Result<Prepared> {
+        Ok(prepared(&self.find(call, params.review_id.as_deref())?.bundle, false))
     }
 
     /// The last review by models of the same snapshot, if they left it unfinished. With it, whether it is still
@@ -131,6 +169,7 @@ impl Kernel {
             diagnostics,
             warnings,
             provenance,
+            occasion,
         } = draft;
         let objects = || self.ports.git.objects(repository);
         let subject =
@@ -157,7 +196,7 @@ impl Kernel {
             since: None,
             fix_of: None,
         };
-        self.with_remarks(objects()?, bundle, impact, earlier, &(self.ports.user_config)()?.sandbox)
+        self.with_remarks(objects()?, bundle, impact, earlier, occasion, &(self.ports.user_config)()?.sandbox)
     }
 
     pub fn bundle(&self, call: &Call, params: GetBundle) -> Result<Bundle> {
@@ -171,6 +210,7 @@ impl Kernel {
         bundle: Bundle,
         impact: Option<Impact>,
         earlier: Option<&OpenReview>,
+        occasion: Occasion,
         sandbox: &SandboxConfig,
     ) -> Result<Bundle> {
         let bundle = Arc::new(bundle);
@@ -198,7 +238,7 @@ impl Kernel {
             bundle.warnings.extend(carry::warnings(&earlier.bundle, &bundle, &since));
             bundle.since = Some(since);
         }
-        bundle.check_plan = evidence::plan(&commands, &bundle.files);
+        bundle.check_plan = evidence::plan(&commands, &bundle.files, occasion, &bundle.baseline.config.gate);
         bundle.commands = commands;
         bundle.warnings.extend(warnings.into_iter().chain(idle_packs));
         let git_rules = bundle.files.iter().map(|file| &file.path);

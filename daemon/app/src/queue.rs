@@ -28,13 +28,25 @@ struct State {
 }
 
 impl State {
-    /// The oldest job of the worktree that has waited longest, among those whose lock is free.
+    /// The oldest job of the worktree that has waited longest, among those whose lock is free. Background work is last.
     fn next(&self) -> Option<usize> {
         let is_free =
             |job: &Job| job.lock.is_none() || self.running.iter().all(|(other, _)| other.lock != job.lock);
         let ready = self.waiting.iter().enumerate().filter(|(_, job)| is_free(job));
-        let next = ready.min_by_key(|(_, job)| self.last_turn.get(&job.worktree)).map(|(index, _)| index);
+        let next = ready
+            .min_by_key(|(_, job)| (job.background, self.last_turn.get(&job.worktree)))
+            .map(|(index, _)| index);
         next.filter(|_| self.running.len() < self.slots.max(1))
+    }
+
+    /// Ends the background work that holds the slot or the lock which a requested job needs.
+    fn displace_for(&self, job: &Job) {
+        let is_full = self.running.len() >= self.slots.max(1);
+        for (other, stop) in self.running.iter().filter(|(other, _)| other.background && !job.background) {
+            if is_full || (job.lock.is_some() && other.lock == job.lock) {
+                stop.cancel();
+            }
+        }
     }
 }
 
@@ -67,7 +79,10 @@ impl Queue {
     }
 
     pub fn push(&self, job: Job) {
-        self.change(|state| state.waiting.push(job));
+        self.change(|state| {
+            state.displace_for(&job);
+            state.waiting.push(job);
+        });
     }
 
     pub fn withdraw(&self, review: &ReviewId, evidence: &EvidenceId) {
@@ -127,6 +142,7 @@ mod tests {
                 env: Default::default(),
                 passed: Default::default(),
                 fresh: false,
+                background: evidence.starts_with("background"),
                 asked_at: None,
             });
         }
@@ -142,6 +158,18 @@ mod tests {
             assert_eq!((job.evidence.as_str(), queue.state.lock().next()), (expected, None));
             queue.release(&job);
         }
+    }
+
+    #[test]
+    fn requested_work_goes_first_and_displaces_background_work() {
+        let queue = queue_of(1, &[("background", "a", None), ("asked", "a", None)]);
+        let (asked, _) = queue.claim().unwrap();
+        assert_eq!(asked.evidence.as_str(), "asked");
+        queue.release(&asked);
+        let (_, stop) = queue.claim().unwrap();
+        assert!(stop.reason().is_none());
+        queue.push(asked);
+        assert!(stop.reason().is_some());
     }
 
     #[test]

@@ -99,7 +99,7 @@ fn is_missing(review: &Review, command: &Command) -> bool {
         .all(|evidence| evidence.runs().any(is_worth_retrying))
 }
 
-fn pending(review: &Review) -> Vec<EvidenceId> {
+pub(crate) fn pending(review: &Review) -> Vec<EvidenceId> {
     let unfinished = review.all_evidence().iter().filter(|evidence| evidence.state != EvidenceState::Done);
     unfinished.map(|evidence| evidence.request.evidence_id.clone()).collect()
 }

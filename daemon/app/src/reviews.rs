@@ -45,7 +45,7 @@ impl Transaction<'_> {
             review_id: bundle.review_id.clone(),
             position: self.review.position() + 1,
             previous: self.review.chain_hash().cloned(),
-            at: format!("{:.3}", jiff::Timestamp::now()),
+            at: crate::memory::now(),
             channel: self.call.caller.channel,
             bound_role: self.call.viewer(bundle)?,
             model: self.call.model(),

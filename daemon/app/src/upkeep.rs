@@ -10,7 +10,7 @@ use parking_lot::RwLockWriteGuard;
 use proto::method::{BackUp, BackedUp, Collect, Collected};
 use proto::{Code, Mode, Problem, Result, ReviewId};
 
-use crate::ports::{Holding, Needs};
+use crate::ports::{Holding, Needs, Repository, StoredTask, Write};
 use crate::{Call, Kernel};
 
 /// `gc` waits this long, this often, for a moment in which nothing is being frozen.
@@ -41,6 +41,15 @@ impl Kernel {
         // Before anything goes: if a kept review cannot be read, nobody knows what it needs.
         let mut needed = HashMap::new();
         kept.iter().try_for_each(|id| self.note_needs(id, &mut needed))?;
+        // A task of today may be under way.
+        let unused_days = params.keep_days.unwrap_or(Collect::KEEP_DAYS).max(1);
+        self.ports.ledger.commit(&[Write::ForgetTasks { unused_days }])?;
+        for StoredTask { repository, task } in self.ports.ledger.tasks_in(None, u32::MAX)? {
+            let dirty = task.start.filter(|start| start.tree != start.head.tree);
+            dirty
+                .into_iter()
+                .for_each(|start| _ = needs_of(&mut needed, &repository).trees.insert(start.tree));
+        }
         let (in_use, removed, freed) = self.remove_unused(removed)?;
         in_use.iter().try_for_each(|id| self.note_needs(id, &mut needed))?;
         kept.extend(in_use);
@@ -57,15 +66,10 @@ impl Kernel {
         })
     }
 
-    fn note_needs(
-        &self,
-        id: &ReviewId,
-        needed: &mut HashMap<(std::path::PathBuf, String), Needs>,
-    ) -> Result<()> {
+    fn note_needs(&self, id: &ReviewId, needed: &mut Needed) -> Result<()> {
         let stored = self.ports.ledger.review(id)?;
-        let (repository, bundle) = (stored.repository, chain::verify(&stored.bundle, &stored.events)?);
-        let key = (repository.common_dir.clone(), repository.object_format.clone());
-        let needs = needed.entry(key).or_insert(Needs { repository, trees: [].into(), blobs: [].into() });
+        let (needs, bundle) =
+            (needs_of(needed, &stored.repository), chain::verify(&stored.bundle, &stored.events)?);
         needs.trees.insert(bundle.base.tree);
         let changed = bundle.files.into_iter().flat_map(|file| file.base.into_iter().chain(file.candidate));
         let revised =
@@ -86,6 +90,14 @@ impl Kernel {
         let seconds = (self.ports.user_config)().unwrap_or_default().daemon.idle_seconds;
         (seconds > 0).then(|| Duration::from_secs(seconds.into()))
     }
+}
+
+/// By object store.
+type Needed = HashMap<(std::path::PathBuf, String), Needs>;
+
+fn needs_of<'a>(needed: &'a mut Needed, repository: &Repository) -> &'a mut Needs {
+    let key = (repository.common_dir.clone(), repository.object_format.clone());
+    needed.entry(key).or_insert(Needs { repository: repository.clone(), trees: [].into(), blobs: [].into() })
 }
 
 /// The reviews to keep, and those to remove.

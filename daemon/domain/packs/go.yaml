@@ -7,6 +7,7 @@ commands:
     paths: ["*.go", go.mod, go.sum]
     roles: [correctness, security]
     onReview: true
+    onEdit: true
     timeoutSeconds: 900
   - id: test
     description: Run the tests with go

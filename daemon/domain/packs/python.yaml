@@ -7,6 +7,7 @@ commands:
     roles: [correctness, security, architecture]
     projectTools: true
     onReview: true
+    onEdit: true
   # The whole project, since a change may break a file that it does not touch.
   - &mypy
     id: mypy
@@ -20,6 +21,7 @@ commands:
     roles: [correctness, architecture]
     projectTools: true
     onReview: true
+    onEdit: true
     timeoutSeconds: 900
   - <<: *mypy
     argv: [mypy, --output, json, .]

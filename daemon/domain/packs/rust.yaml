@@ -7,6 +7,7 @@ commands:
     paths: ["*.rs", Cargo.toml, Cargo.lock, clippy.toml]
     roles: [correctness, security, architecture]
     onReview: true
+    onEdit: true
     timeoutSeconds: 1800
   - id: test
     description: Run the tests with cargo

@@ -11,6 +11,7 @@ commands:
     roles: [correctness, architecture]
     projectTools: true
     onReview: true
+    onEdit: true
     timeoutSeconds: 900
   - <<: *tsc
     description: Check types with tsc
@@ -25,6 +26,7 @@ commands:
     roles: [correctness, security, architecture]
     projectTools: true
     onReview: true
+    onEdit: true
     timeoutSeconds: 900
   - &test
     id: test

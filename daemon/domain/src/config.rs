@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 
-use proto::limits::{COMMAND_SECONDS, CONFIG_BYTES};
+use proto::limits::{COMMAND_SECONDS, CONFIG_BYTES, GATE_WAIT_SECONDS};
 use proto::text::{nearest, shorten};
 use proto::{CONFIG_FILE, Code, Command, Digest, Parser, Problem, RepoConfig, UserConfig};
 use serde::Deserialize;
@@ -68,6 +68,12 @@ pub fn parse_user_config(name: &str, bytes: &[u8]) -> Result<UserConfig, ConfigF
         return Err(file
             .fault(file.line_of_key("sandbox"), "each path in `read` must be absolute, or begin with `~/`"));
     }
+    if config.gate.wait_seconds > GATE_WAIT_SECONDS {
+        let cause = format!(
+            "`waitSeconds` is at most {GATE_WAIT_SECONDS}, to stay below the hosts' limit for a hook"
+        );
+        return Err(file.fault(file.line_of_key("gate"), cause));
+    }
     match models::config_fault(&config) {
         Some((key, cause)) => Err(file.fault(file.line_of_key(key), cause)),
         None => Ok(config),
@@ -76,7 +82,9 @@ pub fn parse_user_config(name: &str, bytes: &[u8]) -> Result<UserConfig, ConfigF
 
 /// Drops unset keys, so that a key added in a later version leaves existing digests, and trust, intact.
 fn without_unset(value: Value) -> Value {
-    let is_unset = |value: &Value| match value {
+    let is_unset = |key: &str, value: &Value| match value {
+        // These have a default that is not their empty value.
+        _ if matches!(key, "onGate" | "highRisk") => value.is_null(),
         Value::Null | Value::Bool(false) => true,
         Value::Array(items) => items.is_empty(),
         Value::Object(entries) => entries.is_empty(),
@@ -86,7 +94,7 @@ fn without_unset(value: Value) -> Value {
         Value::Array(items) => items.into_iter().map(without_unset).collect(),
         Value::Object(entries) => {
             let entries = entries.into_iter().map(|(key, value)| (key, without_unset(value)));
-            entries.filter(|(_, value)| !is_unset(value)).collect()
+            entries.filter(|(key, value)| !is_unset(key, value)).collect()
         }
         other => other,
     }
@@ -153,7 +161,15 @@ impl File<'_> {
             return Err(self.fault(self.line_of_key("language"), cause));
         }
         let layers = layers().map(|patterns| ("layers", patterns));
-        for (key, patterns) in ignored.chain(layers).chain([("generated", &config.generated)]) {
+        let generated = || config.gate.generated.iter().flat_map(|rule| [&rule.files, &rule.sources]);
+        if generated().any(Vec::is_empty) {
+            return Err(
+                self.fault(self.line_of_key("gate"), "each rule in `generated` needs `files` and `sources`")
+            );
+        }
+        let of_gate = generated().chain(&config.gate.high_risk).map(|patterns| ("gate", patterns));
+        for (key, patterns) in ignored.chain(layers).chain(of_gate).chain([("generated", &config.generated)])
+        {
             Patterns::new(patterns).map_err(|error| self.fault(self.line_of_key(key), error.to_string()))?;
         }
         let mut ids = HashSet::new();
@@ -227,6 +243,10 @@ fn packs_fault(config: &RepoConfig) -> Option<(&'static str, String)> {
     };
     let ids: Vec<&str> = ids.iter().map(String::as_str).collect();
     let skipped = config.skip_checks.iter().find_map(|id| unknown("skipChecks", "pack's command", id, &ids));
+    let all: Vec<&str> =
+        config.evidence.commands.iter().map(|command| command.id.as_str()).chain(ids).collect();
+    let skipped = skipped
+        .or_else(|| config.gate.skip_checks.iter().find_map(|id| unknown("gate", "command", id, &all)));
     let mut rules = config.ignore_diagnostics.keys();
     skipped.or_else(|| {
         rules.find_map(|rule| unknown("ignoreDiagnostics", "built-in rule", rule, &builtin::RULES))
@@ -253,7 +273,8 @@ pub(crate) fn command_fault(command: &Command) -> Option<(&'static str, String)>
 
     let timeout = format!("`timeoutSeconds` must be between 1 and {COMMAND_SECONDS}");
     let inside = command.cwd.as_ref().is_none_or(|cwd| cwd.normalized().is_some());
-    let plannable = !(command.on_review && command.reproduction.is_some());
+    let is_planned = command.on_review || command.on_edit || command.on_gate == Some(true);
+    let plannable = !(is_planned && command.reproduction.is_some());
     let has_place = command.reproduction.is_some() || !invocation::mentions_reproduction(command);
     let files_stand_alone = command.steps().all(|argv| argv.first().is_none_or(|program| program != FILES))
         && command.steps().flatten().all(|word| word == FILES || !word.contains(FILES));
@@ -345,6 +366,8 @@ mod tests {
         check("packs: [python]\nskipChecks: [mypy]\n", 2, "there is no pack's command `mypy`");
         check("ignoreDiagnostics: {secrets: [a]}\n", 1, "the nearest is `secret`");
         check("evidence: {borrow: [.git/config]}\n", 1, "outside `.git`");
+        check("\ngate: {skipChecks: [unit]}\n", 2, "there is no command `unit`");
+        check("gate: {generated: [{files: [a], sources: []}]}\n", 1, "needs `files` and `sources`");
         check(&"#".repeat(CONFIG_BYTES + 1), 1, "larger than");
     }
 
@@ -360,6 +383,8 @@ mod tests {
         let as_saved = format!("\u{FEFF}# checks\n\n{VALID}\n").replace('\n', "\r\n");
         assert_eq!(digest(&as_saved), digest(VALID));
         assert_ne!(digest(&VALID.replace("1.10", "1.1")), digest(VALID));
+        assert_ne!(digest(&format!("{VALID}      onGate: false\n")), digest(VALID));
+        assert_ne!(digest(&format!("{VALID}gate: {{highRisk: []}}\n")), digest(VALID));
     }
 
     #[test]

@@ -40,7 +40,7 @@ fn are_alike(a: &Finding, b: &Finding) -> bool {
 }
 
 /// The share of the shorter text's words that the other has. Their first five letters stand for them.
-fn overlap(a: &str, b: &str) -> f64 {
+pub(crate) fn overlap(a: &str, b: &str) -> f64 {
     let stems = |text: &str| -> HashSet<String> {
         let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 3);
         words.map(|word| word.to_lowercase().chars().take(5).collect()).collect()

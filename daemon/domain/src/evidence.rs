@@ -3,24 +3,46 @@
 use proto::text::{nearest, shorten, some_of};
 use proto::{
     Baseline, Bundle, ChangedFile, Check, CheckAnswer, Code, Command, CommandSummary, Comparison, Evidence,
-    EvidenceRequest, Problem, Result, RunResult, Sides,
+    EvidenceRequest, GateConfig, Problem, Result, RunResult, Sides,
 };
 
 use crate::blame;
+use crate::gate::risk::is_documentation;
 use crate::observe::Observed;
 use crate::patterns::Patterns;
 
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Occasion {
+    Review,
+    Gate,
+    /// In the background, after an agent's edits.
+    Edit,
+}
+
 /// The checks that a change must have answered.
-pub fn plan(commands: &[Command], files: &[ChangedFile]) -> Vec<String> {
+pub fn plan(
+    commands: &[Command],
+    files: &[ChangedFile],
+    occasion: Occasion,
+    gate: &GateConfig,
+) -> Vec<String> {
+    let is_due = |command: &Command| match occasion {
+        Occasion::Review => command.on_review,
+        Occasion::Gate => {
+            command.on_gate.unwrap_or(command.on_review) && !gate.skip_checks.contains(&command.id)
+        }
+        Occasion::Edit => command.on_edit,
+    };
     let concerns = |command: &Command| {
         let patterns = Patterns::validated(&command.paths);
-        files
-            .iter()
-            .any(|f| command.paths.is_empty() || patterns.matches(&f.path) || patterns.matches(f.base_path()))
+        files.iter().any(|file| match command.paths.is_empty() {
+            true => occasion == Occasion::Review || !is_documentation(file),
+            false => patterns.matches(&file.path) || patterns.matches(file.base_path()),
+        })
     };
     commands
         .iter()
-        .filter(|command| command.on_review && concerns(command))
+        .filter(|command| is_due(command) && concerns(command))
         .map(|command| command.id.clone())
         .collect()
 }

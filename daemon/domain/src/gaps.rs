@@ -164,7 +164,7 @@ pub fn unexplained(report: &Report) -> impl Iterator<Item = &proto::EvidenceId> 
         .map(|request| &request.evidence_id)
 }
 
-fn check_gap(bundle: &Bundle, report: &Report, check: &Check) -> Option<Warning> {
+pub(crate) fn check_gap(bundle: &Bundle, report: &Report, check: &Check) -> Option<Warning> {
     let id = &check.command_id;
     let deciding =
         report.evidence.iter().find(|e| Some(&e.request.evidence_id) == check.evidence_id.as_ref());

@@ -20,6 +20,7 @@ mod duplicates;
 pub mod evidence;
 pub mod fix;
 pub mod gaps;
+pub mod gate;
 pub mod identity;
 pub mod impact;
 pub mod invocation;

@@ -31,6 +31,8 @@ pub struct Review {
     pub(crate) open_questions: Vec<OpenQuestion>,
     /// Those that submitted through the coordinator's MCP server.
     pub(crate) unbound_roles: Vec<Role>,
+    /// Those that submitted over a connection that was bound to them.
+    pub(crate) isolated_roles: Vec<Role>,
     /// Present once finalized.
     pub(crate) final_drift: Option<DriftRecord>,
     pub(crate) revision: u32,
@@ -69,6 +71,7 @@ impl Review {
             prepared_at: String::new(),
             evidence: Vec::new(),
             unbound_roles: Vec::new(),
+            isolated_roles: Vec::new(),
             final_drift: None,
             revision: 0,
         }
@@ -87,6 +90,9 @@ impl Review {
                 self.readings.entry(role.clone()).or_default().submit(&skipped);
                 if record.channel == Channel::Mcp && record.bound_role.is_none() {
                     push_new(&mut self.unbound_roles, role.clone());
+                }
+                if record.bound_role.is_some() {
+                    push_new(&mut self.isolated_roles, role.clone());
                 }
                 for accepted in findings {
                     let key =

@@ -54,6 +54,7 @@ pub fn module(daemon: Arc<Daemon>) -> RpcModule<Daemon> {
     table.0.register_subscription(Subscribe::NAME, EVENT_NOTIFICATION, UNSUBSCRIBE, subscribe).expect(UNIQUE);
 
     table.plain(Kernel::prepare);
+    table.plain(Kernel::show);
     table.plain(Kernel::list);
     table.plain(Kernel::compare);
     table.plain(Kernel::bundle);
@@ -83,6 +84,17 @@ pub fn module(daemon: Arc<Daemon>) -> RpcModule<Daemon> {
     table.plain(Kernel::propose_fix);
     table.plain(Kernel::show_fix);
     table.plain(Kernel::confirm_fix);
+    table.plain(Kernel::guard);
+    table.plain(Kernel::begin_task);
+    table.plain(Kernel::before_tool);
+    table.plain(Kernel::after_tool);
+    table.plain(Kernel::advance_gate);
+    table.plain(Kernel::waive);
+    table.plain(Kernel::brief);
+    table.plain(Kernel::list_memory);
+    table.plain(Kernel::add_memory);
+    table.plain(Kernel::close_memory);
+    table.plain(Kernel::evolve);
     table.plain(Kernel::examine);
     table.plain(Kernel::inspect_project);
     table.plain(Kernel::show_trust);

@@ -130,7 +130,7 @@ pub struct Evolve {}
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Evolution {
-    /// How many of the repository's reviews were read.
+    /// How many of the repository's reviews with findings were read.
     pub reviews: usize,
     pub waivers: usize,
     pub proposals: Vec<Amendment>,

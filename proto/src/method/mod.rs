@@ -101,6 +101,7 @@ methods! {
     "events.subscribe" for Coordinator: Subscribe => u64, "Over a WebSocket: those events, then each new one.";
 
     "review.prepare" for Coordinator: Prepare => Prepared, "Freeze a change and open a review of it.";
+    "review.show" for Coordinator: GetPrepared => Prepared, "What `review.prepare` said of a review, or would have.";
     "review.list" for Coordinator: ListReviews => Reviews, "Reviews, newest first.";
     "review.diff" for Coordinator: Compare => Compared, "New, remaining and gone findings, between two reviews.";
     "review.bundle" for Coordinator: GetBundle => Bundle, "Everything that was frozen.";

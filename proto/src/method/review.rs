@@ -137,6 +137,12 @@ pub struct ReviewSummary {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
+pub struct GetPrepared {
+    pub review_id: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
 pub struct GetBundle {
     pub review_id: Option<String>,
 }

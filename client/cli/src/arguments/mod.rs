@@ -1,5 +1,6 @@
 //! The commands and their flags. `docs/cli.md` is generated from this file.
 
+mod gate;
 mod models;
 
 use std::path::PathBuf;
@@ -12,6 +13,7 @@ use proto::method::Collect;
 use proto::{Provider, Scope, Severity, Side, Sides};
 use strum::VariantNames;
 
+pub use self::gate::{Gate, Memory, MemoryCommand, Waive};
 pub use self::models::{Consult, Eval, Fix, Models, Reviewing};
 
 const AFTER_HELP: &str = "\
@@ -72,6 +74,26 @@ pub enum Command {
         format: Format,
         #[command(flatten)]
         reviewing: Reviewing,
+    },
+    /// Say whether the working tree may be delivered: its checks pass, and a risky change is reviewed
+    Gate(Gate),
+    /// Let the present content through one layer of the gate, on the record
+    Waive(Waive),
+    /// Say whether the guard would let an agent run a shell command; nothing is run
+    Guard {
+        /// As the agent would type it, in this folder
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        command: String,
+    },
+    /// Print what a new conversation is told: open questions and your principles
+    Brief,
+    /// List, add and close this repository's open questions and principles
+    Memory(Memory),
+    /// Propose changes to policies and checks, from the findings, dismissals and waivers that recur
+    Evolve {
+        /// Write the patch to this file
+        #[arg(long, short, value_name = "FILE")]
+        output: Option<PathBuf>,
     },
     /// Have a model fix a finding in a scratch copy, test the result, and print the patch
     #[command(allow_missing_positional = true)]
@@ -273,6 +295,9 @@ pub struct Setup {
     /// For all your projects, in your own folders
     #[arg(long)]
     pub user: bool,
+    /// Add the delivery gate, the guard, the verifier and `evolve`. With --remove, take out only those
+    #[arg(long)]
+    pub gate: bool,
     /// Check each commit or each push, beside the hooks that are there; repeatable
     #[arg(long = "git-hook", value_name = "HOOK", value_parser = choice::<GitHook>(), value_delimiter = ',', ignore_case = true, conflicts_with = "user")]
     pub git_hooks: Vec<GitHook>,
@@ -301,6 +326,12 @@ pub enum HookCommand {
         /// Whose protocol standard input and output follow
         #[arg(long, value_parser = ["codex"])]
         host: String,
+    },
+    /// Put one event of a coding host to the delivery gate; always exit with 0
+    Gate {
+        /// Whose protocol standard input and output follow
+        #[arg(long, value_parser = host(), ignore_case = true)]
+        host: &'static Host,
     },
 }
 

@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::Review;
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "Models")]
 pub struct Models {
     /// A model of your configuration, or claude, codex, gemini, opencode or kilo; repeatable. SEAT=NAME fills one

@@ -3,7 +3,10 @@
 mod daemon;
 mod doctor;
 mod evidence;
+mod gate;
+pub(crate) mod gate_hook;
 mod hook;
+mod memory;
 mod models;
 mod review;
 mod service;
@@ -16,8 +19,8 @@ use std::io::{self, IsTerminal};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use proto::method::{
-    BackUp, Collect, Compare, FindSymbol, GetBundle, GetContext, GetImpact, GetStatus, Judge, ListReviews,
-    ReadFile, Search, Submit,
+    BackUp, Collect, Compare, FindSymbol, GetBrief, GetBundle, GetContext, GetImpact, GetStatus, Judge,
+    ListReviews, ReadFile, Search, Submit, Waive,
 };
 use proto::{Decision, Encoding, FileContent, Problem, Result};
 use rpc::Client;
@@ -34,6 +37,13 @@ pub(crate) async fn run(command: Command, client: &Client, output: Output) -> Re
             let strictness = review::Strictness { fail_on, require_complete, no_checks };
             return review::review(client, output, change, strictness, format, reviewing).await;
         }
+        Command::Gate(flags) => return gate::run(client, output, flags).await,
+        Command::Guard { command } => return gate::guard(client, output, command).await,
+        Command::Waive(flags) => output
+            .show(&client.call(Waive { kind: flags.kind, reason: flags.reason }).await?, view::waiver)?,
+        Command::Brief => output.show(&client.call(GetBrief::default()).await?, view::brief)?,
+        Command::Memory(flags) => memory::run(client, output, flags.command).await?,
+        Command::Evolve { output: file } => memory::evolve(client, output, file).await?,
         Command::Fix(flags) => return models::fix(client, output, flags).await,
         Command::Consult(flags) => return models::consult(client, output, flags).await,
         Command::Eval(flags) => return models::eval(client, output, flags).await,

@@ -155,7 +155,7 @@ fn exit(session: &Session, is_finished: bool) -> Exit {
 }
 
 /// After Ctrl-C, `work` goes on just long enough to record what it has done.
-async fn until_stopped<T>(session: &Session, work: impl Future<Output = T>) -> T {
+pub async fn until_stopped<T>(session: &Session, work: impl Future<Output = T>) -> T {
     let mut work = std::pin::pin!(work);
     tokio::select! {
         done = &mut work => return done,

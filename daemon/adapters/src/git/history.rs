@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use app::ports::{Candidate, Change, Frozen, Objects, Worktree};
 use bstr::ByteSlice;
+use domain::gate::authorship::Move;
 use proto::text::shorten;
 use proto::{Base, Code, Mode, ObjectId, Problem, RepoPath, Result};
 
@@ -118,6 +120,35 @@ impl Worktree for Live {
         ))
     }
 
+    fn parents(&self, commit: &ObjectId) -> Result<Vec<ObjectId>> {
+        Ok(self
+            .run(&["rev-parse", &format!("{commit}^@")])?
+            .to_str_lossy()
+            .lines()
+            .map(ObjectId::new)
+            .collect())
+    }
+
+    fn branch(&self) -> Result<Option<String>> {
+        self.ask(&["symbolic-ref", "--quiet", "HEAD"])
+    }
+
+    fn moves(&self, most: usize) -> Result<Vec<Move>> {
+        let options = ["--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%H %gd %gs"];
+        let log = self.run(&[&["log", &format!("-{most}")], &options[..], &["HEAD", "--"]].concat())?;
+        let entry = |line: &str| {
+            let (to, rest) = line.split_once(' ')?;
+            let (at, message) = rest.split_once(' ')?;
+            Some(Move::new(ObjectId::new(to), at, message))
+        };
+        Ok(log.to_str_lossy().lines().filter_map(entry).collect())
+    }
+
+    fn merge_heads(&self) -> Result<Vec<ObjectId>> {
+        let listed = std::fs::read_to_string(self.repository.git_dir.join("MERGE_HEAD")).unwrap_or_default();
+        listed.lines().map(|name| self.resolve(name)).collect()
+    }
+
     fn base(&self, commit: Option<ObjectId>) -> Result<Base> {
         let tree = match &commit {
             Some(commit) => {
@@ -144,6 +175,10 @@ impl Worktree for Live {
 
     fn file_on_disk(&self, path: &RepoPath, limit: usize) -> Result<Option<Vec<u8>>> {
         crate::read_start(&self.on_disk(path), limit)
+    }
+
+    fn saved_at(&self, path: &RepoPath) -> Option<SystemTime> {
+        self.on_disk(path).symlink_metadata().and_then(|file| file.modified()).ok()
     }
 
     fn names_on_disk(&self) -> Result<BTreeSet<RepoPath>> {

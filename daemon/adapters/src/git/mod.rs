@@ -2,23 +2,26 @@
 //! filters, sparse checkouts and every ref format. git2 reads the frozen objects.
 
 mod command;
+mod compose;
 mod diff;
 mod disk;
 mod history;
 mod locate;
 mod objects;
 mod store;
+mod surroundings;
 mod sweep;
 mod warm;
 
 use std::path::{Path, PathBuf};
 
-use app::ports::{Env, Git, Needs, Objects, Repository, Sight, Worktree};
+use app::ports::{Change, Env, Git, Needs, Objects, Repository, Sight, Worktree};
 use proto::{ObjectId, Result};
 
 use self::command::Live;
 use self::objects::FrozenObjects;
 use self::store::Store;
+pub use self::surroundings::LiveDisk;
 use self::warm::Sessions;
 use crate::{STORES_FOLDER, backup_failed};
 
@@ -62,6 +65,14 @@ impl Git for GitProgram {
 
     fn keep(&self, repository: &Repository, bytes: &[u8]) -> Result<ObjectId> {
         Store::open(&self.stores, repository)?.write(git2::ObjectType::Blob, bytes)
+    }
+
+    fn tree_with(&self, repository: &Repository, base: &ObjectId, changes: &[Change]) -> Result<ObjectId> {
+        Store::open(&self.stores, repository)?.tree_with(base, changes)
+    }
+
+    fn merge(&self, repository: &Repository, trees: [&ObjectId; 3]) -> Result<ObjectId> {
+        Store::open(&self.stores, repository)?.merge(trees)
     }
 
     fn objects(&self, repository: &Repository) -> Result<Box<dyn Objects>> {

@@ -1,6 +1,8 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
+use domain::gate::authorship::Move;
 use proto::{Base, Hunk, Mode, ObjectId, RepoPath, Result, Warning};
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +26,12 @@ pub trait Git: Send + Sync {
 
     /// Adds a blob to the frozen objects.
     fn keep(&self, repository: &Repository, bytes: &[u8]) -> Result<ObjectId>;
+
+    /// Adds a tree: `base` with these changes.
+    fn tree_with(&self, repository: &Repository, base: &ObjectId, changes: &[Change]) -> Result<ObjectId>;
+
+    /// Adds the merge of two trees, given as their ancestor, ours and theirs. In a conflict ours stands.
+    fn merge(&self, repository: &Repository, trees: [&ObjectId; 3]) -> Result<ObjectId>;
 
     /// The frozen objects, which outlive the repository.
     fn objects(&self, repository: &Repository) -> Result<Box<dyn Objects>>;
@@ -72,12 +80,20 @@ pub trait Worktree {
     }
     /// Absent for a root commit. A shallow boundary is an error.
     fn first_parent(&self, commit: &ObjectId) -> Result<Option<ObjectId>>;
+    fn parents(&self, commit: &ObjectId) -> Result<Vec<ObjectId>>;
+    /// Absent where HEAD is detached.
+    fn branch(&self) -> Result<Option<String>>;
+    /// The end of HEAD's log, newest first. Not before the first commit.
+    fn moves(&self, most: usize) -> Result<Vec<Move>>;
+    /// What a merge in progress brings in.
+    fn merge_heads(&self) -> Result<Vec<ObjectId>>;
     /// A commit with its tree, or the empty tree.
     fn base(&self, commit: Option<ObjectId>) -> Result<Base>;
 
     /// The start of a file, which is longer than `limit` bytes only if the file is.
     fn file_in_commit(&self, commit: &ObjectId, path: &RepoPath, limit: usize) -> Result<Option<Vec<u8>>>;
     fn file_on_disk(&self, path: &RepoPath, limit: usize) -> Result<Option<Vec<u8>>>;
+    fn saved_at(&self, path: &RepoPath) -> Option<SystemTime>;
     /// Every file on disk that no rule ignores.
     fn names_on_disk(&self) -> Result<BTreeSet<RepoPath>>;
     fn hooks_folder(&self) -> Result<PathBuf>;
@@ -92,6 +108,7 @@ pub trait Worktree {
 pub enum Candidate {
     Disk,
     Index,
+    /// Or a tree.
     Commit(ObjectId),
 }
 

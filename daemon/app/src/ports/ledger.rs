@@ -1,7 +1,8 @@
 use std::path::{Path, PathBuf};
 
 use domain::chain::Sealed;
-use proto::{Digest, Event, EvidenceId, Judgement, Result, ReviewId};
+use domain::gate::Task;
+use proto::{Digest, Event, EvidenceId, Judgement, Memory, ObjectId, Result, ReviewId, Waiver};
 use serde::{Deserialize, Serialize};
 
 use super::{Env, Repository};
@@ -32,6 +33,20 @@ pub trait Ledger: Send + Sync {
     fn pass(&self, key: &Digest) -> Result<Option<String>>;
     fn trusted_configs(&self, repository: &Path) -> Result<Vec<Digest>>;
     fn dismissal(&self, repository: &Path, fingerprint: &Digest) -> Result<Option<Judgement>>;
+
+    /// In these four, the newest comes first.
+    fn tasks_of(&self, conversation: &str) -> Result<Vec<StoredTask>>;
+    fn tasks_in(&self, repository: Option<&Path>, limit: u32) -> Result<Vec<StoredTask>>;
+    fn waivers(&self, repository: &Path, tree: Option<&ObjectId>) -> Result<Vec<Waiver>>;
+    fn reviews_with_findings(&self, repository: &Path, limit: u32) -> Result<Vec<ReviewId>>;
+    /// Oldest first.
+    fn memory(&self, repository: &Path) -> Result<Vec<Memory>>;
+}
+
+#[derive(Debug, Clone)]
+pub struct StoredTask {
+    pub repository: Repository,
+    pub task: Task,
 }
 
 /// In these, `repository` is the Git folder that all its worktrees share.
@@ -72,6 +87,19 @@ pub enum Write {
         repository: PathBuf,
         fingerprint: Digest,
         judgement: Option<Judgement>,
+    },
+    Task(Box<StoredTask>),
+    ForgetTasks {
+        unused_days: u32,
+    },
+    Waiver {
+        repository: PathBuf,
+        waiver: Waiver,
+    },
+    /// Adds the entry, or replaces the one with its id.
+    Memory {
+        repository: PathBuf,
+        entry: Memory,
     },
 }
 
@@ -115,6 +143,9 @@ pub struct Job {
     /// Whether it refuses an earlier or a shared run.
     #[serde(default)]
     pub fresh: bool,
+    /// Nobody asked for it, so it gives way to any job that someone did.
+    #[serde(default)]
+    pub background: bool,
     /// Absent for a job that an earlier daemon queued.
     #[serde(skip)]
     pub asked_at: Option<std::time::Instant>,

@@ -6,13 +6,19 @@ mod names;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use proto::limits::BLAMED_ITEMS;
-use proto::{Blame, Bundle, Comparison, FailedTest, Level, RepoPath, Run, RunResult, Side};
+use proto::{Blame, Bundle, Comparison, FailedTest, Level, RepoPath, Run, RunResult, Scope, Side};
 
 use self::names::Renames;
 use crate::observe::Observed;
 use crate::parse::TestStatus;
 use crate::source::Source;
 use crate::test_code;
+
+/// In SHA-1 and in SHA-256.
+const EMPTY_TREES: [&str; 2] = [
+    "4b825dc642cb6eb9a060e54bf8d69288fbee4904",
+    "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321",
+];
 
 /// Whether the code was at fault. A `before` step that fails is an error, and still the code's doing.
 pub fn fails(run: &Run) -> bool {
@@ -83,7 +89,9 @@ pub fn blame(
 
 /// Whether the base has nothing for the command to fail on.
 fn is_empty(bundle: &Bundle, base: &Run) -> bool {
-    bundle.base.commit.is_none() || base.nothing_to_run
+    // A task may begin with files and no commit.
+    let has_files = bundle.request.scope == Scope::Task && !EMPTY_TREES.contains(&bundle.base.tree.as_str());
+    (bundle.base.commit.is_none() && !has_files) || base.nothing_to_run
 }
 
 /// Why a candidate with no new failure may only have stopped before it reached one.

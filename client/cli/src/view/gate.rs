@@ -1,0 +1,133 @@
+//! The gate's verdicts, the guard's, waivers, the memory and `evolve`.
+
+use std::path::Path;
+
+use anstyle::Style;
+use proto::method::{Brief, Evolution, Memories};
+use proto::text::{count, some_of};
+use proto::{Delivery, GateResult, Guarded, Permission, Waiver};
+
+use super::page::{BOLD, DIM, GREEN, Page, RED, YELLOW, paint};
+use super::setup::diff_line;
+
+fn permission(decision: Permission) -> String {
+    let style = match decision {
+        Permission::Allow => GREEN,
+        Permission::Ask => YELLOW,
+        Permission::Block => RED,
+    };
+    format!("{}  ", paint(style, decision))
+}
+
+fn style(result: GateResult) -> Style {
+    match result {
+        GateResult::Passed => GREEN,
+        GateResult::Failed => RED,
+        GateResult::Skipped => DIM,
+        _ => YELLOW,
+    }
+}
+
+pub fn delivery(delivery: &Delivery) -> String {
+    let mut page = Page::default();
+    let width = delivery.verdicts.iter().map(|verdict| verdict.result.to_string().len()).max().unwrap_or(0);
+    for verdict in &delivery.verdicts {
+        let lead = format!("{}  ", paint(style(verdict.result), format!("{:width$}", verdict.result)));
+        page.prose(0, &lead, &verdict.message);
+        verdict
+            .details
+            .iter()
+            .for_each(|line| _ = page.line(width + 2, paint(DIM, "│ ") + &paint(Style::new(), line)));
+    }
+    let has = |result| delivery.verdicts.iter().any(|verdict| verdict.result == result);
+    let files = count(delivery.files.len(), "file");
+    let conclusion = match (&delivery.review_id, delivery.decision) {
+        (None, _) => "There is nothing to hold back.".into(),
+        (Some(review), Permission::Block) => format!(
+            "The change to {files} is not ready. `agent-review report {review}` shows more, and `agent-review waive` lets it through."
+        ),
+        _ if has(GateResult::Failed) => format!("The change to {files} is let through, with failures."),
+        _ if has(GateResult::NotVerified) => format!("The change to {files} is let through, not verified."),
+        _ => format!("The change to {files} may be delivered."),
+    };
+    page.gap().prose(0, &permission(delivery.decision), &conclusion).finish()
+}
+
+pub fn guarded(guarded: &Guarded) -> String {
+    let reasons = if guarded.reasons.is_empty() {
+        "The guard has no objection.".into()
+    } else {
+        guarded.reasons.join("\n")
+    };
+    Page::default().prose(0, &permission(guarded.decision), &reasons).finish()
+}
+
+pub fn waiver(waiver: &Waiver) -> String {
+    let files =
+        if waiver.files.is_empty() { String::new() } else { format!(" ({})", some_of(&waiver.files)) };
+    let text = format!(
+        "Waived {} for the files as they are now{files}. Any edit ends the waiver. Its reason stays in the brief as an \
+         open question, until `agent-review memory close`.",
+        waiver.kind
+    );
+    Page::default().prose(0, "", &text).finish()
+}
+
+/// The daemon has already made each line harmless.
+pub fn brief(brief: &Brief) -> String {
+    if brief.text.is_empty() {
+        "There is no open question and no principle.\n".into()
+    } else {
+        brief.text.clone()
+    }
+}
+
+pub fn memories(memories: &Memories) -> String {
+    let mut page = Page::default();
+    for entry in &memories.entries {
+        let day = entry.at.get(..10).unwrap_or_default();
+        let about = format!("{}, {day}{}", entry.kind, if entry.closed.is_some() { ", closed" } else { "" });
+        page.gap().line(0, format!("{}  {}", paint(BOLD, &entry.id), paint(DIM, about))).prose(
+            2,
+            "",
+            &entry.text,
+        );
+        entry.details.iter().for_each(|line| _ = page.prose(2, &paint(DIM, "│ "), line));
+        entry
+            .closed
+            .iter()
+            .flat_map(|closed| &closed.reason)
+            .for_each(|reason| _ = page.prose(2, "Closed: ", reason));
+    }
+    if memories.entries.is_empty() {
+        page.prose(0, "", "Nothing is open. `agent-review memory add TEXT` adds a question, or with `--principle` a principle.");
+    }
+    page.finish()
+}
+
+pub fn evolution(evolution: &Evolution, file: Option<&Path>) -> String {
+    let mut page = Page::default();
+    let read = format!(
+        "{} with findings and {}",
+        count(evolution.reviews, "review"),
+        count(evolution.waivers, "waiver")
+    );
+    if evolution.proposals.is_empty() {
+        return page.prose(0, "", &format!("Nothing new recurs in {read}.")).finish();
+    }
+    page.heading(&format!("From {read}"));
+    for proposal in &evolution.proposals {
+        page.prose(2, "- ", &proposal.title);
+        proposal.grounds.iter().for_each(|ground| _ = page.prose(4, &paint(DIM, "│ "), ground));
+    }
+    page.gap();
+    let next = match file {
+        Some(file) => format!("Read {0}, and accept it with `git apply {0}`.", file.display()),
+        None if evolution.patch.is_empty() => return page.finish(),
+        None => {
+            evolution.patch.lines().for_each(|line| _ = page.line(0, diff_line(line)));
+            "To accept this, save it with `--output FILE`, and `git apply` that.".into()
+        }
+    };
+    page.gap().prose(0, "", &format!("{next} It takes effect once it is on the default branch.")).finish()
+}

@@ -1,0 +1,168 @@
+//! The verdicts of verification and review on one attempt, as things stand.
+
+use domain::gate::opinion::{self, Opinion};
+use domain::gate::verification::{self, STILL_RUNNING};
+use domain::gate::{Attempt, delivery, risk};
+use domain::report;
+use proto::{Bundle, GateResult, GateVerdict, RepoPath, Report, Result, Scope, Side, UserConfig, WaiverKind};
+
+use super::{Held, now_ms};
+use crate::ports::{Change, Worktree};
+use crate::report::pending;
+use crate::reviews::OpenReview;
+use crate::{Call, Kernel, snapshot};
+
+/// Of the worktree's reviews, the latest. Each attempt to finish is one.
+const REVIEWS_LOOKED_AT: u32 = 30;
+/// Beside its budget, for the checks that a panel waits for. After that its process is taken to be dead.
+const PANEL_GRACE_SECONDS: i64 = 1_800;
+
+pub(super) struct Assessed {
+    pub verdicts: Vec<GateVerdict>,
+    pub is_running: bool,
+    pub wants_panel: bool,
+}
+
+impl Kernel {
+    pub(super) fn is_running(&self, attempt: &Attempt, user: &UserConfig) -> Result<bool> {
+        let seconds =
+            i64::from(user.budget.seconds.map_or(proto::Budget::SECONDS, Into::into)) + PANEL_GRACE_SECONDS;
+        let has_panel = attempt.panel_at_ms.is_some_and(|since| now_ms() < since + seconds * 1000);
+        self.view(&*self.open(&attempt.review)?, |review| {
+            Ok(!pending(review).is_empty() || (has_panel && !review.is_finalized()))
+        })
+    }
+
+    /// With no `worktree`, the files on disk have moved on, and no panel can be started any more.
+    pub(super) fn assess_attempt(
+        &self,
+        call: &Call,
+        held: &Held,
+        attempt: &Attempt,
+        user: &UserConfig,
+        worktree: Option<&dyn Worktree>,
+    ) -> Result<Assessed> {
+        let open = self.open(&attempt.review)?;
+        // In this order, so that a run that ends meanwhile is waited for rather than missed.
+        let is_running = self.is_running(attempt, user)?;
+        let report = self.view(&open, |review| Ok(report::build(review)))?;
+
+        let mut verdicts = verification::verdicts(&open.bundle, &report);
+        verdicts.extend(
+            worktree.map(|worktree| self.generated(&open, worktree)).transpose()?.into_iter().flatten(),
+        );
+        let skip = self.waiver(held, &attempt.tree, WaiverKind::VerifySkipped)?;
+        if let Some(waiver) = &skip {
+            verdicts = vec![delivery::waived(waiver, &verdicts)];
+        }
+        verdicts.extend(self.of_background(held, &open.bundle, &report)?);
+        let has_failed = verdicts.iter().any(|verdict| verdict.result == GateResult::Failed);
+
+        let (mut wants_panel, mut is_running) =
+            (false, is_running && (skip.is_none() || attempt.panel_at_ms.is_some()));
+        let review = match risk::review_cause(&open.bundle.files, &open.bundle.baseline.config.gate) {
+            None => opinion::said(GateResult::Skipped, "The change calls for no review."),
+            Some(cause) => {
+                let has_panel = open.bundle.has_panel();
+                let opinions = self.opinions(call, held, attempt, &open.bundle)?;
+                let decided = opinion::decide(&opinions, has_panel);
+                match (self.waiver(held, &attempt.tree, WaiverKind::ReviewAccepted)?, decided) {
+                    (Some(waiver), decided) => {
+                        is_running &= attempt.panel_at_ms.is_none();
+                        delivery::waived(&waiver, decided.as_slice())
+                    }
+                    _ if is_running && attempt.panel_at_ms.is_some() => opinion::said(
+                        GateResult::NotVerified,
+                        format!("The panel's review is {STILL_RUNNING}."),
+                    ),
+                    (_, Some(decided)) => decided,
+                    _ if !has_panel => opinion::missing(&cause, report.scope == Scope::Task, &opinions),
+                    _ if has_failed => {
+                        opinion::said(GateResult::Skipped, format!("The panel waits for a repair; {cause}."))
+                    }
+                    _ => {
+                        wants_panel = attempt.panel_at_ms.is_none();
+                        opinion::unruled(&cause, self.view(&open, |review| Ok(Opinion::of(review)))?)
+                    }
+                }
+            }
+        };
+        verdicts.push(review);
+        verdicts.extend(verification::degradations(&report));
+        Ok(Assessed { verdicts, is_running, wants_panel })
+    }
+
+    /// Takes up an attempt that the gate let go of. Gives its verdicts; once it has ended, the agent is told them too.
+    pub(super) fn settle(&self, call: &Call, held: &mut Held) -> Result<Vec<GateVerdict>> {
+        let Some(attempt) = held.task.attempt.clone().filter(|_| held.task.is_awaited) else {
+            return Ok(Vec::new());
+        };
+        // `gc` may have taken it.
+        let Ok(open) = self.open(&attempt.review) else {
+            held.task.is_awaited = false;
+            return Ok(Vec::new());
+        };
+        let user = (self.ports.user_config)()?;
+        if self.is_running(&attempt, &user)? {
+            let message = format!("The last delivery is {STILL_RUNNING}.");
+            return Ok(vec![domain::gate::verdict(proto::GateLayer::Gate, GateResult::NotVerified, message)]);
+        }
+        let Assessed { verdicts, .. } = self.assess_attempt(call, held, &attempt, &user, None)?;
+        self.ask_later(call, &held.repository, delivery::question(&verdicts, &open.bundle))?;
+        held.task.is_awaited = false;
+        held.task.news.push(format!(
+            "What was still running at the last delivery has ended.\n{}",
+            delivery::listing(&verdicts)
+        ));
+        Ok(verdicts)
+    }
+
+    fn generated(&self, open: &OpenReview, worktree: &dyn Worktree) -> Result<Vec<GateVerdict>> {
+        let snapshot = self.snapshot(open)?;
+        let files = || {
+            let entries = snapshot.entries(&RepoPath::default(), Side::Candidate).unwrap_or_default();
+            entries.into_iter().map(|entry| entry.path).collect()
+        };
+        let rules = open.bundle.baseline.config.gate.generated.iter();
+        let saved_at = |path: &RepoPath| worktree.saved_at(path);
+        Ok(rules
+            .filter_map(|rule| verification::of_generated(rule, &open.bundle.files, files, saved_at))
+            .collect())
+    }
+
+    fn of_background(&self, held: &Held, bundle: &Bundle, ours: &Report) -> Result<Option<GateVerdict>> {
+        let Some(Ok(open)) = held.task.background.as_ref().map(|attempt| self.open(&attempt.review)) else {
+            return Ok(None);
+        };
+        self.view(&open, |review| {
+            Ok(verification::of_background(&open.bundle, &report::build(review), bundle, ours))
+        })
+    }
+
+    /// Those of every recent review that was shown this work on this content, whatever its scope. Newest first.
+    fn opinions(&self, call: &Call, held: &Held, attempt: &Attempt, work: &Bundle) -> Result<Vec<Opinion>> {
+        let mut opinions = Vec::new();
+        for id in self.ports.ledger.latest_reviews(Some(&held.repository.root), REVIEWS_LOOKED_AT)? {
+            let open = self.open(&id)?;
+            let Some(opinion) = self.view(&open, |review| Ok(Opinion::of(review)))? else { continue };
+            let Bundle { base, files, request, .. } = &*open.bundle;
+            let is_older = || match (&base.commit, &work.base.commit) {
+                _ if request.scope == Scope::Task => false,
+                (Some(theirs), Some(ours)) => self
+                    .bench(call, &held.repository)
+                    .is_ok_and(|bench| bench.worktree.is_ancestor(theirs, ours).unwrap_or(false)),
+                (theirs, _) => theirs.is_none(),
+            };
+            let changes = files.iter().map(|file| Change {
+                base: snapshot::entry(file.base_path(), &file.base),
+                candidate: snapshot::entry(&file.path, &file.candidate),
+            });
+            let tree = self.ports.git.tree_with(&open.repository, &base.tree, &changes.collect::<Vec<_>>());
+            if tree.is_ok_and(|tree| tree == attempt.tree) && opinion::shows_all(&open.bundle, work, is_older)
+            {
+                opinions.push(opinion);
+            }
+        }
+        Ok(opinions)
+    }
+}

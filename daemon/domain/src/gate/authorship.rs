@@ -1,0 +1,87 @@
+//! Tells the commits that were made in this worktree from those that came in, by HEAD's log.
+//!
+//! Neither names nor remote branches can: an agent commits as its user, and may push what it made.
+
+use std::collections::HashSet;
+
+use proto::ObjectId;
+use serde::{Deserialize, Serialize};
+
+/// One entry is not enough to find the place again: the same checkout may be logged twice in a second.
+pub const MARK_LENGTH: usize = 3;
+
+/// An entry of HEAD's log.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Move {
+    pub to: ObjectId,
+    pub at: String,
+    /// Git's own words for it, without a commit's subject.
+    pub action: String,
+}
+
+impl Move {
+    pub fn new(to: ObjectId, at: &str, message: &str) -> Self {
+        let action = message.split_once(": ").map_or(message, |(action, _)| action);
+        let verb = action.split(' ').next().unwrap_or_default();
+        let is_forward = matches!(verb, "merge" | "pull" | "rebase")
+            && message.to_ascii_lowercase().ends_with(": fast-forward");
+        let step = action.rsplit_once(" (").map(|(_, step)| step.trim_end_matches(')'));
+        let action = match step {
+            _ if is_forward => "fast-forward",
+            Some(step @ ("start" | "finish" | "abort" | "reset")) => step,
+            _ => verb,
+        };
+        Self { to, at: at.into(), action: action.into() }
+    }
+
+    /// An unknown tool is taken to have made its commit, so that it hides nothing.
+    fn makes_commit(&self) -> bool {
+        let only_moves =
+            ["fast-forward", "start", "finish", "abort", "reset", "checkout", "initial", "clone"];
+        !only_moves.contains(&self.action.as_str())
+    }
+}
+
+/// The commits made since the log ended in `mark`. Absent if `log`, newest first, does not lead from there to `head`.
+pub fn made_since<'a>(mark: &[Move], log: &'a [Move], head: &ObjectId) -> Option<HashSet<&'a ObjectId>> {
+    let end = match mark.len() {
+        0 => log.len(),
+        length => log.windows(length).position(|window| window == mark)?,
+    };
+    let made = log[..end].iter().filter(|entry| entry.makes_commit()).map(|entry| &entry.to);
+    (log.first()?.to == *head).then(|| made.collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_commit_made_here_is_the_agents() {
+        for (message, is_made) in [
+            ("commit: Merge: Fast-forward", true),
+            ("commit (amend): Retry", true),
+            ("merge main: Merge made by the 'ort' strategy.", true),
+            ("pull --rebase (pick): Retry (start)", true),
+            ("cherry-pick: Retry", true),
+            ("some-tool", true),
+            ("merge main: Fast-forward", false),
+            ("pull https://example.com/a main: Fast-forward", false),
+            ("rebase: fast-forward", false),
+            ("pull --rebase (start): checkout 1234", false),
+            ("rebase (finish): returning to refs/heads/topic", false),
+            ("checkout: moving from a to b", false),
+            ("reset: moving to HEAD~", false),
+        ] {
+            assert_eq!(Move::new(ObjectId::new("1"), "", message).makes_commit(), is_made, "{message}");
+        }
+    }
+
+    #[test]
+    fn a_log_that_lost_the_mark_says_nothing() {
+        let log = ["3", "2", "1"].map(|id| Move::new(ObjectId::new(id), "", "commit: x"));
+        assert_eq!(made_since(&log[1..], &log, &log[0].to), Some([&log[0].to].into()));
+        assert_eq!(made_since(&log[1..], &log[..2], &log[0].to), None);
+        assert_eq!(made_since(&log[1..], &log, &ObjectId::new("4")), None);
+    }
+}

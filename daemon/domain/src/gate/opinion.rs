@@ -1,0 +1,128 @@
+//! The third layer: what reviews of the present content say.
+
+use proto::text::count;
+use proto::{
+    Bundle, Finding, GateLayer, GateResult, GateVerdict, PanelVerdict, Report, Severity, Verdict,
+    WarningCode as Code,
+};
+
+use super::{detailed, verdict};
+use crate::report;
+use crate::review::Review;
+
+/// As for `review`.
+const BLOCKING: Severity = Severity::High;
+
+pub struct Opinion {
+    report: Report,
+    /// Whether each role had a reviewer of its own.
+    is_independent: bool,
+}
+
+pub fn said(result: GateResult, message: impl AsRef<str>) -> GateVerdict {
+    verdict(GateLayer::Review, result, message)
+}
+
+/// Whether `other`, a review of the same files on disk, showed its reviewers all of the `work`.
+///
+/// `is_older` says whether its base is a commit from before the work. A later one may hold a part of it.
+pub fn shows_all(other: &Bundle, work: &Bundle, is_older: impl FnOnce() -> bool) -> bool {
+    let is_seat = |role: &&proto::Role| proto::PANEL_ROLES.contains(&role.as_str());
+    let has_roles = work.roles.iter().filter(|role| !is_seat(role)).all(|role| other.roles.contains(role));
+    let has_same_base =
+        |file: &proto::ChangedFile| other.file(&file.path).is_some_and(|seen| seen.base == file.base);
+    has_roles && (work.files.iter().all(has_same_base) || is_older())
+}
+
+impl Opinion {
+    /// Absent if nobody has given one.
+    pub fn of(review: &Review) -> Option<Self> {
+        let is_heard = review.bundle().roles.iter().any(|role| review.coverage(role).submitted);
+        let is_independent = review.bundle().roles.iter().all(|role| review.isolated_roles.contains(role));
+        (is_heard || review.models.is_commissioned())
+            .then(|| Self { report: report::build(review), is_independent })
+    }
+
+    fn must_fix(&self) -> Vec<String> {
+        let Report { panel, findings, criteria, .. } = &self.report;
+        let ruled = panel.iter().flat_map(|ruling| ruling.must_fix.clone());
+        let serious =
+            findings.iter().filter(|finding| finding.is_open() && finding.claim().severity >= BLOCKING);
+        let unmet = criteria.iter().filter(|criterion| criterion.verdict == Verdict::NotMet);
+        ruled
+            .chain(serious.map(describe))
+            .chain(unmet.map(|criterion| format!("Not met: {}", criterion.text)))
+            .collect()
+    }
+
+    /// What nobody can be shown is named instead, since no review could cover it.
+    fn is_complete(&self) -> bool {
+        let mut roles = self.report.coverage.roles.iter();
+        roles.all(|role| role.submitted && role.unread.is_empty() && role.skipped.is_empty())
+    }
+
+    fn title(&self) -> String {
+        let kind = match &self.report.panel {
+            Some(_) => "The panel's review",
+            None if self.is_independent => "Review",
+            None => "Self-review",
+        };
+        format!("{kind} {}", self.report.review_id)
+    }
+
+    fn gaps(&self, codes: &[Code]) -> Vec<String> {
+        let all = self.report.blind_spots.iter().chain(&self.report.warnings);
+        all.filter(|gap| codes.contains(&gap.code)).map(|gap| gap.message.clone()).collect()
+    }
+}
+
+/// Absent while the review that is due has not been made. A second review does not undo the first one's findings.
+pub fn decide(opinions: &[Opinion], needs_panel: bool) -> Option<GateVerdict> {
+    if let Some((opinion, list)) =
+        opinions.iter().map(|o| (o, o.must_fix())).find(|(_, list)| !list.is_empty())
+    {
+        let message =
+            format!("{} fails the change, with {} to fix.", opinion.title(), count(list.len(), "thing"));
+        return Some(detailed(said(GateResult::Failed, message), list));
+    }
+    let has_passed =
+        |opinion: &Opinion| opinion.report.panel.as_ref().is_some_and(|r| r.verdict == PanelVerdict::Pass);
+    let counting =
+        opinions.iter().filter(|opinion| opinion.is_complete() && (has_passed(opinion) || !needs_panel));
+    let best = counting.max_by_key(|opinion| opinion.is_independent)?;
+    let caveat = if best.is_independent || has_passed(best) { "" } else { " No separate reviewer read it." };
+    let message = format!("{} covers the change, and has no serious finding.{caveat}", best.title());
+    let lesser = best.report.findings.iter().filter(|finding| finding.is_open()).map(describe);
+    let set_aside = best.report.findings.iter().filter(|finding| finding.claim().severity >= BLOCKING);
+    let set_aside =
+        set_aside.filter_map(|f| Some(format!("{}: {}", f.key(), f.judgements.last()?.describe())));
+    let gaps = best.gaps(&[Code::MODEL_SWITCHED, Code::SEATS_SHARE_MODEL, Code::FILES_NOT_SERVED]);
+    Some(detailed(said(GateResult::Passed, message), lesser.chain(set_aside).chain(gaps)))
+}
+
+/// For a panel that was started, and has ended with no verdict that counts.
+pub fn unruled(cause: &str, opinion: Option<Opinion>) -> GateVerdict {
+    let codes = [Code::MODEL_FAILED, Code::BUDGET_REACHED, Code::FILES_NOT_READ];
+    let message = format!("The change calls for a review, since {cause}, and the panel did not finish.");
+    detailed(said(GateResult::NotVerified, message), opinion.iter().flat_map(|opinion| opinion.gaps(&codes)))
+}
+
+/// For a review that the agent, or the user, has to arrange.
+pub fn missing(cause: &str, is_task: bool, opinions: &[Opinion]) -> GateVerdict {
+    let how = match is_task {
+        true => "Review it with the agent-review skill, passing `scope: \"task\"` to `prepare_review`",
+        false => "Review it in your coding agent, or with `agent-review review --with REVIEWER`",
+    };
+    let message =
+        format!("The change calls for a review, since {cause}, and none covers the present content. {how}.");
+    let partial = opinions
+        .iter()
+        .take(1)
+        .flat_map(|opinion| opinion.gaps(&[Code::ROLE_NOT_REVIEWED, Code::FILES_NOT_READ]));
+    detailed(said(GateResult::Failed, message), partial)
+}
+
+fn describe(finding: &Finding) -> String {
+    let claim = finding.claim();
+    format!("{} {}: {} [{}]", claim.severity, claim.location, claim.title, finding.key())
+}

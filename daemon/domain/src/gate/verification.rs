@@ -1,0 +1,165 @@
+//! The second layer: the planned checks show no new failure on exactly the present content.
+
+use std::time::SystemTime;
+
+use proto::text::{count, some_of};
+use proto::{
+    Bundle, ChangedFile, Check, CheckAnswer, Diagnostic, EvidenceState, GateLayer, GateResult, GateVerdict,
+    Generated, Level, RepoPath, Report, RunResult, WarningCode as Code,
+};
+
+use super::{detailed, risk, verdict};
+use crate::patterns::Patterns;
+use crate::{evidence, gaps};
+
+pub const STILL_RUNNING: &str = "not verified: still running";
+const OUTPUT_LINES: usize = 14;
+
+/// Those of a review's warnings that weaken what the gate says.
+const DEGRADATIONS: [Code; 10] = [
+    Code::PENDING_TRUSTED_BASELINE,
+    Code::MECHANICAL_CHECKS_EXECUTE_UNSANDBOXED_CANDIDATE_CODE,
+    Code::EDITS_HIDDEN_FROM_GIT,
+    Code::GIT_RULES_CHANGED,
+    Code::NESTED_CHANGES_NOT_FROZEN,
+    Code::PACK_DOES_NOT_APPLY,
+    Code::PROVIDER_FELL_BACK,
+    Code::POLICY_NOT_USED,
+    Code::LOCK_FILES_DIFFER,
+    Code::FLAKY,
+];
+
+fn said(result: GateResult, message: impl AsRef<str>) -> GateVerdict {
+    verdict(GateLayer::Verification, result, message)
+}
+
+pub fn verdicts(bundle: &Bundle, report: &Report) -> Vec<GateVerdict> {
+    let errors = bundle.diagnostics.iter().filter(|diagnostic| diagnostic.level == Level::Error);
+    let built_in = listed(GateResult::Failed, "The built-in checks found", "error", errors);
+    let checks = report.checks.iter().map(|check| GateVerdict {
+        command_id: Some(check.command_id.clone()),
+        ..of_check(bundle, report, check)
+    });
+    let warnings = report.diagnostics.iter().filter(|diagnostic| diagnostic.level == Level::Warning);
+    let warnings = listed(GateResult::Warning, "The change has", "new warning", warnings);
+    built_in.into_iter().chain(checks).chain(no_tests(bundle)).chain(warnings).collect()
+}
+
+pub fn degradations(report: &Report) -> impl Iterator<Item = GateVerdict> {
+    let weakening = report.warnings.iter().filter(|warning| DEGRADATIONS.contains(&warning.code));
+    weakening.map(|warning| verdict(GateLayer::Gate, GateResult::Warning, &warning.message))
+}
+
+fn no_tests(bundle: &Bundle) -> Option<GateVerdict> {
+    let (result, why) = match &bundle.baseline.fault {
+        _ if !bundle.check_plan.is_empty() => return None,
+        _ if bundle.files.iter().all(risk::is_documentation) => {
+            (GateResult::Skipped, "only documentation changed".into())
+        }
+        Some(fault) => (GateResult::NotVerified, format!("the trusted configuration is invalid: {fault}")),
+        None if bundle.commands.is_empty() => {
+            (GateResult::Skipped, "there is no trusted command. `agent-review setup` proposes some".into())
+        }
+        None => (GateResult::Skipped, "no trusted command is planned for these files".into()),
+    };
+    Some(said(result, format!("No tests ran: {why}.")))
+}
+
+fn of_check(bundle: &Bundle, report: &Report, check: &Check) -> GateVerdict {
+    let id = &check.command_id;
+    let deciding =
+        report.evidence.iter().find(|e| Some(&e.request.evidence_id) == check.evidence_id.as_ref());
+    let run = deciding.and_then(|evidence| evidence.run.as_ref());
+    let errors =
+        evidence::diagnostics(&report.evidence, id).filter(|diagnostic| diagnostic.level == Level::Error);
+    let errors: Vec<String> = errors.map(describe).collect();
+    // A loop that never ends is a failure too, though the base is not run to compare.
+    let has_hung = run.is_some_and(|run| run.result == RunResult::Timeout);
+    if check.answer == CheckAnswer::Failed || has_hung || !errors.is_empty() {
+        let tests =
+            deciding.iter().flat_map(|evidence| &evidence.blame).flat_map(|blame| blame.describe_tests());
+        let output = run.filter(|_| deciding.is_some_and(|evidence| !evidence.is_explained()));
+        let details =
+            tests.chain(errors).chain(output.into_iter().flat_map(|run| run.last_lines(OUTPUT_LINES)));
+        let how =
+            if has_hung { "ran past its time limit" } else { "has a failure that the change brought in" };
+        return detailed(said(GateResult::Failed, format!("Check {id} {how}.")), details);
+    }
+    match gaps::check_gap(bundle, report, check) {
+        _ if deciding.is_some_and(|evidence| evidence.state != EvidenceState::Done) => {
+            said(GateResult::NotVerified, format!("Check {id} is {STILL_RUNNING}."))
+        }
+        Some(gap) if check.answer == CheckAnswer::FailsOnBoth => said(GateResult::Warning, gap.message),
+        Some(gap) => said(GateResult::NotVerified, gap.message),
+        None => {
+            let tests =
+                run.and_then(|run| run.tests).map(|tests| format!(" {}", count(tests.passed, "test")));
+            said(GateResult::Passed, format!("Check {id} passed{}.", tests.unwrap_or_default()))
+        }
+    }
+}
+
+/// What background checks saw in files that are still the same, of those that the gate has no answer from.
+pub fn of_background(earlier: &Bundle, theirs: &Report, now: &Bundle, ours: &Report) -> Option<GateVerdict> {
+    let is_answered =
+        |id: &String| ours.checks.iter().any(|check| check.command_id == *id && check.answer.is_usable());
+    let version = |bundle: &Bundle, path| bundle.file(path).map(|file| file.candidate.clone());
+    let standing = theirs.diagnostics.iter().filter(|diagnostic| {
+        diagnostic.level > Level::Note
+            && diagnostic.command_id.as_ref().is_some_and(|id| !is_answered(id))
+            && version(earlier, &diagnostic.path) == version(now, &diagnostic.path)
+    });
+    listed(GateResult::Warning, "Checks in the background found", "new diagnostic", standing)
+}
+
+/// `files` lists the candidate, and `saved_at` gives a file's time on disk.
+///
+/// Content alone cannot tell: a source may be edited again after a rebuild, and a rebuild may change nothing.
+pub fn of_generated(
+    rule: &Generated,
+    changed: &[ChangedFile],
+    files: impl FnOnce() -> Vec<RepoPath>,
+    saved_at: impl Fn(&RepoPath) -> Option<SystemTime>,
+) -> Option<GateVerdict> {
+    let (sources, outputs) = (Patterns::validated(&rule.sources), Patterns::validated(&rule.files));
+    let is_source = |file: &&ChangedFile| {
+        (sources.matches(&file.path) || sources.matches(file.base_path())) && !outputs.matches(&file.path)
+    };
+    let edited: Vec<&RepoPath> = changed.iter().filter(is_source).map(|file| &file.path).collect();
+    // A deletion leaves its time on the folder.
+    let edited_at =
+        edited.iter().filter_map(|path| path.ancestors().find_map(|path| saved_at(&path))).max()?;
+    let mut built: Vec<RepoPath> = files().into_iter().filter(|path| outputs.matches(path)).collect();
+    if built.is_empty() {
+        built.extend(rule.files.iter().filter_map(|ignored| RepoPath::from(ignored.as_str()).normalized()));
+    }
+    let (is_fresh, built) =
+        (built.iter().any(|path| saved_at(path) >= Some(edited_at)), some_of(&rule.files));
+    let is_gone_too = edited.iter().all(|path| saved_at(path).is_none())
+        && changed.iter().any(|f| outputs.matches(&f.path));
+    let edited = some_of(edited);
+    Some(if is_fresh || is_gone_too {
+        said(GateResult::Passed, format!("{built} was rebuilt after {edited} changed."))
+    } else {
+        let how = rule.rebuild.as_ref().map(|command| format!(" Rebuild it with `{command}`."));
+        said(
+            GateResult::Failed,
+            format!("{built} was not rebuilt after {edited} changed.{}", how.unwrap_or_default()),
+        )
+    })
+}
+
+fn listed<'a>(
+    result: GateResult,
+    lead: &str,
+    noun: &str,
+    diagnostics: impl Iterator<Item = &'a Diagnostic>,
+) -> Option<GateVerdict> {
+    let lines: Vec<String> = diagnostics.map(describe).collect();
+    (!lines.is_empty())
+        .then(|| detailed(said(result, format!("{lead} {}.", count(lines.len(), noun))), lines))
+}
+
+fn describe(diagnostic: &Diagnostic) -> String {
+    format!("{}: {} [{}]", diagnostic.location(), diagnostic.message, diagnostic.origin())
+}
