@@ -4,7 +4,8 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::Path;
 
-use proto::limits::REQUEST_BYTES;
+use proto::limits::{REQUEST_BYTES, REQUIREMENT_CHARS};
+use proto::text::shorten;
 use proto::{Code, Problem, Result};
 use serde_json::Value;
 
@@ -62,6 +63,11 @@ pub fn requirement(path: &Path) -> Result<Requirement> {
             format!("{} has a heading \"Acceptance criteria\" with no list under it", path.display());
         Problem::new(Code::INVALID_ARGUMENT, message, "begin each criterion with `- ` or a number")
     })
+}
+
+/// Those of a prompt, which no fault of form may stop.
+pub fn criteria_in(prompt: &str) -> Vec<String> {
+    split_requirement(&shorten(prompt, REQUIREMENT_CHARS)).unwrap_or_default().criteria
 }
 
 /// Takes the list under a heading "Acceptance criteria" out of the text. Absent if that heading has none.

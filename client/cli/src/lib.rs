@@ -15,7 +15,7 @@ use clap::Parser;
 use proto::{Channel, Code, Problem, Result};
 use rpc::Client;
 
-use crate::arguments::{Arguments, Command};
+use crate::arguments::{Arguments, Command, HookCommand};
 use crate::output::Output;
 
 /// In order of precedence, the last first.
@@ -40,7 +40,14 @@ pub fn main() -> ExitCode {
     let exit = match Arguments::try_parse_from(&words) {
         Ok(arguments) => {
             let output = Output { json: arguments.wants_json() };
-            run(arguments, output).unwrap_or_else(|problem| output.fail(problem))
+            let gated = match arguments.command {
+                Command::Hook(HookCommand::Gate { host }) => Some(host),
+                _ => None,
+            };
+            run(arguments, output).unwrap_or_else(|problem| match gated {
+                Some(host) => commands::gate_hook::report(output, host, &problem),
+                None => output.fail(problem),
+            })
         }
         Err(error) if error.use_stderr() && words.iter().any(|word| word == "--json") => {
             let text = error.to_string();

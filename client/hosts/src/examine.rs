@@ -27,6 +27,20 @@ pub struct HostHealth {
     /// Only where reviewers are kept read-only by a hook.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hook: Option<Approval>,
+    pub gate: GateHealth,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "state", rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum GateHealth {
+    NotInstalled,
+    /// Some of it is missing, or out of date.
+    Drifted,
+    Installed {
+        /// Only where the host may skip it without a word.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        approval: Option<Approval>,
+    },
 }
 
 #[derive(Serialize)]
@@ -72,7 +86,7 @@ pub async fn examine(site: &Site, daemon: &DaemonInfo) -> Vec<HostHealth> {
     let mut all = Vec::new();
     for host in Selection::present(site).hosts {
         let (mut servers, mut repair) = (Vec::new(), Plan::new(site));
-        let parts = (host.parts)(site);
+        let parts = host.all_parts(site, false);
         repair.add(host.name, &parts);
         let mut has_coordinator = false;
         for part in parts {
@@ -115,9 +129,21 @@ pub async fn examine(site: &Site, daemon: &DaemonInfo) -> Vec<HostHealth> {
             None => None,
         };
         let (scope, drifted) = (site.scope(), repair.steps.len() + repair.problems.len());
-        all.push(HostHealth { host: host.name, title: host.title, scope, servers, drifted, hook });
+        let gate = examine_gate(site, host).await;
+        all.push(HostHealth { host: host.name, title: host.title, scope, servers, drifted, hook, gate });
     }
     all
+}
+
+async fn examine_gate(site: &Site, host: &Host) -> GateHealth {
+    let mut repair = Plan::new(site);
+    repair.add(host.name, &(host.gate)(site));
+    match host.gate_approval {
+        _ if !host.has_gate(site) => GateHealth::NotInstalled,
+        _ if !repair.is_empty() => GateHealth::Drifted,
+        Some(ask) => GateHealth::Installed { approval: Some(ask(site).await) },
+        None => GateHealth::Installed { approval: None },
+    }
 }
 
 async fn reach(site: &Site, host: &Host, file: &Path, entry: Value, daemon: &DaemonInfo) -> io::Result<()> {

@@ -1,4 +1,5 @@
-//! Sets the product up in coding hosts and Git, takes it out again, and examines what is there.
+//! Sets the product up in coding hosts and Git, takes it out again, and examines what is there. It also
+//! speaks the protocols of the hosts' hooks.
 //!
 //! A host's module only says which [`Part`]s it needs. [`Plan`] alone decides what that means for a user's
 //! files, and nothing is written until the plan is applied. Nothing here calls the daemon or runs a
@@ -9,6 +10,7 @@ mod backups;
 mod dialogue;
 mod disk;
 mod examine;
+mod gate;
 mod git_hooks;
 mod host;
 mod part;
@@ -19,7 +21,8 @@ mod site;
 mod step;
 mod texts;
 
-pub use crate::examine::{Approval, HostHealth, ServerHealth, examine};
+pub use crate::examine::{Approval, GateHealth, HostHealth, ServerHealth, examine};
+pub use crate::gate::{Answer, Event, Moment};
 pub use crate::git_hooks::GitHook;
 pub use crate::host::codex::deny_tool;
 pub use crate::host::{HOSTS, Host};

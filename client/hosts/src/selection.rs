@@ -24,6 +24,8 @@ pub struct Selection {
     pub hosts: Vec<&'static Host>,
     pub git_hooks: Vec<GitHook>,
     pub link_ar: bool,
+    /// Add the hosts' gates. In a removal, take those alone.
+    pub gate: bool,
 }
 
 /// A host, a hook or the link, by name, with all that it needs.
@@ -36,7 +38,14 @@ impl Selection {
             hosts: HOSTS.iter().filter(|host| hosts.iter().any(|named| named.name == host.name)).collect(),
             git_hooks: GitHook::ALL.into_iter().filter(|hook| git_hooks.contains(hook)).collect(),
             link_ar,
+            gate: false,
         }
+    }
+
+    /// For the hosts that are meant by default, if it names none.
+    pub fn with_gate(self, site: &Site, purpose: Purpose) -> Self {
+        let hosts = if self.hosts.is_empty() { Self::by_default(site, purpose).hosts } else { self.hosts };
+        Self { hosts, gate: true, ..self }
     }
 
     /// Whether anything at this site is setup's work. With no host installed, that is the configuration alone.
@@ -60,9 +69,10 @@ impl Selection {
             site.project.as_ref().is_some_and(|p| !hook.is_shared(p) && is_there(&[hook.part(p)]))
         };
         Self {
-            hosts: HOSTS.iter().filter(|host| is_there(&(host.parts)(site))).collect(),
+            hosts: HOSTS.iter().filter(|host| is_there(&host.all_parts(site, false))).collect(),
             git_hooks: GitHook::ALL.into_iter().filter(has_hook).collect(),
             link_ar: site.project.is_none() && is_there(&[archiver::part(site)]),
+            gate: false,
         }
     }
 
@@ -76,8 +86,11 @@ impl Selection {
         Self { hosts: HOSTS.iter().filter(is_wanted).collect(), ..present }
     }
 
-    fn subjects(&self, site: &Site) -> Vec<Subject> {
-        let hosts = self.hosts.iter().map(|host| (host.name, (host.parts)(site)));
+    fn subjects(&self, site: &Site, purpose: Purpose) -> Vec<Subject> {
+        let hosts = self.hosts.iter().map(|host| match purpose == Purpose::Remove && self.gate {
+            true => (host.name, (host.gate)(site)),
+            false => (host.name, host.all_parts(site, self.gate)),
+        });
         let hooks = site
             .project
             .iter()
@@ -90,13 +103,13 @@ impl Selection {
         let configuration = site.project.as_ref().map(|project| {
             Part::new(project.root.join(CONFIG_FILE), Content::Seed(project.proposed_config.clone()))
         });
-        let (mut plan, subjects) = (Plan::new(site), self.subjects(site));
+        let (mut plan, subjects) = (Plan::new(site), self.subjects(site, purpose));
         if purpose != Purpose::Remove {
             plan.add(CONFIGURATION, configuration.as_slice());
             subjects.iter().for_each(|(name, parts)| plan.add(name, parts));
             return plan;
         }
-        let mut staying = Self::present(site).subjects(site);
+        let mut staying = Self::present(site).subjects(site, purpose);
         staying.retain(|(name, _)| subjects.iter().all(|(leaving, _)| leaving != name));
         let needed: HashSet<_> =
             staying.iter().flat_map(|(_, parts)| parts).map(|part| disk::resolve(&part.path)).collect();
@@ -106,7 +119,7 @@ impl Selection {
             parts.iter().rev().filter(is_free).for_each(|part| plan.remove(name, part));
         }
         // Once it is committed, trusted or edited, the configuration is the user's.
-        let is_last = staying.is_empty() && (self.is_empty() || !plan.steps.is_empty());
+        let is_last = !self.gate && staying.is_empty() && (self.is_empty() || !plan.steps.is_empty());
         let is_ours =
             is_last && site.project.as_ref().is_some_and(|p| p.config_is_pending && !p.config_is_committed);
         configuration.iter().filter(|_| is_ours).for_each(|part| plan.remove(CONFIGURATION, part));
@@ -120,6 +133,8 @@ impl Selection {
             .iter()
             .filter_map(|host| Some(format!("{}: {}", host.title, (host.advice)(site)?)))
             .collect();
+        let gated = self.hosts.iter().filter(|host| host.has_gate(site));
+        advice.extend(gated.filter_map(|host| Some(format!("{}: {}", host.title, host.gate_advice?))));
         advice.extend(self.git_hooks.iter().filter_map(|hook| hook.advice(site.project.as_ref()?)));
         if site.project.is_some() && !site.is_on_path && !self.is_empty() {
             let folder = site.shown(site.executable.parent().unwrap_or(&site.executable));

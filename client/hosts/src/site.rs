@@ -63,6 +63,10 @@ impl Site {
         if self.project.is_some() { NAME.into() } else { self.executable.to_string_lossy().into() }
     }
 
+    pub(crate) fn program_for_shell(&self) -> String {
+        shlex::try_quote(&self.program()).map_or(NAME.into(), Into::into)
+    }
+
     pub(crate) fn choose(&self, in_project: &str, for_user: PathBuf) -> PathBuf {
         self.root().map_or(for_user, |root| root.join(in_project))
     }

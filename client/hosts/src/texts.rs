@@ -1,6 +1,6 @@
 //! The one source of what the coordinator and the reviewers are told, in every host.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use proto::BUILT_IN_ROLES;
 use serde_json::{Value, json};
@@ -10,6 +10,13 @@ use crate::{HOSTS, NAME, Site};
 
 /// Marks a file as ours to rewrite and remove.
 pub const MARK: &str = "Written by `agent-review setup`. Delete this line to keep your own edits.";
+
+pub const VERIFIER: &str = "agent-review-verify";
+pub const VERIFIER_DESCRIPTION: &str = "A read-only second opinion on risky work, before you call it done. Tell it \
+                                        the goal, what you claim and the files that you changed.";
+pub const EVOLVE: &str = "agent-review-evolve";
+pub const EVOLVE_DESCRIPTION: &str = "Propose changes to this repository's review policies and checks, as a patch \
+                                      for the user to accept. Only when the user asks to evolve them.";
 
 pub fn reviewers() -> impl Iterator<Item = Reviewer> {
     BUILT_IN_ROLES.into_iter().map(|role| Reviewer { role, name: format!("{NAME}-{role}") })
@@ -65,6 +72,34 @@ pub fn common_skill(site: &Site) -> Part {
     skill(&site.root().unwrap_or(&site.home).join(".agents/skills"))
 }
 
+/// A host whose agents read only through a shell leaves the verifier our server alone.
+pub fn verifier_instructions(has_reading_tools: bool) -> String {
+    let reading = match has_reading_tools {
+        true => "Read the files that you were told of, and search for their callers and tests.",
+        false => {
+            "Call `prepare_review` of the MCP server `agent-review`, with `repository` set to the project's folder. \
+             Then\n   read with `get_review_context`: give its `reviewId`, and `path`, `search` or `symbol`."
+        }
+    };
+    text(include_str!("../texts/verifier.md")).replace("{reading}", reading)
+}
+
+/// A Markdown definition. Its `fields` are what keeps it read-only.
+pub fn verifier(agents: &Path, extension: &str, fields: Value) -> Part {
+    let text = with_front_matter(VERIFIER, VERIFIER_DESCRIPTION, &fields, &verifier_instructions(true));
+    Part::new(agents.join(format!("{VERIFIER}.{extension}")), Content::File(text))
+}
+
+pub fn evolve_instructions() -> String {
+    text(include_str!("../texts/evolve.md"))
+}
+
+/// As a command or a skill, which have the same form.
+pub fn evolve(file: PathBuf) -> Part {
+    let text = with_front_matter(EVOLVE, EVOLVE_DESCRIPTION, &Value::Null, &evolve_instructions());
+    Part::new(file, Content::File(text))
+}
+
 /// A build from a checkout with CRLF must write the same files as any other.
 pub fn text(included: &str) -> String {
     included.replace("\r\n", "\n")
@@ -83,7 +118,7 @@ pub fn servers_in(definition: &str) -> Vec<(String, Value)> {
 }
 
 /// JSON is YAML too, and quotes whatever needs it.
-fn with_front_matter(name: &str, description: &str, fields: &Value, body: &str) -> String {
+pub fn with_front_matter(name: &str, description: &str, fields: &Value, body: &str) -> String {
     let fields: String =
         fields.as_object().into_iter().flatten().map(|(key, value)| format!("{key}: {value}\n")).collect();
     format!("---\n# {MARK}\nname: {name}\ndescription: {}\n{fields}---\n\n{body}", json!(description))

@@ -8,6 +8,7 @@ use proto::method::Prepare;
 use proto::{Code, Outcome, Problem, Result, Scope, Severity};
 use rpc::Client;
 
+use super::gate_hook;
 use super::review::{self, Strictness};
 use crate::arguments::HookCommand;
 use crate::output::Output;
@@ -24,6 +25,7 @@ pub async fn run(client: &Client, output: Output, command: HookCommand) -> Exit 
         }
         HookCommand::PrePush => pre_push(client, output).await,
         HookCommand::PreTool { .. } => pre_tool(output),
+        HookCommand::Gate { host } => Ok(gate_hook::run(client, output, host).await),
     };
     done.unwrap_or_else(|problem| {
         output.notice(&format!(

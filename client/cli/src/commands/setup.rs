@@ -23,6 +23,8 @@ pub struct Installation {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub is_set_up: Option<bool>,
     pub hosts: Vec<&'static str>,
+    /// Whether `--gate` was given.
+    pub gate: bool,
     pub languages: Vec<String>,
     /// Those of a configuration that this run writes.
     pub checks: Vec<String>,
@@ -52,16 +54,20 @@ pub struct FileChange {
 }
 
 pub async fn run(client: &Client, output: Output, setup: Setup) -> Result<Exit> {
-    let Setup { yes, hosts, user, git_hooks, link_ar, dry_run, check, remove } = setup;
+    let Setup { yes, hosts, user, gate, git_hooks, link_ar, dry_run, check, remove } = setup;
     let purpose = match (check, remove) {
         (true, _) => Purpose::Check,
         (_, true) => Purpose::Remove,
         _ => Purpose::Install,
     };
     let named = Selection::of(&hosts, &git_hooks, link_ar);
-    let for_user = user || (link_ar && hosts.is_empty() && git_hooks.is_empty());
+    let for_user = user || (link_ar && !gate && hosts.is_empty() && git_hooks.is_empty());
     let site = locate(client, for_user).await?;
-    let selection = if named.is_empty() { Selection::by_default(&site, purpose) } else { named };
+    let selection = match (gate, named.is_empty()) {
+        (true, _) => named.with_gate(&site, purpose),
+        (_, true) => Selection::by_default(&site, purpose),
+        _ => named,
+    };
     let describe = |site: &Site, plan: &Plan| describe(site, &selection, purpose, plan, dry_run);
 
     let mut plan = selection.plan(&site, purpose);
@@ -142,8 +148,10 @@ fn describe(
         purpose,
         scope: site.scope(),
         applied: false,
-        is_set_up: (purpose == Purpose::Check).then(|| Selection::has_run(site)),
+        is_set_up: (purpose == Purpose::Check)
+            .then(|| Selection::has_run(site) && !(selection.gate && selection.hosts.is_empty())),
         hosts: selection.hosts.iter().map(|host| host.name).collect(),
+        gate: selection.gate,
         languages: project.clone().flat_map(|project| project.languages.clone()).collect(),
         checks: project
             .filter(|_| writes_config)

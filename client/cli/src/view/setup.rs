@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use hosts::{Approval, HOSTS, Host, HostHealth, Purpose};
+use hosts::{Approval, GateHealth, HOSTS, Host, HostHealth, Purpose};
 use proto::text::count;
 
 use super::page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW, paint};
@@ -12,7 +12,7 @@ pub fn installation(installation: &Installation) -> String {
     let Installation { purpose, hosts, languages, checks, changes, .. } = installation;
     let mut page = Page::default();
     if installation.is_set_up == Some(false) {
-        let flag = if installation.scope == "user" { " --user" } else { "" };
+        let flag = flags(installation.scope, installation.gate);
         return page.prose(0, "", &format!("Nothing is set up. Run `agent-review setup{flag}`.")).finish();
     }
     let titles: Vec<String> = hosts.iter().map(|name| title(name).into()).collect();
@@ -37,13 +37,14 @@ pub fn after_plan(installation: &Installation) -> String {
     let Installation { purpose, applied, changes, problems, .. } = installation;
     let mut page = Page::default();
     let files = count(changes.len(), "file");
-    let flag = if installation.scope == "user" { " --user" } else { "" };
+    let flag = flags(installation.scope, installation.gate);
     let summary = match (purpose, changes.is_empty()) {
         (Purpose::Check, false) => format!("`agent-review setup{flag}` would change {files}."),
         (Purpose::Install, true) if problems.is_empty() && installation.hosts.is_empty() => {
             "There is nothing to change.".into()
         }
         (_, true) if !problems.is_empty() => "Nothing else is to change.".into(),
+        (Purpose::Remove, true) if installation.gate => "No gate is there to remove.".into(),
         (Purpose::Remove, true) => "Nothing of Agent Review's is there to remove.".into(),
         (_, true) => "Everything is up to date.".into(),
         _ if *applied => format!("Changed {files}."),
@@ -60,14 +61,20 @@ pub fn after_plan(installation: &Installation) -> String {
             true => {
                 is_for_hosts.then(|| format!("No coding host was found. Name one with `--host`: {names}."))
             }
-            false => (!changes.is_empty() && problems.is_empty())
-                .then(|| "Restart your agent, and say \"review this\".".into()),
+            false => (!changes.is_empty() && problems.is_empty()).then(|| match installation.gate {
+                true => "Restart your agent, and describe a task.".into(),
+                false => "Restart your agent, and say \"review this\".".into(),
+            }),
         };
         for (index, step) in installation.advice.iter().chain(&last).enumerate() {
             if index == 0 { page.heading("Next") } else { &mut page }.prose(2, "- ", step);
         }
     }
     page.finish()
+}
+
+fn flags(scope: &str, gate: bool) -> String {
+    format!("{}{}", if scope == "user" { " --user" } else { "" }, if gate { " --gate" } else { "" })
 }
 
 fn title(subject: &str) -> &str {
@@ -101,7 +108,7 @@ pub(super) fn hosts(page: &mut Page, all: &[HostHealth]) {
     if all.is_empty() {
         page.prose(2, "", "None is set up. `agent-review setup` does that.");
     }
-    for HostHealth { title, scope, servers, drifted, hook, .. } in all {
+    for HostHealth { title, scope, servers, drifted, hook, gate, .. } in all {
         let reaching = servers.iter().filter(|server| server.same_daemon).count();
         let style = if reaching > 0 && reaching == servers.len() { GREEN } else { RED };
         let state = format!("{reaching} of {} reached this daemon", count(servers.len(), "server"));
@@ -112,23 +119,37 @@ pub(super) fn hosts(page: &mut Page, all: &[HostHealth]) {
             });
         }
         if *drifted > 0 {
-            let flag = if *scope == "user" { " --user" } else { "" };
+            let flag = flags(scope, false);
             page.prose(
                 4,
                 "- ",
                 &format!("`agent-review setup{flag}` would change {}.", count(*drifted, "file")),
             );
         }
-        let lead = |style, state| format!("- Read-only hook: {} ", paint(style, state));
-        match hook {
-            Some(Approval::Approved) => page.line(4, lead(GREEN, "approved.")),
-            Some(Approval::NotApproved { reason }) => {
-                page.prose(4, &lead(YELLOW, "not approved;"), &format!("{reason}."))
+        hook.iter().for_each(|hook| _ = approval(page, "Read-only hook:", hook));
+        match gate {
+            GateHealth::NotInstalled => {
+                let advice = format!("`agent-review setup{}` adds it.", flags(scope, true));
+                page.prose(4, "- Gate: not installed; ", &advice)
             }
-            Some(Approval::Unknown { reason }) => {
-                page.prose(4, &lead(YELLOW, "unknown;"), &format!("{reason}."))
+            GateHealth::Drifted => {
+                page.line(4, format!("- Gate: {}", paint(YELLOW, "incomplete, or out of date.")))
             }
-            None => page,
+            GateHealth::Installed { approval: None } => {
+                page.line(4, format!("- Gate: {}", paint(GREEN, "installed.")))
+            }
+            GateHealth::Installed { approval: Some(state) } => approval(page, "Gate: installed,", state),
         };
+    }
+}
+
+fn approval<'a>(page: &'a mut Page, subject: &str, approval: &Approval) -> &'a mut Page {
+    let lead = |style, state| format!("- {subject} {} ", paint(style, state));
+    match approval {
+        Approval::Approved => page.line(4, lead(GREEN, "approved.")),
+        Approval::NotApproved { reason } => {
+            page.prose(4, &lead(YELLOW, "not approved;"), &format!("{reason}."))
+        }
+        Approval::Unknown { reason } => page.prose(4, &lead(YELLOW, "unknown;"), &format!("{reason}.")),
     }
 }

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::Host;
+use crate::gate::install::{group, hooks};
 use crate::part::Part;
 use crate::settings::{Settings, Syntax};
 use crate::site::variable_path;
-use crate::texts::{all_servers, reviewers, skill};
+use crate::texts::{EVOLVE, all_servers, evolve, reviewers, skill, verifier};
 use crate::{NAME, Site};
 
 const FOLDER_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
@@ -19,6 +20,7 @@ pub const HOST: Host = Host {
     programs: &["claude"],
     folder,
     parts,
+    gate,
     advice,
     ..Host::PLAIN
 };
@@ -64,4 +66,15 @@ fn parts(site: &Site) -> Vec<Part> {
         skill(&folder.join("skills")),
     ];
     own.into_iter().chain(agents).collect()
+}
+
+fn gate(site: &Site) -> Vec<Part> {
+    let folder = site.choose(".claude", folder(site));
+    let events =
+        ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure", "Stop"];
+    vec![
+        hooks(site, HOST.name, &events, group).at(folder.join("settings.json")),
+        verifier(&folder.join("agents"), "md", json!({"tools": "Read, Grep, Glob"})),
+        evolve(folder.join(format!("commands/{EVOLVE}.md"))),
+    ]
 }

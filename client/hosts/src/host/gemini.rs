@@ -6,9 +6,11 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::Host;
-use crate::part::Part;
+use crate::gate::Dialect;
+use crate::gate::install::{group, hooks};
+use crate::part::{Content, Part};
 use crate::settings::{Settings, Syntax};
-use crate::texts::{common_skill, reviewers};
+use crate::texts::{EVOLVE, EVOLVE_DESCRIPTION, common_skill, evolve_instructions, reviewers, verifier};
 use crate::{NAME, Site};
 
 pub const HOST: Host = Host {
@@ -17,7 +19,14 @@ pub const HOST: Host = Host {
     programs: &["gemini"],
     folder,
     parts,
-    advice: |site| site.root().map(|_| "Trust this folder, and accept its four new agents when Gemini asks."),
+    gate,
+    dialect: Dialect::Gemini,
+    advice: |site| {
+        site.root().map(|_| match HOST.has_gate(site) {
+            true => "Trust this folder, and accept its five new agents when Gemini asks.",
+            false => "Trust this folder, and accept its four new agents when Gemini asks.",
+        })
+    },
     ..Host::PLAIN
 };
 
@@ -42,4 +51,17 @@ fn parts(site: &Site) -> Vec<Part> {
         reviewer.markdown(&folder.join(format!("agents/{}.md", reviewer.name)), NAME, fields)
     });
     [settings.at(folder.join("settings.json")), common_skill(site)].into_iter().chain(agents).collect()
+}
+
+fn gate(site: &Site) -> Vec<Part> {
+    let folder = site.choose(".gemini", folder(site));
+    let events = ["SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent"];
+    let in_milliseconds = |command: &str, seconds| group(command, seconds * 1000);
+    let tools = ["read_file", "grep_search", "glob", "list_directory"];
+    let command = json!({"description": EVOLVE_DESCRIPTION, "prompt": evolve_instructions()});
+    vec![
+        hooks(site, HOST.name, &events, in_milliseconds).at(folder.join("settings.json")),
+        verifier(&folder.join("agents"), "md", json!({"tools": tools})),
+        Part::new(folder.join(format!("commands/{EVOLVE}.toml")), Content::toml(&command)),
+    ]
 }

@@ -11,8 +11,9 @@ mod vscode;
 use std::path::PathBuf;
 use std::pin::Pin;
 
-use crate::part::Part;
-use crate::{Approval, Site};
+use crate::gate::Dialect;
+use crate::part::{Need, Part};
+use crate::{Approval, Plan, Site};
 
 pub static HOSTS: [Host; 8] = [
     codex::HOST,
@@ -36,6 +37,13 @@ pub struct Host {
     /// Holds the user's settings.
     folder: fn(&Site) -> PathBuf,
     pub(crate) parts: fn(&Site) -> Vec<Part>,
+    /// What `--gate` adds: the hooks, the verifier and `evolve`.
+    pub(crate) gate: fn(&Site) -> Vec<Part>,
+    pub(crate) dialect: Dialect,
+    /// What the user has to know, or still has to do, for the gate.
+    pub(crate) gate_advice: Option<&'static str>,
+    /// For a host that may skip the gate without a word.
+    pub(crate) gate_approval: Option<AskApproval>,
     /// What the skill has to tell a coordinator about starting a reviewer there.
     pub(crate) delegation: Option<&'static str>,
     /// The only variables that it passes on to a server. Absent if it passes all.
@@ -54,6 +62,10 @@ impl Host {
         programs: &[],
         folder: |site| site.home.clone(),
         parts: |_| Vec::new(),
+        gate: |_| Vec::new(),
+        dialect: Dialect::Claude,
+        gate_advice: None,
+        gate_approval: None,
         delegation: None,
         passes: None,
         advice: |_| None,
@@ -62,6 +74,22 @@ impl Host {
 
     pub fn named(name: &str) -> Option<&'static Self> {
         HOSTS.iter().find(|host| host.name.eq_ignore_ascii_case(name))
+    }
+
+    /// Even in part.
+    pub(crate) fn has_gate(&self, site: &Site) -> bool {
+        let mut removal = Plan::new(site);
+        (self.gate)(site)
+            .iter()
+            .filter(|part| part.need == Need::Sole)
+            .for_each(|part| removal.remove("", part));
+        !removal.steps.is_empty()
+    }
+
+    /// With the gate's, if it is wanted or already there.
+    pub(crate) fn all_parts(&self, site: &Site, wants_gate: bool) -> Vec<Part> {
+        let gate = if wants_gate || self.has_gate(site) { (self.gate)(site) } else { Vec::new() };
+        Part::joined((self.parts)(site), gate)
     }
 
     pub(crate) fn is_installed(&self, site: &Site) -> bool {

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::Host;
-use crate::part::Part;
+use crate::gate::{Dialect, install};
+use crate::part::{Content, Part};
 use crate::settings::{Settings, Syntax};
-use crate::texts::{all_servers, common_skill, reviewers};
+use crate::texts::{EVOLVE, all_servers, common_skill, evolve, reviewers, verifier};
 use crate::{NAME, Site, disk};
 
 pub const OPENCODE: Host = Host {
@@ -16,6 +17,8 @@ pub const OPENCODE: Host = Host {
     programs: &["opencode"],
     folder: |site| folder(site, "opencode"),
     parts: |site| parts(site, "opencode"),
+    gate: |site| gate(site, "opencode"),
+    dialect: Dialect::Plugin { can_ask: false },
     ..Host::PLAIN
 };
 
@@ -25,6 +28,8 @@ pub const KILO: Host = Host {
     programs: &["kilo"],
     folder: |site| folder(site, "kilo"),
     parts: |site| parts(site, "kilo"),
+    gate: |site| gate(site, "kilo"),
+    dialect: Dialect::Plugin { can_ask: false },
     ..Host::PLAIN
 };
 
@@ -54,4 +59,16 @@ fn parts(site: &Site, host: &str) -> Vec<Part> {
         reviewer.markdown(&agents.join(format!("{}.md", reviewer.name)), &reviewer.name, fields)
     });
     [settings.at(file), common_skill(site)].into_iter().chain(agents).collect()
+}
+
+fn gate(site: &Site, host: &str) -> Vec<Part> {
+    let folder = site.choose(&format!(".{host}"), folder(site, host));
+    let plugin =
+        install::plugin(include_str!("../../texts/gate-opencode.js"), &site.program(), host, json!({}));
+    let permission = json!({"*": "deny", "read": "allow", "grep": "allow", "glob": "allow", "list": "allow"});
+    vec![
+        Part::new(folder.join(format!("plugins/{NAME}-gate.js")), Content::File(plugin)),
+        verifier(&folder.join("agents"), "md", json!({"mode": "subagent", "permission": permission})),
+        evolve(folder.join(format!("commands/{EVOLVE}.md"))),
+    ]
 }

@@ -5,10 +5,12 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::Host;
-use crate::Site;
+use crate::gate::Dialect;
+use crate::gate::install::{command, hooks};
 use crate::part::Part;
 use crate::settings::{Settings, Syntax};
-use crate::texts::{all_servers, common_skill, reviewers};
+use crate::texts::{EVOLVE, all_servers, common_skill, evolve, reviewers, verifier};
+use crate::{NAME, Site};
 
 pub const HOST: Host = Host {
     name: "vscode",
@@ -16,6 +18,8 @@ pub const HOST: Host = Host {
     programs: &["code"],
     folder,
     parts,
+    gate,
+    dialect: Dialect::VsCode,
     advice: |_| Some("Trust the five agent-review servers when VS Code asks."),
     ..Host::PLAIN
 };
@@ -41,4 +45,14 @@ fn parts(site: &Site) -> Vec<Part> {
     });
     let own = [settings.at(site.choose(".vscode", folder(site)).join("mcp.json")), common_skill(site)];
     own.into_iter().chain(agents).collect()
+}
+
+fn gate(site: &Site) -> Vec<Part> {
+    let copilot = site.choose(".github", site.home.join(".copilot"));
+    let events = ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop"];
+    vec![
+        hooks(site, HOST.name, &events, command).at(copilot.join(format!("hooks/{NAME}.json"))),
+        verifier(&copilot.join("agents"), "agent.md", json!({"tools": ["read", "search"]})),
+        evolve(site.choose(".github", folder(site)).join(format!("prompts/{EVOLVE}.prompt.md"))),
+    ]
 }

@@ -54,6 +54,8 @@ enum Kind {
     Server,
     /// One of the host's own keys, set only where the user has not chosen.
     Preference,
+    /// A key that the file needs for as long as it holds any other.
+    Frame,
     /// An item of a list, ours if it is equal.
     Word,
     /// An item of a list, ours if it holds this text.
@@ -75,6 +77,16 @@ impl Settings {
 
     pub fn preference(self, path: &[&str], value: Value) -> Self {
         self.with(path, value, Kind::Preference)
+    }
+
+    /// Comes after the other edits.
+    pub fn frame(self, key: &str, value: Value) -> Self {
+        self.with(&[key], value, Kind::Frame)
+    }
+
+    pub fn and(mut self, more: Self) -> Self {
+        self.edits.extend(more.edits);
+        self
     }
 
     pub fn word(self, list: &[&str], word: &str) -> Self {
@@ -181,8 +193,8 @@ impl Edit {
             (Kind::Server, Some(other)) if !self.is_our_server(other) => {
                 Err(format!("`{}` starts another program", self.path.join(".")))
             }
-            (Kind::Preference, Some(_)) => Ok(()),
-            (Kind::Server | Kind::Entry | Kind::Preference, _) => {
+            (Kind::Preference | Kind::Frame, Some(_)) => Ok(()),
+            (Kind::Server | Kind::Entry | Kind::Preference | Kind::Frame, _) => {
                 merge(document, &self.path, present, &self.value)
             }
             (_, Some(Value::Array(items))) if items.iter().any(|item| covers(item, &self.value)) => Ok(()),
@@ -200,6 +212,9 @@ impl Edit {
             return;
         }
         let original = original.unwrap_or(&Value::Null);
+        if self.kind == Kind::Frame && lookup(original, &self.path).is_some() {
+            return;
+        }
         for mut place in self.places(&document.value()).into_iter().rev() {
             document.remove(&place);
             while place.pop().is_some() && !place.is_empty() && lookup(original, &place).is_none() {
@@ -218,7 +233,8 @@ impl Edit {
         match self.kind {
             Kind::Server if !self.is_our_server(present) => Vec::new(),
             Kind::Preference if *present != self.value => Vec::new(),
-            Kind::Server | Kind::Entry | Kind::Preference => vec![self.path.clone()],
+            Kind::Frame if whole.as_object().is_some_and(|keys| keys.len() > 1) => Vec::new(),
+            Kind::Server | Kind::Entry | Kind::Preference | Kind::Frame => vec![self.path.clone()],
             Kind::Word => {
                 items_where(&self.path, present, |item| *item == self.value).map(|(at, _)| at).collect()
             }
