@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+import benchmark_hooks
 import benchmark_index
 from benchmark_support import (
     SCRATCH,
@@ -159,13 +160,21 @@ def start() -> None:
         )
 
 
-def command() -> None:
+def django_tree() -> Path:
     def fill(folder: Path) -> None:
         unpack(os.environ["DJANGO_ARCHIVE"], folder)
         (folder / ".agent-review").mkdir()
         (folder / ".agent-review/config.yaml").write_text(CONFIG)
 
-    django = repository("django", fill)
+    return repository("django", fill)
+
+
+def hooks() -> None:
+    benchmark_hooks.hooks(django_tree())
+
+
+def command() -> None:
+    django = django_tree()
     edit(django, ["django/utils/text.py"])
     for isolation in ("namespace", "landlock"):
         with daemon() as own:
@@ -191,7 +200,8 @@ def index_linux() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (linux, scaling, ledger, start, command)}
+    named = (linux, scaling, ledger, start, command, hooks)
+    parts = {part.__name__: part for part in named}
     parts["index"] = benchmark_index.index
     parts["index-linux"] = index_linux
     print("| Measure | Own | Baseline | Ratio |\n| --- | --- | --- | --- |")

@@ -21,10 +21,7 @@ impl Kernel {
         if !held.task.goes_on() {
             self.begin_next(call, &mut held)?;
         }
-        // With hooks for the user and for the project, each prompt is heard twice.
-        if !held.task.goal.ends_with(params.goal.trim()) {
-            held.task.add_prompt(&params.goal, &params.criteria);
-        }
+        held.task.add_prompt(&params.goal, &params.criteria);
         self.tell(&mut held, None)
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use proto::limits::{CRITERIA, CRITERION_CHARS};
+use proto::limits::{CRITERIA, CRITERION_CHARS, GOAL_CHARS};
 use proto::text::shorten;
 use proto::{Base, Baseline, Delivery, GateMode, ObjectId, RepoPath, ReviewId, UserConfig};
 use serde::{Deserialize, Serialize};
@@ -12,8 +12,6 @@ use super::claims::Todos;
 use crate::request::tidy;
 use crate::secrets;
 
-/// Reviewers are shown the goal, and a pasted log would crowd the change out.
-const GOAL_CHARS: usize = 8_000;
 const EDITED_FILES: usize = 100;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -112,6 +110,10 @@ impl Task {
             let text = tidy(&secrets::redact(text));
             shorten(&text, chars - 1).into_owned()
         };
+        // With hooks for the user and for the project, each prompt is heard twice.
+        if self.goal.ends_with(&kept(goal, GOAL_CHARS)) {
+            return;
+        }
         self.goal = kept(&format!("{}\n\n{}", self.goal, tidy(goal)), GOAL_CHARS);
         self.criteria.extend(criteria.iter().map(|text| kept(text, CRITERION_CHARS)));
         self.criteria.truncate(CRITERIA);
