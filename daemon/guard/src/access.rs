@@ -12,6 +12,8 @@ use crate::places::{
 
 /// No system takes a longer one.
 const PATH_BYTES: usize = 4096;
+const PATH_PARTS: usize = 64;
+const PATHS: usize = 2_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Access {
@@ -23,6 +25,8 @@ pub enum Access {
     /// Appends, or edits in place.
     Change,
     Replace,
+    /// Leaves nothing in it, which for many files at once is as good as deleting them.
+    Empty,
     /// Changes its owner or its permissions.
     Mode,
     ModeTree,
@@ -40,12 +44,23 @@ impl Judge<'_> {
             return;
         }
         let path = self.locate(word);
-        if path.len() > PATH_BYTES {
+        self.touched += 1;
+        if self.touched > PATHS {
+            return self
+                .ask(format!("This names more than the {PATHS} paths that the guard checks; split it up."));
+        }
+        if path.len() > PATH_BYTES || path.matches('/').count() > PATH_PARTS {
             return self
                 .ask("A path of the command is longer than the guard follows; use a shorter one.".into());
         }
         if matches!(access, Access::Remove | Access::RemoveTree) {
             return self.remove(word, &path, access == Access::RemoveTree);
+        }
+        if access == Access::Empty {
+            if word.contains(paths::WILDCARDS) {
+                self.remove(word, &path, false);
+            }
+            return self.touch(word, Access::Replace);
         }
         // A search of a whole tree is judged by the name that it asks for, like `grep -r`.
         let is_search = path.contains("/**/") && matches!(access, Access::Read | Access::ReadTree);
@@ -201,6 +216,15 @@ impl Judge<'_> {
                 .any(|own| !own.is_empty() && is_within(path, own))
                 || self.gate_roots().iter().any(is_listed)
                 || (paths::is_unplaced(path) && passes_any(path, GATE_FILES)))
+    }
+
+    /// A folder such as `.claude`, whether or not the gate's files are in it yet.
+    pub fn is_host_folder(&self, path: &str) -> bool {
+        let leads_to_one =
+            |rest: &str| GATE_FILES.split_ascii_whitespace().any(|listed| is_within(listed, rest));
+        // This one is mostly for other things.
+        let rest = self.project().and_then(|root| below(path, root)).filter(|&rest| rest != ".github");
+        rest.is_some_and(leads_to_one)
     }
 
     /// One of the gate's files that lies below a folder.

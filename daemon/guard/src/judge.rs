@@ -37,6 +37,8 @@ pub struct Judge<'a> {
     /// Where the command stands now.
     pub folder: String,
     pub is_remote: bool,
+    /// How many paths were judged.
+    pub touched: usize,
     objections: Vec<(Permission, String)>,
     gravest: Permission,
     names_left: Cell<usize>,
@@ -57,6 +59,7 @@ impl<'a> Judge<'a> {
             facts,
             folder: setting.folder.clone(),
             is_remote: false,
+            touched: 0,
             objections: Vec::new(),
             gravest: Permission::Block,
             names_left: Cell::new(NAMES),

@@ -5,7 +5,7 @@ use proto::text::count;
 use crate::facts::Work;
 use crate::judge::{Judge, Place, shown};
 use crate::marks;
-use crate::paths::{self, Glob, WILDCARDS, below, fits_any, is_within, passes_any};
+use crate::paths::{self, Glob, WILDCARDS, begins_with_any, below, fits_any, is_within};
 use crate::places::BUILD_OUTPUT;
 
 impl Judge<'_> {
@@ -82,6 +82,10 @@ impl Judge<'_> {
         }
         match self.place(path) {
             _ if self.keep_special(path) => {}
+            Place::Project if self.is_host_folder(path) => self.block(format!(
+                "{} is where a coding host keeps the gate's hooks; delete only the files that you mean in it.",
+                self.show(path)
+            )),
             Place::Project | Place::Scratch | Place::Unknown => match self.gate_file_in(path) {
                 Some(file) => _ = self.protect(&file, false),
                 None => return true,
@@ -105,7 +109,9 @@ impl Judge<'_> {
             return;
         }
         let inside = self.project().and_then(|root| below(&target, root)).unwrap_or_default();
-        let is_output = passes_any(&format!("/{inside}"), BUILD_OUTPUT);
+        // Deeper down, a plain word such as `coverage` may well name a module.
+        let is_distinct = |name: &str| fits_any(name, BUILD_OUTPUT) && !name.chars().all(char::is_alphabetic);
+        let is_output = begins_with_any(inside, BUILD_OUTPUT) || inside.split('/').any(is_distinct);
         let Some(mut lost) = self.work(folder) else {
             if !is_output {
                 let target = self.show(&target);

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use adapters::process::ProcessRunner;
-use adapters::{Crg, GitProgram, SqliteLedger};
+use adapters::{Crg, GitProgram, LiveDisk, SqliteLedger, TarArchives};
 use app::{Kernel, Ports};
 use file_rotate::compression::Compression;
 use file_rotate::suffix::AppendCount;
@@ -155,11 +155,17 @@ fn ports(home: &Home, events: watch::Sender<()>) -> Result<Ports> {
     };
     let (scratch, workspaces, crg) = (real(scratch)?, real(workspaces)?, real(crg)?);
     let user_config = home.user_config().to_owned();
+    let signers = user_config.with_file_name("allowed_signers");
     let private = vec![home.state().into(), home.socket(), user_config.clone()];
     Ok(Ports {
         git: Box::new(GitProgram::new(stores, scratch.clone())),
         ledger: Box::new(ledger),
+        archives: Box::new(TarArchives::new(scratch.clone(), signers.clone())),
         runner: Box::new(ProcessRunner::new(scratch, workspaces, private)),
+        surroundings: Box::new(LiveDisk::new(
+            vec![home.state().into(), user_config.clone(), signers],
+            home.socket(),
+        )),
         index: Box::new(NativeIndex::new(index)),
         crg: Box::new(Crg::new(crg)),
         user_config: Box::new(move || adapters::read_user_config(&user_config)),

@@ -1,11 +1,11 @@
-//! Shells and interpreters. A shell's script is followed; of other code, only plain calls with a literal are seen.
+//! Shells and interpreters, and where their code comes from.
 
-use super::{Call, files, product};
+use super::{Call, files, inline};
 use crate::access::Access;
 use crate::args::{Args, is_among};
 use crate::judge::Judge;
 use crate::marks::{self, DECODED, DOWNLOADED};
-use crate::paths::{self, fits_any};
+use crate::paths::fits_any;
 use crate::shell::Shell;
 
 const SHELLS: &str = "sh bash zsh dash ksh ash fish csh tcsh";
@@ -17,18 +17,6 @@ const INTERPRETERS: &[(&str, &str, &str)] = &[
     ("php", "-r", "-d"),
     ("pwsh powershell", "-c -Command", ""),
 ];
-
-/// Functions, and what they do with the first string after them.
-const FUNCTIONS: &[(&str, Access)] = &[
-    ("rmtree rmSync rmdirSync rm rm_rf rm_r remove_tree removeSync rimraf", Access::RemoveTree),
-    ("remove unlink unlinkSync", Access::Remove),
-    ("writeFile writeFileSync appendFile appendFileSync file_put_contents", Access::Change),
-    ("open Path read readFile readFileSync file_get_contents dotenv_values", Access::Read),
-];
-const RUNNING: &str =
-    "system popen Popen exec execSync spawnSync shell_exec run call check_call check_output getoutput";
-/// These may stand between a function and its string.
-const PATH_HELPERS: &str = "os path expanduser abspath resolve join Path pathlib File expand_path r f b";
 
 pub fn apply(shell: &mut Shell, call: &Call) -> Option<String> {
     if is_among(call.program, SHELLS) {
@@ -127,102 +115,6 @@ fn interpreter(shell: &mut Shell, call: &Call, giving: &str, valued: &str) -> St
     if code.starts_with([DOWNLOADED, DECODED]) || runs_input {
         unseen_code(&mut shell.judge, if runs_input { call.input } else { &code });
     }
-    for found in calls(&code) {
-        match found.function {
-            "connect" => product::watch_socket(shell, call, &found.strings),
-            _ => judge_call(shell, &found),
-        }
-    }
+    inline::apply(shell, call, &code);
     marks::filtered(call.input)
-}
-
-/// A function's name, and the literal strings that its arguments begin with.
-struct Found<'a> {
-    function: &'a str,
-    strings: Vec<&'a str>,
-    /// The name that follows them, as in `Path("a").unlink()`.
-    then: &'a str,
-}
-
-fn judge_call(shell: &mut Shell, found: &Found) {
-    let Found { function, strings, then } = found;
-    let is_home = is_among(then, "home homedir HOME");
-    let Some(first) = strings.first().copied().or(is_home.then_some("~")) else { return };
-    if is_among(function, RUNNING) {
-        // A function of that name may take anything, so what is no command passes.
-        shell.apart(|shell| shell.script_if_readable(&strings.join(" ")));
-    } else if let Some(&(_, access)) = FUNCTIONS.iter().find(|row| is_among(function, row.0)) {
-        let has_mode =
-            strings.get(1).is_some_and(|mode| mode.len() <= 3 && mode.starts_with(['w', 'a', '>']));
-        let access = match *then {
-            "unlink" if access == Access::Read => Access::Remove,
-            "exists" | "is_file" if access == Access::Read => return,
-            _ if access == Access::Read && (has_mode || is_among(then, "write_text write_bytes")) => {
-                Access::Change
-            }
-            _ => access,
-        };
-        // `names.remove("/")` deletes no file.
-        if *function != "remove" || paths::name(first).contains('.') {
-            shell.judge.touch(first, access);
-        }
-    }
-}
-
-fn calls(code: &str) -> Vec<Found<'_>> {
-    let mut found: Vec<Found> = Vec::new();
-    let mut is_open = false;
-    let mut tokens = tokens(code);
-    while let Some(token) = tokens.next() {
-        match (token, found.last_mut().filter(|_| is_open)) {
-            (Token::Name("require"), _) => _ = tokens.next(),
-            (Token::String(text), Some(last)) => last.strings.push(text),
-            (Token::Name(name), Some(last)) if last.strings.is_empty() && is_among(name, PATH_HELPERS) => {}
-            (Token::Name(name), last) => {
-                if let Some(last) = last {
-                    last.then = name;
-                }
-                is_open = name == "connect"
-                    || is_among(name, RUNNING)
-                    || FUNCTIONS.iter().any(|row| is_among(name, row.0));
-                found.extend(is_open.then_some(Found { function: name, strings: vec![], then: "" }));
-            }
-            (Token::End, _) => is_open = false,
-            (Token::String(_), None) => {}
-        }
-    }
-    found
-}
-
-enum Token<'a> {
-    Name(&'a str),
-    String(&'a str),
-    /// Of a statement.
-    End,
-}
-
-/// Good enough for Python, JavaScript, Perl, Ruby and PHP alike, since it only has to tell code from strings.
-fn tokens(mut rest: &str) -> impl Iterator<Item = Token<'_>> {
-    let is_name = |c: char| c.is_alphanumeric() || c == '_';
-    std::iter::from_fn(move || {
-        rest = rest.trim_start_matches(|c| !is_name(c) && !"'\"`;\n#".contains(c));
-        let (token, length) = match rest.chars().next()? {
-            ';' | '\n' => (Token::End, 1),
-            '#' => (Token::End, rest.find('\n').unwrap_or(rest.len())),
-            c if is_name(c) => {
-                let length = rest.find(|c| !is_name(c)).unwrap_or(rest.len());
-                (Token::Name(&rest[..length]), length)
-            }
-            _ => {
-                let quote =
-                    ["\"\"\"", "'''"].into_iter().find(|quote| rest.starts_with(quote)).unwrap_or(&rest[..1]);
-                let inside = &rest[quote.len()..];
-                let mut ends = inside.match_indices(quote).map(|(at, _)| at);
-                let end = ends.find(|&at| !inside[..at].ends_with('\\')).unwrap_or(inside.len());
-                (Token::String(&inside[..end]), (end + 2 * quote.len()).min(rest.len()))
-            }
-        };
-        rest = &rest[length..];
-        Some(token)
-    })
 }

@@ -4,9 +4,11 @@ use proto::Permission::Ask;
 
 use super::Call;
 use super::table::Harm;
-use crate::access::Access::{self, Change, Mode, ModeTree, Read, ReadTree, Remove, RemoveTree, Replace};
+use crate::access::Access::{
+    self, Change, Empty, Mode, ModeTree, Read, ReadTree, Remove, RemoveTree, Replace,
+};
 use crate::args::{Args, is_among};
-use crate::judge::Place;
+use crate::judge::{Judge, Place};
 use crate::marks::{self, CREDENTIAL, DECODED, ENVIRONMENT};
 use crate::paths::{self, fits_any};
 use crate::shell::Shell;
@@ -29,7 +31,7 @@ const PLAIN: &[(&str, &str, Access)] = &[
     ("open xdg-open code pbcopy xclip xsel", "", Read),
     ("vi vim nvim nano emacs ed ex sudoedit dos2unix unix2dos touch", "-c -d -t -r", Change),
     ("patch", "-i --input -p -d -o", Change),
-    ("truncate", "-s --size -r", Replace),
+    ("truncate", "-s --size -r", Empty),
     ("sponge", "", Replace),
     ("unlink rmdir", "", Remove),
     ("shred srm wipe", "-n -s", RemoveTree),
@@ -75,7 +77,7 @@ pub fn apply(shell: &mut Shell, call: &Call) -> Option<String> {
             for (key, file) in args.operands.iter().filter_map(|word| word.split_once('=')) {
                 match key {
                     "if" => shell.judge.touch(file, Read),
-                    "of" => shell.judge.touch(file, Replace),
+                    "of" => shell.judge.touch(file, Empty),
                     _ => {}
                 }
             }
@@ -216,19 +218,29 @@ fn transfer(shell: &mut Shell, call: &Call) {
                 _ => judge.touch(source, RemoveTree),
             }
         }
-        let name = paths::name(source.rsplit(':').next().unwrap_or(source));
-        let target =
-            if is_folder && name != ".." { format!("{destination}/{name}") } else { destination.into() };
-        let keeps_old =
-            call.program == "cp" && args.has("-n --no-clobber") && judge.exists(&judge.locate(&target));
-        if call.program == "mv" && path == "/dev/null" {
-            judge.block(
-                "Moving a file to `/dev/null` destroys it, or the device; delete it by name instead.".into(),
-            );
-        } else if !is_remote(destination) && !keeps_old {
-            judge.touch(&target, Replace);
+        if is_remote(destination) {
+            continue;
+        }
+        for target in if is_folder { targets(judge, source, destination) } else { vec![destination.into()] } {
+            if !(call.program == "cp" && args.has("-n --no-clobber") && judge.exists(&judge.locate(&target)))
+            {
+                judge.touch(&target, if source == "/dev/null" { Empty } else { Replace });
+            }
         }
     }
+    if call.program == "mv" && path == "/dev/null" {
+        judge.block(
+            "Moving a file to `/dev/null` destroys it, or the device; delete it by name instead.".into(),
+        );
+    }
+}
+
+/// Where a source lands in a folder. A pattern stands for what it matches at the source, not there.
+fn targets(judge: &Judge, source: &str, folder: &str) -> Vec<String> {
+    let mut sources = judge.matches(&judge.locate(source));
+    sources.push(source.rsplit(':').next().unwrap_or(source).replace(['*', '?'], &marks::unknown()));
+    let names = sources.iter().map(|source| paths::name(source));
+    names.map(|name| if name == ".." { folder.into() } else { format!("{folder}/{name}") }).collect()
 }
 
 fn permissions(shell: &mut Shell, call: &Call) {

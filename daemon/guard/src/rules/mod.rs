@@ -7,6 +7,7 @@ mod databases;
 mod files;
 mod find;
 mod git;
+mod inline;
 mod network;
 mod product;
 mod system;

@@ -303,6 +303,9 @@ impl<'a> Shell<'a> {
         }
         let output = self.node(body, given.as_deref().unwrap_or(input));
         let Some(file) = sink else { return output };
+        if output.trim().is_empty() && file.contains('*') {
+            self.judge.touch(&file, Access::Empty);
+        }
         self.note_written(&file, &output);
         String::new()
     }

@@ -11,8 +11,9 @@ use tree_sitter::{Node as Syntax, ParseOptions, ParseState, Parser};
 use super::syntax::{Assignment, Node, Part, Redirect, Word};
 use super::{NESTING, Unreadable};
 
-/// The parser reports progress after every hundred steps.
-const REPORTS: usize = 20_000;
+const CHUNK_BYTES: usize = 64;
+const REREADINGS: usize = 16;
+const SPARE_CHUNKS: usize = 4_000;
 
 pub type Parsed<T> = Result<T, Unreadable>;
 
@@ -43,20 +44,20 @@ fn parse_exactly(script: &str, depth: usize) -> Parsed<Node> {
     plain.push(b'\n');
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_bash::LANGUAGE.into()).map_err(|_| Unreadable::Syntax)?;
-    let mut reports = 0;
+    // On some input the scanner reads a line again for each token in it, so the text ends when too much was read.
+    let (allowed, mut chunks) = (SPARE_CHUNKS + REREADINGS * plain.len() / CHUNK_BYTES, 0);
+    let mut read = |at: usize, _| {
+        chunks += 1;
+        plain.get(at..plain.len().min(at + CHUNK_BYTES)).filter(|_| chunks <= allowed).unwrap_or_default()
+    };
     // Recovering from an error is slow, and its result would not be used.
     let mut progress = |state: &ParseState| {
-        reports += 1;
-        if state.has_error() || reports > REPORTS {
-            ControlFlow::Break(())
-        } else {
-            ControlFlow::Continue(())
-        }
+        if state.has_error() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };
     let options = ParseOptions::new().progress_callback(&mut progress);
-    match parser.parse_with_options(&mut |at, _| plain.get(at..).unwrap_or_default(), None, Some(options)) {
+    match parser.parse_with_options(&mut read, None, Some(options)) {
+        _ if chunks > allowed => Err(Unreadable::Effort),
         Some(tree) if !tree.root_node().has_error() => Reader { script, depth }.node(tree.root_node()),
-        _ if reports > REPORTS => Err(Unreadable::Effort),
         _ => Err(Unreadable::Syntax),
     }
 }

@@ -47,6 +47,9 @@ fn length_has_a_limit() {
 #[test]
 fn a_short_command_cannot_multiply_without_end() {
     asks(&format!("a=xx; {}", "a=$a$a; ".repeat(60)), "more steps");
+    asks(&format!("cat <<EOF\n{}\nEOF", "$a ".repeat(20_000)), "more steps");
+    asks(&format!("cat {}", "a ".repeat(2_001)), "more than the 2000 paths");
+    asks(&format!("cat {}", "a/".repeat(100)), "longer than the guard follows");
     asks(&format!("echo {}", "{a,b}".repeat(60)), "more steps");
     asks(&format!("{}true{}", "for a in 1 2 3 4 5 6 7 8; do ".repeat(12), "; done".repeat(12)), "more steps");
 }

@@ -24,7 +24,7 @@ const COMMITTED: &[&str] = &[
     ".agent-review/config.yaml",
     ".claude/settings.json",
 ];
-const UNCOMMITTED: &[&str] = &["src/edited.rs", "draft/new.rs", "src/main.rs.orig"];
+const UNCOMMITTED: &[&str] = &["src/edited.rs", "draft/new.rs", "draft/coverage/mod.rs", "src/main.rs.orig"];
 const IGNORED: &[&str] = &[
     "target/debug/app",
     "node_modules/a/index.js",
