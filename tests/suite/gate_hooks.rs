@@ -272,7 +272,9 @@ fn the_guard_denies_asks_or_says_nothing_in_each_hosts_own_way() {
 
         let asked = chat.before_command("agent-review waive verify-skipped --reason late");
         match (speaks.host, speaks.denial.0) {
-            ("codex" | "opencode" | "kilo", _) => assert_holds(&chat.denial(asked), &["ask them to do it"]),
+            ("codex" | "gemini" | "opencode" | "kilo", _) => {
+                assert_holds(&chat.denial(asked), &["ask them to do it"])
+            }
             (_, Some(decision)) => assert_eq!(asked.pointer(decision), Some(&json!("ask")), "{asked}"),
             _ => assert_holds(&said(&asked, "/ask"), &["waive"]),
         }

@@ -10,11 +10,13 @@ import shutil
 import sys
 from pathlib import Path
 
+import hosts_gate
 import hosts_headless
 from hosts_drivers import DRIVERS, INSTALLED, SECONDS, SERVER, Host
 from hosts_model import COORDINATOR, Model, Script
 from hosts_wire import Call, Json
 
+SITES = "project user headless gate-project gate-user gate-both"
 ROLES = ["correctness", "security", "architecture", "test"]
 
 # Each holds a word that occurs nowhere else.
@@ -215,7 +217,7 @@ def check(host: Host, site: list[str]) -> None:
 
 def main(name: str, folder: str) -> None:
     for driver in (driver for driver in DRIVERS if driver.name == name):
-        for site in os.environ.get("SITES", "project user headless").split():
+        for site in os.environ.get("SITES", SITES).split():
             if site == "headless" and name not in hosts_headless.HOSTS:
                 continue
             case = f"{driver.__name__}-{site}"
@@ -224,6 +226,8 @@ def main(name: str, folder: str) -> None:
             log.mkdir(parents=True)
             if site == "headless":
                 hosts_headless.check(driver, Path(folder) / case, log)
+            elif site.startswith("gate-"):
+                hosts_gate.check(driver, Path(folder) / case, log, site)
             else:
                 flags = ["--user"] if site == "user" else []
                 check(driver(Path(folder) / case, Model(log)), flags)

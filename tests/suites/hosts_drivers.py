@@ -150,12 +150,11 @@ class Codex(Host):
 
     def approve(self) -> None:
         with self.app_server() as ask:
-            [hook] = ask("hooks/list", {"cwds": [str(self.project)]})["data"][0][
-                "hooks"
-            ]
+            [listed] = ask("hooks/list", {"cwds": [str(self.project)]})["data"]
         with (self.home / ".codex/config.toml").open("a") as settings:
-            settings.write(
+            settings.writelines(
                 f'[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n'
+                for hook in listed["hooks"]
             )
 
     def list_servers(self) -> str:
@@ -385,7 +384,12 @@ class OpenClaw(Host):
         )
 
     def ask(self, prompt: str) -> None:
-        """Sub-agents run in its gateway."""
+        with self.gateway():
+            self.run("openclaw", "agent", "--agent", "main", "--message", prompt)
+
+    @contextmanager
+    def gateway(self) -> Iterator[None]:
+        """Sub-agents run in it."""
         log = self.model.log / "gateway.txt"
         with log.open("w") as output:
             argv = ["openclaw", "gateway", "run"]
@@ -399,7 +403,7 @@ class OpenClaw(Host):
                     log.read_text()
                 )
                 time.sleep(0.2)
-            self.run("openclaw", "agent", "--agent", "main", "--message", prompt)
+            yield
         finally:
             gateway.terminate()
             gateway.wait()

@@ -59,13 +59,16 @@ class Model:
         for script in scripts.values():
             next(script)
 
+    def speaker(self, request: Request) -> str:
+        # Only a reviewer's definition says this, so a host that ignores it has no reviewer.
+        reviewer = re.search(r"You are the (\w+) reviewer of a frozen", request.text)
+        return reviewer[1] if reviewer else COORDINATOR
+
     def answer(self, request: Request) -> Reply:
         # Titles and summaries.
         if not request.tools():
             return "A review"
-        # Only a reviewer's definition says this, so a host that ignores it has no reviewer.
-        reviewer = re.search(r"You are the (\w+) reviewer of a frozen", request.text)
-        name = reviewer[1] if reviewer else COORDINATOR
+        name = self.speaker(request)
         self.requests[name].append(request)
         file = self.log / f"{name}-{len(self.requests[name]):02}.json"
         file.write_text(json.dumps(request.body, indent=1))

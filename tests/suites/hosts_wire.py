@@ -34,6 +34,8 @@ class Request:
     def __init__(self, body: Json) -> None:
         self.body = body
         self.text = text_of(body)
+        # What the reply says that it cost. A script raises this to make a host compact.
+        self.tokens = 1
 
     def tools(self) -> list[str]:
         raise NotImplementedError
@@ -60,7 +62,11 @@ class Responses(Request):
         return text_of(items[-1].get("output"))
 
     def events(self, reply: Reply) -> Iterator[Json | str]:
-        usage = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
+        usage = {
+            "input_tokens": self.tokens,
+            "output_tokens": 1,
+            "total_tokens": self.tokens + 1,
+        }
         response = {"id": f"resp{uuid.uuid4().hex}", "usage": usage}
         yield {"type": "response.created", "response": response}
         if isinstance(reply, str):
@@ -195,7 +201,7 @@ class ChatCompletions(Request):
         yield {
             "id": "chat",
             "choices": [{"index": 0, "delta": {}, "finish_reason": reason}],
-            "usage": {"prompt_tokens": 1, "completion_tokens": 1},
+            "usage": {"prompt_tokens": self.tokens, "completion_tokens": 1},
         }
         yield "[DONE]"
 

@@ -1,10 +1,10 @@
 // {mark}
 // The delivery gate in OpenClaw.
 
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve, sep } from "node:path";
-import { call } from "./gate-call.js";
+import { call, VOICE } from "./gate-call.js";
 
 /**
  * @typedef {{sessionKey?: string, sessionId?: string, agentId?: string, workspaceDir?: string, trigger?: string, inputProvenance?: {kind: string}}} Context
@@ -25,6 +25,7 @@ import { call } from "./gate-call.js";
  * @property {{session_id?: string, cwd: string, agent_id?: string, agent_type?: string}} fields
  * @property {string} [sessionId] Compaction may change it, and the conversation stays.
  * @property {boolean} [isCompacted]
+ * @property {boolean} [isSentBack] A verdict waits in its queue, and turns before that must not use up a round.
  * @property {string} [brief]
  * @property {string} [anchor] Not yet given to the agent.
  * @property {string} [notice] Not yet shown to the user.
@@ -43,6 +44,8 @@ const sessions = Object(globalThis)[SHARED];
  * @param {string} folder
  */
 function isGated(folder) {
+  // A gateway outlives `setup --remove`, and takes an error here for a denial.
+  if (!existsSync(GATE.claims)) return false;
   const sites = readdirSync(GATE.claims).map((name) => readFileSync(join(GATE.claims, name), "utf8").split("\n")[1]);
   return sites.some((site) => site && (site === homedir() || (folder + sep).startsWith(site + sep)));
 }
@@ -97,6 +100,7 @@ export default {
         if (session.fields.agent_type) return { systemPrompt: GATE.verifier.prompt, toolsAllow: GATE.verifier.tools };
         const isUsers =
           (context.inputProvenance?.kind ?? "external_user") === "external_user" && context.trigger !== "heartbeat";
+        if (isUsers || prompt.includes(VOICE)) session.isSentBack = false;
         const told = await tell("UserPromptSubmit", session, { prompt: isUsers ? (currentUserMessage ?? prompt) : "" });
         return { appendSystemContext: session.brief, appendContext: withAnchor(session, told.context) };
       },
@@ -136,7 +140,9 @@ export default {
     api.on(
       "before_agent_finalize",
       async (_, { sessionKey }) => {
-        const { block } = await tell("Stop", sessions.get(sessionKey));
+        const session = sessions.get(sessionKey);
+        if (!session || session.isSentBack) return;
+        const { block } = await tell("Stop", session);
         if (!block) return;
         // OpenClaw drops a request to revise once a tool has changed anything, so the verdict is a turn of its own.
         // That takes a gateway.
@@ -144,6 +150,7 @@ export default {
         try {
           // It refuses to deliver the answer of a session that has no chat channel.
           await send().catch(() => send(false));
+          session.isSentBack = true;
         } catch (error) {
           api.logger.warn(`${block}\nThe agent could not be sent back: ${error}`);
           return { action: "revise", reason: block };

@@ -27,12 +27,8 @@ impl Answer {
         match guarded.decision {
             Permission::Allow => None,
             Permission::Block => Some(Self::Deny(reasons)),
-            Permission::Ask
-                if matches!(host.dialect, Dialect::Codex | Dialect::Plugin { can_ask: false }) =>
-            {
-                Some(Self::Deny(left_to_the_user(&reasons)))
-            }
-            Permission::Ask => Some(Self::Ask(reasons)),
+            Permission::Ask if host.dialect.can_ask() => Some(Self::Ask(reasons)),
+            Permission::Ask => Some(Self::Deny(left_to_the_user(&reasons))),
         }
     }
 
@@ -74,7 +70,6 @@ impl Answer {
             (Dialect::Cursor, Self::Notice(text)) => return Err(text),
 
             (Dialect::Gemini, Self::Deny(text)) => json!({"decision": "deny", "reason": text}),
-            (Dialect::Gemini, Self::Ask(text)) => json!({"decision": "ask", "systemMessage": text}),
             (Dialect::VsCode, Self::Block(text)) => specific(json!({"decision": "block", "reason": text})),
 
             (_, Self::Context(text)) => specific(json!({"additionalContext": text})),

@@ -22,3 +22,10 @@ pub(crate) enum Dialect {
         can_ask: bool,
     },
 }
+
+impl Dialect {
+    /// Gemini takes an undocumented `ask`, on which a run with no terminal waits for ever.
+    fn can_ask(self) -> bool {
+        !matches!(self, Self::Codex | Self::Gemini | Self::Plugin { can_ask: false })
+    }
+}
