@@ -2,7 +2,11 @@
 
 use rusqlite_migration::{M, Migrations};
 
-const FILES: &[&str] = &[include_str!("../sql/001_ledger.sql"), include_str!("../sql/002_gate.sql")];
+const FILES: &[&str] = &[
+    include_str!("../sql/001_ledger.sql"),
+    include_str!("../sql/002_gate.sql"),
+    include_str!("../sql/003_imports.sql"),
+];
 
 /// The `user_version` of a ledger that has had every migration.
 pub const LATEST: usize = FILES.len();

@@ -146,6 +146,9 @@ pub struct Baseline {
     pub fault: Option<String>,
     #[serde(default, skip_serializing_if = "Policies::is_empty")]
     pub policies: Policies,
+    /// Absent where the trusted commit has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dismissals: Option<crate::Dismissals>,
 }
 
 /// Where the trusted configuration came from.

@@ -73,7 +73,7 @@ impl GateConfig {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Generated {
-    /// Patterns of what is generated. Name a file that Git ignores by its whole path.
+    /// Patterns of what is generated.
     pub files: Vec<String>,
     /// Patterns of what it is generated from.
     pub sources: Vec<String>,

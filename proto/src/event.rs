@@ -49,6 +49,8 @@ pub enum Channel {
     Daemon,
     /// A model that one of our commands ran.
     Model,
+    /// A page served by `agent-review ui`.
+    Dashboard,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -277,11 +277,17 @@ pub struct Judgement {
     /// The review in which the same code was judged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub inherited_from: Option<ReviewId>,
+    /// The trusted commit, where the decision is a line of its `.agent-review/dismissals.txt`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub committed_in: Option<crate::ObjectId>,
 }
 
 impl Judgement {
     /// `DISMISSED by terminal in review 1f…`.
     pub fn describe(&self) -> String {
+        if let Some(commit) = &self.committed_in {
+            return format!("{} by {} as of {}", Status::Dismissed, crate::DISMISSALS_FILE, commit.short());
+        }
         let origin = self.inherited_from.as_ref().map(|review| format!(" in review {review}, and inherited"));
         let fix = self.fixed_in.as_ref().map(|fix| format!(" in review {}, confirmed", fix.review_id));
         let (status, author) = (Status::from(self.decision), author(self.channel, &self.model));

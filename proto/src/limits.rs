@@ -31,6 +31,15 @@ pub const CALLERS: usize = 5_000;
 pub const POLICY_BYTES: usize = 64 * KIB;
 /// Policies and roles together.
 pub const POLICIES: usize = 200;
+/// The file of committed dismissals.
+pub const DISMISSALS_BYTES: usize = MIB;
+/// Results in one SARIF file, which is as many as GitHub shows. More are counted.
+pub const SARIF_RESULTS: usize = 5_000;
+/// Their JSON. GitHub takes 10 MB, compressed.
+pub const SARIF_RESULT_BYTES: usize = 8 * MIB;
+/// One list of a job's summary. More items are counted.
+pub const SUMMARY_ITEMS: usize = 50;
+pub const SUMMARY_LIST_BYTES: usize = 96 * KIB;
 
 pub const REQUIREMENT_CHARS: usize = 64_000;
 pub const CRITERIA: usize = 200;
@@ -45,6 +54,12 @@ pub const PROSE_CHARS: usize = 8_000;
 
 /// The JSON of one page of context, lines or matches. Some MCP hosts cut a reply at about 12 KB.
 pub const PAGE_BYTES: usize = 8_000;
+/// One page of a file's diff, and what is shown of each of its lines.
+pub const DIFF_PAGE_LINES: usize = 1_000;
+pub const DIFF_LINE_CHARS: usize = 2_000;
+/// The diffs that one HTML report holds. It counts the files that it leaves out.
+pub const HTML_DIFF_FILES: usize = 300;
+pub const HTML_DIFF_LINES: usize = 10_000;
 
 /// What is kept of each end of a command's stdout and stderr.
 pub const OUTPUT_END_BYTES: usize = 32 * KIB;
@@ -81,5 +96,18 @@ pub const GOAL_CHARS: usize = 4_000;
 pub const BRIEF_BYTES: usize = 2_000;
 /// A waiver's reason, or an entry of the memory.
 pub const MEMORY_CHARS: usize = 1_000;
+/// One archive, which is checked in memory.
+pub const ARCHIVE_BYTES: u64 = 1024 * MIB as u64;
+pub const ARCHIVE_MEMBERS: usize = 200_000;
+/// Its manifest, bundle, events or report.
+pub const ARCHIVE_JSON_BYTES: u64 = 64 * MIB as u64;
+/// What checking it reads: a file once for each change and finding that names it, and more for a long finding.
+pub const ARCHIVE_EXPANDED_BYTES: u64 = 2048 * MIB as u64;
+pub const ARCHIVE_EVENTS: usize = 100_000;
+pub const ARCHIVE_FINDINGS: usize = 10_000;
+pub const ARCHIVE_FINDINGS_IN_FILE: usize = 2_000;
+pub const ARCHIVE_EVIDENCE: usize = 2_000;
+pub const ARCHIVE_PATH_BYTES: usize = 8 * KIB;
+pub const SIGNATURE_BYTES: u64 = 64 * KIB as u64;
 /// The longest that one call waits for evidence or events.
 pub const WAIT_MS: u64 = 60_000;

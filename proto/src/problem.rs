@@ -160,6 +160,13 @@ codes! {
         INVALID_DATASET: "The folder holds no case that `eval` can read, or a malformed one.",
         NO_TASK: "Scope `task` was asked for, and the gate's hooks have begun no task in this worktree.",
         UNKNOWN_MEMORY: "The repository's memory has no such entry.",
+        PORT_UNAVAILABLE: "The dashboard's port is taken, or may not be used.",
+        EXPORT_FAILED: "The archive would be past a limit, or could not be written.",
+        SIGNING_FAILED: "`ssh-keygen` is missing, or there is no key that it can sign with.",
+        SECRET_NOT_SHARED: "`share push` detected a secret in the archive's files, and pushed nothing.",
+        BASE_MISSING: "This clone lacks the base of the archive's review.",
+        IMPORT_CONFLICT: "The ledger has another copy of the review, which the archive may not replace.",
+        REVIEW_IMPORTED: "An imported review can only be read and, if an allowed signer signed it, carried from.",
         INTERNAL: "A bug.",
     }
 }

@@ -30,7 +30,7 @@ codes! {
         GIT_RULES_CHANGED: "The change edits ignore or attribute rules, which decide what Git sees.",
         NESTED_CHANGES_NOT_FROZEN: "A submodule or nested repository holds work that the snapshot does not.",
         SNAPSHOT_PARTLY_BORROWED: "Unchanged files could not be pinned, and depend on the repository keeping them.",
-        PENDING_TRUSTED_BASELINE: "The candidate's configuration, policy or role is not the trusted one, and was not used.",
+        PENDING_TRUSTED_BASELINE: "The candidate's configuration, policy, role or dismissal is not the trusted one, and was not used.",
         FILE_TAKEN_OVER: "A skill or an agent lacks the line that marks it as written by `setup`, and was kept.",
         TRUSTED_CONFIG_INVALID: "The trusted configuration is malformed: no commands, and no `CLEAN`.",
         TRUSTED_BY_USER: "The configuration was chosen by `trust` or `--trust`.",
@@ -57,6 +57,7 @@ codes! {
         FILES_NOT_PARSED: "Files have syntax that the index could not read, or are too large for it.",
         INDEX_INCOMPLETE: "The search for callers stopped at a limit, or some files are not indexed yet.",
         POLICY_NOT_USED: "A policy or a role of the trusted baseline is malformed or too large.",
+        DISMISSALS_NOT_USED: "Lines of the file of committed dismissals are malformed, or it is too large.",
         ROLE_NOT_REVIEWED: "Nobody submitted for a role.",
         FILES_NOT_READ: "A role submitted without being served some files, or skipped them.",
         FILES_SUMMARISED: "Some files were shown to reviewers by a summary alone.",
@@ -71,6 +72,10 @@ codes! {
         FAILURE_UNEXPLAINED: "A command that is no planned check fails only with the change, and no finding is linked to it.",
         CHECK_UNANSWERED: "A planned check has no usable answer.",
         CHECK_FAILS_ON_BOTH: "A planned check also fails on the base, which may hide a new failure.",
+        SECRET_IN_ARCHIVE: "A secret was detected in a file that the archive holds.",
+        SIGNER_NOT_ALLOWED: "An imported review is unsigned, or its signer is not allowed, so it does not count.",
+        BASE_NOT_IN_CLONE: "This clone lacks an imported review's base, so only its changed files can be read.",
+        CHECKS_NOT_IN_ARCHIVE: "The verifier's baseline plans checks that the archive's review did not.",
         OUTPUT_TRUNCATED: "The middle of a command's output was dropped.",
     }
 }

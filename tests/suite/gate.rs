@@ -101,7 +101,8 @@ fn the_plain_gate_counts_no_rounds_and_forgets_a_pass_at_the_next_edit() {
     SKIPPED  The change calls for no review.
 
     BLOCK  The change to 1 file is not ready. `agent-review report 0123456789abcdef`
-           shows more, and `agent-review waive` lets it through.
+           shows more. To let it through: `agent-review waive verify-skipped
+           --reason TEXT`.
     [exit 1]
     ");
     assert_says(repo.json(&["gate"])["reasons"][0].as_str().unwrap(), &["unit", "FAIL: test_total"]);
@@ -162,7 +163,8 @@ fn what_did_not_run_is_said_and_lets_the_work_through() {
 
 #[test]
 fn a_hang_a_built_in_error_and_a_check_of_the_gate_alone_block() {
-    let hanging = with(planned(shell("unit", "sleep 60")), "timeoutSeconds", json!(1));
+    let hanging = planned(shell("unit", "grep -q 'return 1' app.py || sleep 60"));
+    let hanging = with(hanging, "timeoutSeconds", json!(3));
     let own = with(with(unit(), "onReview", json!(false)), "onGate", json!(true));
     let leak = format!("KEY = '{}'\n", crate::support::aws_key());
     for (command, text, words) in
@@ -287,11 +289,58 @@ fn a_gate_that_is_broken_says_so_and_never_blocks() {
     repo.write(repo.state().join("config.yaml"), "gate: {waitSeconds: 9000}");
     assert_says(agent.stop().released(), &["INCOMPLETE", "`waitSeconds` is at most 540"]);
 
+    repo.configure(json!({}));
+    agent.prompt("Go on");
+    assert_says(agent.stop().blocked(), &["FAIL: test_total"]);
+
+    std::fs::File::create(repo.root.join("huge")).unwrap().set_len(1 << 30).unwrap();
     let late = Agent::new(&repo, "two");
     late.prompt("Go on");
-    repo.configure(json!({}));
     late.write("other.py", BAD);
-    assert_says(late.stop().released(), &["INCOMPLETE", "nothing was checked"]);
+    assert_says(late.stop().released(), &["INCOMPLETE", "nothing was checked", "`huge` is larger"]);
+}
+
+#[test]
+fn a_check_that_cannot_run_blocks_only_if_it_runs_on_the_base() {
+    let repo = checked(&[json!({"id": "unit", "argv": ["./test.sh"], "onReview": true})]);
+    repo.write_script("test.sh", "true");
+    repo.commit();
+    repo.remove("test.sh");
+    assert_says(gate(&repo).1, &["FAILED Check unit runs without the change, and not with it"]);
+
+    repo.commit();
+    for (path, text) in [("a.py", GOOD), ("b.py", BAD)] {
+        let agent = Agent::asked(&repo, path);
+        agent.write(path, text);
+        assert_says(agent.stop().released(), &["not verified"]);
+    }
+    assert_eq!(column(&repo.json(&["memory"])["entries"], &["text"]), ["Delivered unverified."]);
+}
+
+#[test]
+fn a_new_request_has_its_own_rounds_and_mode() {
+    let repo = configured(json!({"mode": "off"}));
+    let agent = Agent::asked(&repo, "Return two");
+    agent.write("a.py", GOOD);
+    assert_eq!(agent.stop().released(), "");
+    repo.write(CONFIG, config(&[unit()]));
+    repo.commit();
+
+    agent.prompt("Return three");
+    agent.write("app.py", BAD);
+    assert_says([(); 2].map(|()| agent.stop().blocked()).concat(), &["round 2 of 2"]);
+    agent.prompt("Try it another way");
+    assert_says(agent.stop().blocked(), &["round 1 of 2"]);
+}
+
+#[test]
+fn a_generated_file_that_git_ignores_counts_too() {
+    let repo = configured(json!({"generated": [{"files": ["*.pb.go"], "sources": ["*.proto"]}]}));
+    repo.write(".git/info/exclude", "*.pb.go\n");
+    repo.write("api.proto", "one");
+    assert_eq!(gate(&repo).0, 1);
+    repo.write("gen/api.pb.go", "one");
+    assert_eq!(gate(&repo).0, 0);
 }
 
 #[test]

@@ -37,7 +37,10 @@ fn what_was_uncommitted_at_the_prompt_is_not_the_agents() {
 
     let review = repo.prepare(&["--scope", "task"]);
     assert_eq!((review.files(), review.read("app.py", "base")), (vec!["MODIFIED app.py".into()], BAD.into()));
-    assert_says(agent.stop().released(), &["Delivered 1 file.", "also fails on the base", "no review"]);
+    assert_says(
+        agent.stop().released(),
+        &["Delivered 1 file, with warnings.", "also fails on the base", "no review"],
+    );
 }
 
 #[test]
@@ -99,6 +102,72 @@ fn its_own_side_branch_and_its_resolution_of_a_conflict_are_the_agents() {
     assert!(!repo.program("git").args(["merge", "main"]).output().unwrap().status.success());
     agent.write("shared.txt", "resolved\n");
     assert_eq!(work(&repo), ["ADDED shared.txt"]);
+}
+
+#[test]
+fn rewriting_or_renaming_the_users_commits_does_not_make_them_the_agents() {
+    for (start, steps) in [
+        ("main", ["checkout --quiet topic", "rebase --quiet main"]),
+        ("topic", ["checkout --quiet -b fix", "commit --quiet --amend --message Better"]),
+        ("topic", ["checkout --quiet -b fix", "rebase --quiet main"]),
+        ("main~", ["merge --quiet main", "checkout --quiet -b one"]),
+    ] {
+        let repo = diverged();
+        repo.git(&["checkout", "--quiet", start]);
+        Agent::asked(&repo, "Tidy the history");
+        steps
+            .iter()
+            .chain(&["branch --move better"])
+            .for_each(|step| _ = repo.git(&Vec::from_iter(step.split(' '))));
+        assert_eq!(work(&repo), [""; 0], "{steps:?}");
+    }
+}
+
+#[test]
+fn the_users_edits_between_the_turns_of_one_task_are_not_the_agents() {
+    let repo = checked(&[unit()]);
+    let agent = Agent::asked(&repo, "Return two");
+    agent.write("app.py", BAD);
+    agent.stop().blocked();
+    repo.write("auth.py", GOOD);
+    agent.prompt("Go on");
+    assert_eq!(work(&repo), ["MODIFIED app.py"]);
+}
+
+#[test]
+fn work_that_no_snapshot_sees_is_named() {
+    let repo = checked(&[unit()]);
+    let agent = Agent::asked(&repo, "Return two");
+    repo.git(&["checkout", "--quiet", "-b", "side"]);
+    agent.write("app.py", BAD);
+    repo.commit();
+    repo.git(&["checkout", "--quiet", "main"]);
+    repo.git(&["init", "--quiet", "nested"]);
+    agent.write("nested/auth.py", BAD);
+    assert_says(agent.stop().released(), &["nested repository nested", "was left on another branch"]);
+}
+
+#[test]
+fn every_worktree_that_it_wrote_in_is_checked_in_the_same_two_rounds() {
+    let repo = checked(&[unit()]);
+    repo.git(&["worktree", "add", "--quiet", "../other"]);
+    let agent = Agent::asked(&repo, "Return two");
+    agent.write(repo.beside("other/app.py").to_str().unwrap(), BAD);
+    agent.write("b.py", BAD);
+    assert_says([(); 2].map(|()| agent.stop().blocked()).concat(), &["round 1", "round 2"]);
+    assert_says(agent.stop().released(), &["./app.py", "./b.py"]);
+    assert_eq!(repo.json(&["brief"])["openQuestions"], 2);
+}
+
+#[test]
+fn a_short_reply_to_a_plan_keeps_its_goal() {
+    let repo = checked(&[unit()]);
+    let agent = Agent::asked(&repo, "Return two");
+    agent.stop().released();
+    agent.prompt("Yes");
+    agent.write("app.py", GOOD);
+    agent.stop().released();
+    assert_eq!(repo.json(&["report"])["requirement"], "Return two\n\nYes");
 }
 
 #[test]

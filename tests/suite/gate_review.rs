@@ -59,6 +59,19 @@ fn with_no_reviewer_a_risky_change_needs_a_covered_review_of_its_content() {
 }
 
 #[test]
+fn a_serious_finding_outlives_an_edit_elsewhere_and_keeps_a_review_due() {
+    let repo = checked(&[unit()]);
+    let agent = Agent::asked(&repo, "Read the input");
+    agent.write("a.py", "eval(input())\n");
+    repo.prepare(&[]).submit("security", &[finding("eval", "a.py", 1, "eval(input())")]);
+    agent.write("b.py", GOOD);
+    repo.prepare(&[]).cover();
+    assert_says(agent.stop().blocked(), &["still open", "HIGH a.py:1"]);
+    agent.write("a.py", "eval(input())  # fine\n");
+    assert_says(agent.stop().blocked(), &["since an earlier one failed it"]);
+}
+
+#[test]
 fn the_paths_and_the_number_of_files_are_configurable_and_a_review_can_be_waived() {
     let repo = configured(json!({"highRisk": ["core/"], "reviewFiles": 2}));
     repo.write("auth.py", GOOD);

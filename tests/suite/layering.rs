@@ -17,7 +17,8 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("mcp", &["proto", "rpc"]),
     ("hosts", &["proto", "home"]),
     ("agent", &["proto", "rpc", "mcp"]),
-    ("cli", &["proto", "home", "rpc", "mcp", "hosts", "agent"]),
+    ("ui", &["proto", "rpc"]),
+    ("cli", &["proto", "home", "rpc", "mcp", "hosts", "agent", "ui"]),
 ];
 
 const WITHOUT_IO: [&str; 4] = ["proto", "domain", "guard", "app"];

@@ -2,16 +2,21 @@
 
 #![cfg(unix)]
 
+mod archives;
 mod bad_input;
 mod blame;
 mod breakage;
+mod ci_formats;
 mod context;
 mod daemon;
+mod dashboard;
+mod dismissals;
 mod endurance;
 mod eval;
 mod evidence;
 mod findings;
 mod fixes;
+mod forgery;
 mod frozen;
 mod gate;
 mod gate_authorship;
@@ -39,6 +44,8 @@ mod rereview;
 mod reviewers;
 mod sandbox;
 mod setup;
+mod sharing;
+mod stats;
 mod support;
 mod trust;
 mod upkeep;

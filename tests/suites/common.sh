@@ -69,6 +69,11 @@ npm_env() {
     echo "$*" >"$folder/installed"
 }
 
+# What drives Chromium, and checks a page's accessibility.
+browser_env() {
+    npm_env browser playwright-core@1.64.1 axe-core@4.11.0
+}
+
 # Puts agent-review and agent-reviewd first on PATH: those in AGENT_REVIEW_BIN, or a new build.
 use_binaries() {
     local folder=${AGENT_REVIEW_BIN-} program

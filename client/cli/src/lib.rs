@@ -69,6 +69,7 @@ pub fn main() -> ExitCode {
 fn run(arguments: Arguments, output: Output) -> Result<Exit> {
     let (channel, bound_role) = match &arguments.command {
         Command::Mcp { role, .. } => (Channel::Mcp, role.clone()),
+        Command::Ui { .. } => (Channel::Dashboard, None),
         _ if input::is_interactive() => (Channel::Terminal, None),
         _ => (Channel::Script, None),
     };

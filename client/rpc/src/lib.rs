@@ -25,6 +25,9 @@ const ATTEMPTS: usize = 3;
 /// What Git needs in order to see the repository as the caller does. Beside the toolchains' variables,
 /// nothing else is sent unless a trusted command names it, so the daemon never sees a model's key.
 const SENT: [&str; 4] = ["XDG_CONFIG_HOME", "SUDO_UID", "GIT_CEILING_DIRECTORIES", "GIT_INDEX_FILE"];
+/// Where the hosts' hooks and the scratch files are, which the guard has to know.
+const SENT_FOR_GUARD: [&str; 6] =
+    ["CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "OPENCLAW_HOME", "OPENCLAW_STATE_DIR", "TMPDIR"];
 const SENT_FOR_OWN_FOLDER: [&str; 2] = ["GIT_DIR", "GIT_WORK_TREE"];
 
 #[derive(Debug, Clone)]
@@ -37,7 +40,7 @@ impl Client {
     /// For the repository that holds the present folder.
     pub fn new(channel: Channel, bound_role: Option<String>) -> Result<Self> {
         let is_sent = |name: &str| {
-            [&SENT[..], &SENT_FOR_OWN_FOLDER, &TOOLCHAIN_VARIABLES].concat().contains(&name)
+            [&SENT[..], &SENT_FOR_GUARD, &SENT_FOR_OWN_FOLDER, &TOOLCHAIN_VARIABLES].concat().contains(&name)
                 || name.starts_with("GIT_CONFIG_")
         };
         let repository = std::env::current_dir().ok();
@@ -108,6 +111,11 @@ impl Client {
     /// The program and the variables with which a daemon is started.
     pub fn daemon_command(&self) -> (path::PathBuf, BTreeMap<String, String>) {
         (launch::daemon_program(), launch::daemon_variables(&self.home))
+    }
+
+    /// The folder whose repository its calls are about.
+    pub fn folder(&self) -> Option<&Path> {
+        self.caller.repository.as_deref()
     }
 
     pub fn bound_role(&self) -> Option<&str> {

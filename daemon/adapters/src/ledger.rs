@@ -2,11 +2,13 @@
 
 use std::path::Path;
 
-use app::ports::{Holding, Job, Ledger, Receipt, StoredReview, StoredTask, Write};
+use app::ports::{Arrival, Holding, Job, Ledger, Receipt, Signed, StoredReview, StoredTask, Write};
 use domain::chain::{self, Sealed};
 use domain::digest::canonical;
 use parking_lot::Mutex;
-use proto::{Code, Digest, Event, Judgement, Memory, ObjectId, Problem, Result, ReviewId, Waiver};
+use proto::{
+    ChangedFile, Code, Digest, Event, Judgement, Memory, ObjectId, Problem, Result, ReviewId, Waiver,
+};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, Params, Row, Transaction};
 use rusqlite_migration::Migrations;
@@ -131,6 +133,15 @@ fn apply(transaction: &Transaction, write: &Write, changed: Option<&str>) -> rus
             "INSERT INTO events (review_id, position, record, hash) VALUES (?, ?, ?, ?)",
             &[&review.as_str(), position, &record.text, &record.hash.as_str()],
         ),
+        Write::Import { review, arrival: Arrival { signed } } => {
+            let (manifest, signature) = signed.as_ref().map(|one| (&one.manifest, &one.signature)).unzip();
+            let sql = "INSERT INTO imports (review_id, manifest, signature) VALUES (?, ?, ?)";
+            run(sql, &[&review.as_str(), &manifest, &signature])
+        }
+        Write::ForgetImport { review } => run(
+            "DELETE FROM reviews WHERE id IN (SELECT review_id FROM imports WHERE review_id = ?)",
+            &[&review.as_str()],
+        ),
         Write::Receipt(Receipt { request_id, request, reply }) => run(
             "INSERT INTO receipts (request_id, request_digest, reply, review_id) VALUES (?, ?, ?, ?)",
             &[request_id, &request.as_str(), reply, &changed],
@@ -211,9 +222,12 @@ impl Ledger for SqliteLedger {
     }
 
     fn inventory(&self) -> Result<Vec<Holding>> {
-        let sql = "SELECT id, worktree, is_trial, EXISTS (SELECT 1 FROM queue WHERE review_id = id),
-                          (SELECT record ->> 'at' FROM events WHERE review_id = id ORDER BY position DESC LIMIT 1)
-                   FROM reviews ORDER BY number DESC";
+        // Imports are ranked apart, so that they push none of the user's own out.
+        let sql = "SELECT id, iif(imported_at IS NULL, '', 'imports of ') || worktree, is_trial,
+                          EXISTS (SELECT 1 FROM queue WHERE review_id = id),
+                          coalesce(imported_at,
+                              (SELECT record ->> 'at' FROM events WHERE review_id = id ORDER BY position DESC LIMIT 1))
+                   FROM reviews LEFT JOIN imports ON imports.review_id = id ORDER BY number DESC";
         self.rows(sql, [], |row| {
             let (id, worktree, is_trial, has_queued_work, used_at): (String, _, _, _, Option<_>) =
                 row.try_into()?;
@@ -244,7 +258,13 @@ impl Ledger for SqliteLedger {
         let sql = "SELECT repository, bundle FROM reviews JOIN bundles ON review_id = id WHERE id = ?";
         let found: Option<(String, String)> = self.rows(sql, [id.as_str()], |row| row.try_into())?.pop();
         let (repository, bundle) = found.ok_or_else(|| domain::review::unknown(id.as_str()))?;
+        let sql = "SELECT manifest, signature FROM imports WHERE review_id = ?";
+        let import: Option<(Option<_>, Option<_>)> =
+            self.rows(sql, [id.as_str()], |row| row.try_into())?.pop();
         Ok(StoredReview {
+            arrival: import.map(|(manifest, signature)| Arrival {
+                signed: manifest.zip(signature).map(|(manifest, signature)| Signed { manifest, signature }),
+            }),
             repository: chain::parse(&repository)?,
             bundle,
             events: self.events_after(0, Some(id), u32::MAX)?,
@@ -259,14 +279,23 @@ impl Ledger for SqliteLedger {
     fn latest_reviews(&self, worktree: Option<&Path>, limit: u32) -> Result<Vec<ReviewId>> {
         match worktree {
             Some(worktree) => self.review_ids(
-                "SELECT id FROM reviews WHERE worktree = ? AND NOT is_trial ORDER BY number DESC LIMIT ?",
+                "SELECT id FROM reviews WHERE worktree = ? AND NOT is_trial
+                 AND id NOT IN (SELECT review_id FROM imports) ORDER BY number DESC LIMIT ?",
                 (worktree.to_string_lossy(), limit),
             ),
             None => self.review_ids(
-                "SELECT id FROM reviews WHERE NOT is_trial ORDER BY number DESC LIMIT ?",
+                "SELECT id FROM reviews WHERE NOT is_trial
+                 AND id NOT IN (SELECT review_id FROM imports) ORDER BY number DESC LIMIT ?",
                 [limit],
             ),
         }
+    }
+
+    fn reviews_of(&self, repository: Option<&Path>) -> Result<Vec<ReviewId>> {
+        let sql =
+            "SELECT id FROM reviews WHERE NOT is_trial AND (?1 IS NULL OR repository ->> 'commonDir' = ?1)
+                   AND id NOT IN (SELECT review_id FROM imports) ORDER BY number";
+        self.review_ids(sql, [repository.map(Path::to_string_lossy)])
     }
 
     fn events_after(&self, number: u64, review: Option<&ReviewId>, limit: u32) -> Result<Vec<Event>> {
@@ -288,6 +317,27 @@ impl Ledger for SqliteLedger {
             .collect()
     }
 
+    fn sealed_events(&self, review: &ReviewId) -> Result<Vec<Sealed>> {
+        let sql = "SELECT record, hash FROM events WHERE review_id = ? ORDER BY position";
+        self.rows(sql, [review.as_str()], |row| {
+            Ok(Sealed { text: row.get(0)?, hash: Digest::new(row.get::<_, String>(1)?) })
+        })
+    }
+
+    fn latest_imports(&self, repository: Option<&Path>, limit: u32) -> Result<Vec<ReviewId>> {
+        let sql = "SELECT id FROM imports JOIN reviews ON review_id = id
+                   WHERE ?1 IS NULL OR repository ->> 'commonDir' = ?1 ORDER BY number DESC LIMIT ?2";
+        self.review_ids(sql, (repository.map(Path::to_string_lossy), limit))
+    }
+
+    fn first_files(&self) -> Result<Vec<(ReviewId, Option<ChangedFile>)>> {
+        let sql = "SELECT id, bundle -> '$.files[0]' FROM reviews JOIN bundles ON review_id = id
+                   WHERE NOT is_trial ORDER BY number DESC";
+        let rows: Vec<(String, Option<String>)> = self.rows(sql, [], |row| row.try_into())?;
+        let parse = |file: Option<String>| file.as_deref().map(chain::parse).transpose();
+        rows.into_iter().map(|(id, file)| Ok((ReviewId::new(id), parse(file)?))).collect()
+    }
+
     fn receipt(&self, request_id: &str) -> Result<Option<Receipt>> {
         let sql = "SELECT request_digest, reply FROM receipts WHERE request_id = ?";
         let found: Option<(String, String)> = self.rows(sql, [request_id], |row| row.try_into())?.pop();
@@ -296,6 +346,10 @@ impl Ledger for SqliteLedger {
             request: Digest::new(request),
             reply,
         }))
+    }
+
+    fn latest_event(&self) -> Result<u64> {
+        Ok(self.rows("SELECT coalesce(max(number), 0) FROM events", [], |row| row.get(0))?.pop().unwrap_or(0))
     }
 
     fn jobs(&self) -> Result<Vec<Job>> {

@@ -2,6 +2,8 @@
 //!
 //! Adapters know how, never whether: no rule of a review is decided here.
 
+mod archives;
+pub mod ci;
 mod crg;
 mod files;
 mod git;
@@ -18,9 +20,10 @@ use std::path::Path;
 use proto::limits::CONFIG_BYTES;
 use proto::{Code, Problem, Result, UserConfig};
 
+pub use crate::archives::TarArchives;
 pub use crate::crg::Crg;
 pub use crate::files::remove;
-pub use crate::git::GitProgram;
+pub use crate::git::{GitProgram, LiveDisk};
 pub use crate::ledger::SqliteLedger;
 
 /// In a state folder.

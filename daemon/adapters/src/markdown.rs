@@ -247,7 +247,7 @@ impl Page {
 }
 
 /// One line that shows exactly as given, in a table cell too.
-fn text(raw: &str) -> String {
+pub(crate) fn text(raw: &str) -> String {
     let line = raw.split_whitespace().collect::<Vec<_>>().join(" ");
     let line = visible(&line);
     let mut escaped = String::with_capacity(line.len());
@@ -280,6 +280,6 @@ fn code(raw: &str) -> String {
     }
 }
 
-fn longest_backticks(text: &str) -> usize {
+pub(crate) fn longest_backticks(text: &str) -> usize {
     text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }

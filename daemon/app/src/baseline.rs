@@ -13,7 +13,7 @@ use crate::policies::{self, PolicyFiles};
 use crate::ports::{Change, Objects, Repository, Sight, Worktree, Write};
 use crate::scope::Endpoints;
 use crate::snapshot::Snapshot;
-use crate::{Call, Kernel};
+use crate::{Call, Kernel, dismissals};
 
 impl Kernel {
     pub(crate) fn baseline(
@@ -111,7 +111,7 @@ impl Kernel {
     }
 }
 
-/// Adds those of the `commit` that bind these changes.
+/// Adds those of the `commit` that bind these changes, and its dismissals.
 pub(crate) fn with_policies(
     objects: &dyn Objects,
     worktree: &dyn Worktree,
@@ -123,6 +123,7 @@ pub(crate) fn with_policies(
     let changed: Vec<&RepoPath> = paths(changes).collect();
     Ok(Baseline {
         policies: Policies { sources, ..policy::assemble(&files, &changed, &baseline.config) },
+        dismissals: dismissals::in_commit(worktree, commit),
         ..baseline
     })
 }
@@ -157,6 +158,7 @@ fn baseline_commit(
             Ok::<_, Problem>((
                 config_in(worktree, commit)?.map(|file| file.digest),
                 policies_in(commit)?.sources,
+                dismissals::in_commit(worktree, commit).map(|file| file.entries).unwrap_or_default(),
             ))
         };
         let edits_rules = digests_in(Some(tip))? != digests_in(endpoints.base.commit.as_ref())?;
@@ -181,6 +183,7 @@ fn baseline(source: TrustSource, file: Option<ConfigFile>, commit: Option<Object
         fault: parsed.as_ref().and_then(|parsed| parsed.as_ref().err()).map(ToString::to_string),
         config: parsed.and_then(Result::ok).unwrap_or_default(),
         policies: Policies::default(),
+        dismissals: None,
     }
 }
 
@@ -223,7 +226,8 @@ pub(crate) fn remarks(bundle: &Bundle, snapshot: &Snapshot) -> Result<(Vec<Warni
         excerpt: None,
     });
     let (of_policies, mut diagnostics) = policies::remarks(bundle, snapshot)?;
-    warnings.extend(of_policies);
-    diagnostics.extend(diagnostic);
+    let (of_dismissals, faulty_lines) = dismissals::remarks(bundle, snapshot)?;
+    warnings.extend(of_policies.into_iter().chain(of_dismissals));
+    diagnostics.extend(faulty_lines.into_iter().chain(diagnostic));
     Ok((warnings, diagnostics))
 }

@@ -31,6 +31,7 @@ impl Kernel {
     ) -> Result<Arc<OpenReview>> {
         let earlier = self.find(call, Some(typed))?;
         if earlier.repository.common_dir == here.common_dir {
+            self.require_counting(call, &earlier)?;
             return Ok(earlier);
         }
         Err(Problem::new(
@@ -83,6 +84,8 @@ impl Kernel {
 
 /// Judgements go along. Evidence does not, since it was about other bytes.
 fn carried(mut finding: Finding, accepted: AcceptedClaim, earlier: &Bundle, now: &Bundle) -> Finding {
+    // The new baseline has its own say on what is committed.
+    finding.judgements.retain(|judgement| judgement.committed_in.is_none());
     // A fix holds for the content in which it was shown.
     finding.judgements.retain(|j| j.fixed_in.as_ref().is_none_or(|fix| fix.content_id == now.content_id));
     for origin in

@@ -44,7 +44,7 @@ impl Kernel {
         let role = call.acting_as(&open.bundle, &params.role)?;
         let pages = self.all_pages(&open, &role)?;
         let number = position(params.cursor.as_deref(), pages.len())? + 1;
-        if !params.peek {
+        if !params.peek && open.arrival.is_none() {
             self.update(&call.without_receipt(), &open, |transaction| {
                 pages.serve(transaction, &role, number)
             })?;

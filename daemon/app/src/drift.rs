@@ -24,6 +24,9 @@ impl Kernel {
 
     /// Adds an event if the drift is not what the last one said.
     pub(crate) fn record_drift(&self, call: &Call, open: &OpenReview) -> Result<()> {
+        if open.arrival.is_some() {
+            return Ok(());
+        }
         // Of two watchers, the one that looked first must not record last.
         let _turn = open.drift_turn.lock();
         let drift = self.drift(call, open, self.sight());

@@ -24,6 +24,10 @@ pub(crate) struct Order {
 }
 
 impl Order {
+    pub fn on_base() -> Self {
+        Self { side: Sides::Base, ..Self::default() }
+    }
+
     pub fn background() -> Self {
         Self { background: true, ..Self::default() }
     }
@@ -36,7 +40,9 @@ impl Kernel {
         Ok(Commands {
             review_id: open.bundle.review_id.clone(),
             baseline: open.bundle.baseline.origin.clone(),
-            commands: evidence::commands(&open.bundle),
+            imported: open.arrival.is_some(),
+            // Listing an import's would make the client send the variables that a stranger named.
+            commands: if open.arrival.is_some() { Vec::new() } else { evidence::commands(&open.bundle) },
             evidence: self.view(&open, |review| {
                 Ok(review.evidence_seen_by(viewer.as_ref()).map(Into::into).collect())
             })?,
@@ -45,6 +51,7 @@ impl Kernel {
 
     pub fn run_evidence(&self, call: &Call, params: RunEvidence) -> Result<Evidence> {
         let open = self.find(call, params.review_id.as_deref())?;
+        open.require_local()?;
         let viewer = call.viewer(&open.bundle)?;
         let command = evidence::allowed(&open.bundle, &params.command_id)?;
         let needs_both = params.finding.is_some() || params.reproduction.is_some();
@@ -124,6 +131,25 @@ impl Kernel {
             asked_at: Some(Instant::now()),
         }));
         Ok(evidence_id)
+    }
+
+    /// Queues commands that no client asked for, and says whether there were any. Passed variables come only with
+    /// a request, so commands that need some are left out.
+    pub(crate) fn enqueue_unasked(
+        &self,
+        call: &Call,
+        open: &OpenReview,
+        ids: &[String],
+        order: fn() -> Order,
+    ) -> Result<bool> {
+        let commands = ids.iter().filter_map(|id| evidence::allowed(&open.bundle, id).ok());
+        let commands: Vec<&Command> = commands.filter(|command| command.pass_env.is_empty()).collect();
+        self.update(call, open, |transaction| {
+            commands
+                .iter()
+                .try_for_each(|command| self.enqueue(call, open, transaction, command, order()).map(drop))
+        })?;
+        Ok(!commands.is_empty())
     }
 
     /// Evidence as it stands. The server does the waiting.

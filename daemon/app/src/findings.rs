@@ -36,6 +36,7 @@ impl Kernel {
                 let key = FindingKey { role: role.clone(), finding_id: finding.claim.finding_id.clone() };
                 let dismissal =
                     self.ports.ledger.dismissal(&open.repository.common_dir, &finding.fingerprint)?;
+                let dismissal = dismissal.filter(|dismissal| self.is_vouched_for(call, dismissal));
                 if let Some(judgement) = dismissal.filter(|_| transaction.review.claim(&key).is_none()) {
                     inherited.push(Act::Judged { finding: key.clone(), judgement });
                 }
@@ -93,7 +94,8 @@ pub(crate) fn judgement(call: &Call, decision: Decision, reason: &str) -> Result
         return Err(Problem::new(Code::INVALID_ARGUMENT, message, "say what you checked, with `--reason`"));
     }
     let (reason, channel) = (secrets::redact(reason.trim()).into_owned(), call.caller.channel);
-    Ok(Judgement { decision, reason, channel, model: call.model(), fixed_in: None, inherited_from: None })
+    let (fixed_in, inherited_from, committed_in) = (None, None, None);
+    Ok(Judgement { decision, reason, channel, model: call.model(), fixed_in, inherited_from, committed_in })
 }
 
 /// Findings come grouped by file, so remembering one file saves most reads and bounds memory.

@@ -21,6 +21,7 @@ use crate::{Call, Kernel, changes};
 impl Kernel {
     pub fn propose_fix(&self, call: &Call, params: ProposeFix) -> Result<Fix> {
         let open = self.find(call, params.review_id.as_deref())?;
+        open.require_local()?;
         let (finding, faulty) = self.view(&open, |review| {
             let key = review.resolve_finding(&params.finding, None)?;
             fix::proofs(review, &key)?;

@@ -3,11 +3,14 @@
 //! Nothing here knows of SQL, the `git` program, sockets or an async runtime. Calls block; the server
 //! gives each a thread, so that work finishes even when its client has gone.
 
+mod archive;
 mod baseline;
 mod call;
 mod carry;
 mod changes;
 mod context;
+mod dashboard;
+mod dismissals;
 mod drift;
 mod evidence;
 mod findings;
@@ -31,6 +34,7 @@ mod reviews;
 mod sandbox;
 mod scope;
 pub mod snapshot;
+mod stats;
 mod status;
 mod symbols;
 mod trees;
@@ -47,7 +51,7 @@ use crate::call::InFlight;
 use crate::gate::Gate;
 use crate::live::Transcripts;
 use crate::models::CoolDowns;
-use crate::ports::{Analyser, CodeIndex, Git, Ledger, Runner, Surroundings};
+use crate::ports::{Analyser, Archives, CodeIndex, Git, Ledger, Runner, Surroundings};
 use crate::queue::Queue;
 use crate::reuse::SharedRuns;
 use crate::reviews::OpenReviews;
@@ -57,6 +61,7 @@ use crate::trees::Trees;
 pub struct Ports {
     pub git: Box<dyn Git>,
     pub ledger: Box<dyn Ledger>,
+    pub archives: Box<dyn Archives>,
     pub runner: Box<dyn Runner>,
     pub surroundings: Box<dyn Surroundings>,
     /// Provider `native`.
@@ -81,6 +86,8 @@ pub struct Kernel {
     gate: Gate,
     /// Held from choosing the id of an entry of the memory to storing it.
     remembering: Mutex<()>,
+    /// Held from looking for an earlier copy of a review to storing its import.
+    importing: Mutex<()>,
     /// Shared by all that write objects which the ledger does not name yet, or copy them. `gc` holds it alone.
     stores: RwLock<()>,
     /// Why the queue stands still, while the ledger cannot be written.
@@ -102,6 +109,7 @@ impl Kernel {
             cool_downs: CoolDowns::default(),
             gate: Gate::default(),
             remembering: Mutex::default(),
+            importing: Mutex::default(),
             stores,
             stall,
         });

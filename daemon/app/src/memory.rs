@@ -16,8 +16,9 @@ const REVIEWS_READ: u32 = 500;
 
 impl Kernel {
     pub fn brief(&self, call: &Call, params: GetBrief) -> Result<Brief> {
-        let anchor = self.anchor(call, params.conversation.as_deref())?;
         let open = self.list_memory(call, ListMemory { all: false })?.entries;
+        let anchor =
+            params.conversation.map(|conversation| self.anchor(call, &conversation)).transpose()?.flatten();
         Ok(Brief {
             text: brief::write(anchor.as_ref(), &(self.ports.user_config)()?.principles, &open),
             open_questions: open.iter().filter(|entry| entry.kind == MemoryKind::Question).count(),
@@ -25,7 +26,9 @@ impl Kernel {
     }
 
     pub fn list_memory(&self, call: &Call, ListMemory { all }: ListMemory) -> Result<Memories> {
-        let mut entries = self.ports.ledger.memory(&self.repository(call)?.common_dir)?;
+        let repository = self.repository(call)?;
+        self.settle_all(call, &repository)?;
+        let mut entries = self.ports.ledger.memory(&repository.common_dir)?;
         entries.retain(|entry| all || entry.closed.is_none());
         Ok(Memories { entries })
     }
@@ -60,7 +63,8 @@ impl Kernel {
 
     pub fn evolve(&self, call: &Call, _: Evolve) -> Result<Evolution> {
         let repository = self.repository(call)?;
-        let reviews = self.ports.ledger.reviews_with_findings(&repository.common_dir, REVIEWS_READ)?;
+        let mut reviews = self.ports.ledger.reviews_with_findings(&repository.common_dir, REVIEWS_READ)?;
+        reviews.retain(|id| self.open(id).and_then(|open| self.counts(call, &open)) != Ok(false));
         let mut findings = Vec::new();
         for id in &reviews {
             findings.extend(self.view(&*self.open(id)?, |review| Ok(review.findings(None)))?);
@@ -74,17 +78,18 @@ impl Kernel {
         Ok(Evolution { reviews: reviews.len(), waivers: waivers.len(), proposals, patch })
     }
 
-    /// Adds an open question, unless the same one is open.
+    /// Adds open questions, but none that is open already.
     pub(crate) fn ask_later(
         &self,
         call: &Call,
         repository: &Repository,
-        question: Option<Question>,
+        questions: Vec<Question>,
     ) -> Result<()> {
-        let Some(question) = question else { return Ok(()) };
         let _turn = self.remembering.lock();
-        let entry = self.new_entry(call, repository, MemoryKind::Question, question)?;
-        self.ports.ledger.commit(&[Write::Memory { repository: repository.common_dir.clone(), entry }])
+        questions.into_iter().try_for_each(|question| {
+            let entry = self.new_entry(call, repository, MemoryKind::Question, question)?;
+            self.ports.ledger.commit(&[Write::Memory { repository: repository.common_dir.clone(), entry }])
+        })
     }
 
     /// The open entry that says this, or else the next one. The caller holds `remembering` until it is stored.
@@ -113,10 +118,10 @@ impl Kernel {
     }
 }
 
-/// What someone typed, fit for the ledger.
+/// What someone typed, as one line that is fit for the ledger.
 pub(crate) fn prose(text: &str, what: &str) -> Result<String> {
     if (1..=MEMORY_CHARS).contains(&text.trim().chars().count()) {
-        return Ok(secrets::redact(text.trim()).into_owned());
+        return Ok(secrets::redact(text).split_whitespace().collect::<Vec<_>>().join(" "));
     }
     let message = format!("{what} must have 1 to {MEMORY_CHARS} characters");
     Err(Problem::new(Code::INVALID_ARGUMENT, message, "say it in a sentence or two"))

@@ -12,7 +12,7 @@ use proto::text::some_of;
 use proto::{Act, Bundle, Code, Event, Problem, Record, Result, ReviewId, Role};
 use serde::Serialize;
 
-use crate::ports::{Repository, Write};
+use crate::ports::{Arrival, Repository, Write};
 use crate::snapshot::Snapshot;
 use crate::{Call, Kernel};
 
@@ -22,9 +22,17 @@ const EVENTS_PER_REPLY: u32 = 200;
 #[derive(Default)]
 pub(crate) struct OpenReviews(Mutex<HashMap<ReviewId, Arc<OpenReview>>>);
 
+impl OpenReviews {
+    pub fn forget(&self, id: &ReviewId) {
+        self.0.lock().remove(id);
+    }
+}
+
 pub(crate) struct OpenReview {
     pub bundle: Arc<Bundle>,
     pub repository: Repository,
+    /// Absent for one that was made here.
+    pub arrival: Option<Arrival>,
     /// Its lock orders the acts on this review. Empty after a failed change, when only the ledger knows.
     state: Mutex<Option<Review>>,
     pub contexts: Mutex<HashMap<Role, Arc<Vec<Page>>>>,
@@ -112,6 +120,7 @@ impl Kernel {
         let fresh = OpenReview {
             bundle,
             repository: stored.repository,
+            arrival: stored.arrival,
             state: Mutex::default(),
             contexts: Mutex::default(),
             drift_turn: Mutex::default(),
@@ -161,6 +170,7 @@ impl Kernel {
         open: &OpenReview,
         change: impl FnOnce(&mut Transaction) -> Result<T>,
     ) -> Result<T> {
+        open.require_local()?;
         let mut state = open.state.lock();
         let review = state.take().map_or_else(|| self.replay(open, u64::MAX), Ok)?;
         let mut transaction = Transaction { review, call, writes: Vec::new() };
@@ -211,6 +221,7 @@ impl Kernel {
             self.record_drift(call, &*self.open(review)?)?;
         }
         Ok(Events {
+            latest: self.ports.ledger.latest_event()?,
             events: self.ports.ledger.events_after(params.after, review.as_ref(), EVENTS_PER_REPLY)?,
         })
     }

@@ -7,7 +7,7 @@ use domain::classify;
 use proto::limits::TEXT_BYTES;
 use proto::{Bundle, FileVersion, Mode, RepoPath, Result, Side};
 
-use crate::ports::{Entry, Objects};
+use crate::ports::{Change, Entry, Objects};
 
 pub struct Snapshot {
     objects: Box<dyn Objects>,
@@ -70,6 +70,15 @@ impl Snapshot {
 /// A blob's bytes, or the digits of a submodule's commit.
 pub(crate) fn read(objects: &dyn Objects, entry: &Entry) -> Result<Vec<u8>> {
     if entry.mode == Mode::Submodule { Ok(entry.id.as_str().into()) } else { objects.read(&entry.id) }
+}
+
+/// What turns the base tree into the candidate.
+pub(crate) fn changes(bundle: &Bundle) -> Vec<Change> {
+    let change = |file: &proto::ChangedFile| Change {
+        base: entry(file.base_path(), &file.base),
+        candidate: entry(&file.path, &file.candidate),
+    };
+    bundle.files.iter().map(change).collect()
 }
 
 pub(crate) fn entry(path: &RepoPath, version: &Option<FileVersion>) -> Option<Entry> {

@@ -36,12 +36,12 @@ impl Kernel {
     }
 
     pub fn list(&self, call: &Call, params: ListReviews) -> Result<Reviews> {
-        let worktree =
-            (!params.all).then(|| self.repository(call)).transpose()?.map(|repository| repository.root);
-        let ids = self
-            .ports
-            .ledger
-            .latest_reviews(worktree.as_deref(), params.limit.unwrap_or(LISTED_BY_DEFAULT))?;
+        let here = (!params.all).then(|| self.repository(call)).transpose()?;
+        let (here, limit) = (here.as_ref(), params.limit.unwrap_or(LISTED_BY_DEFAULT));
+        let mut ids = self.ports.ledger.latest_reviews(here.map(|here| &*here.root), limit)?;
+        // After the worktree's own, so that the first is always its latest.
+        ids.extend(self.ports.ledger.latest_imports(here.map(|here| &*here.common_dir), limit)?);
+        ids.truncate(limit as usize);
         let summaries = ids.iter().map(|id| {
             let open = self.open(id)?;
             self.view(&open, |review| {
@@ -51,14 +51,22 @@ impl Kernel {
                     snapshot_hash: report.snapshot_hash,
                     created_at: review.prepared_at().into(),
                     worktree: open.repository.root.clone(),
+                    title: report.requirement.as_deref().and_then(title),
                     scope: report.scope,
                     file_count: report.files.len(),
                     open_findings: report.findings.iter().filter(|finding| finding.is_open()).count(),
                     finalized: report.finalized,
                     outcome: report.outcome,
+                    imported: open.arrival.is_some(),
                 })
             })
         });
         Ok(Reviews { reviews: summaries.collect::<Result<_>>()? })
     }
+}
+
+fn title(requirement: &str) -> Option<String> {
+    let line =
+        requirement.lines().map(|line| line.trim_start_matches('#').trim()).find(|line| !line.is_empty())?;
+    Some(proto::text::shorten(line, proto::limits::TITLE_CHARS).into())
 }

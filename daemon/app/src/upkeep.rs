@@ -45,10 +45,12 @@ impl Kernel {
         let unused_days = params.keep_days.unwrap_or(Collect::KEEP_DAYS).max(1);
         self.ports.ledger.commit(&[Write::ForgetTasks { unused_days }])?;
         for StoredTask { repository, task } in self.ports.ledger.tasks_in(None, u32::MAX)? {
-            let dirty = task.start.filter(|start| start.tree != start.head.tree);
+            let dirty = task.start.filter(|start| start.tree != start.head.tree).map(|start| start.tree);
+            let left = task.left_as.filter(|_| task.is_awaited || !task.is_delivered);
             dirty
                 .into_iter()
-                .for_each(|start| _ = needs_of(&mut needed, &repository).trees.insert(start.tree));
+                .chain(left)
+                .for_each(|tree| _ = needs_of(&mut needed, &repository).trees.insert(tree));
         }
         let (in_use, removed, freed) = self.remove_unused(removed)?;
         in_use.iter().try_for_each(|id| self.note_needs(id, &mut needed))?;

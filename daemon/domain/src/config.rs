@@ -53,7 +53,7 @@ impl ConfigFile {
         let file = File { name: CONFIG_FILE, bytes };
         let parsed = file.parse().and_then(|config| file.validate(config));
         let digest = match &parsed {
-            Ok(config) => digest::of(&without_unset(serde_json::json!(config))),
+            Ok(config) => digest_of(serde_json::json!(config)),
             Err(_) => digest::of_bytes(bytes),
         };
         Self { digest, parsed }
@@ -78,6 +78,10 @@ pub fn parse_user_config(name: &str, bytes: &[u8]) -> Result<UserConfig, ConfigF
         Some((key, cause)) => Err(file.fault(file.line_of_key(key), cause)),
         None => Ok(config),
     }
+}
+
+pub(crate) fn digest_of(config: Value) -> Digest {
+    digest::of(&without_unset(config))
 }
 
 /// Drops unset keys, so that a key added in a later version leaves existing digests, and trust, intact.

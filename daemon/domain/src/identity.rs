@@ -38,6 +38,9 @@ pub fn snapshot_hash(content_id: &Digest, request: &Request, baseline: &Baseline
     if !baseline.policies.sources.is_empty() {
         preimage["policies"] = json!(baseline.policies.sources);
     }
+    if let entries @ [_, ..] = crate::dismissals::entries(baseline) {
+        preimage["dismissals"] = json!(digest::of(&entries));
+    }
     digest::of(&preimage)
 }
 

@@ -3,6 +3,7 @@
 //! Everything here decides from values. There is no clock, SQL, Git, file or task in this crate, so
 //! another machine that is given the same bundle and events reaches the same report.
 
+pub mod archive;
 pub mod bite;
 pub mod blame;
 pub mod builtin;
@@ -15,6 +16,7 @@ pub mod cooling;
 mod coverage;
 pub mod dependencies;
 pub mod digest;
+pub mod dismissals;
 pub mod drift;
 mod duplicates;
 pub mod evidence;
@@ -38,9 +40,11 @@ pub mod request;
 pub mod review;
 pub mod roles;
 pub mod source;
+pub mod stats;
 pub mod submission;
 mod test_code;
 mod trouble;
+pub mod unified;
 mod weakening;
 
 pub use proto::secrets;

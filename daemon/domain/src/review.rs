@@ -11,7 +11,7 @@ use proto::{
 };
 
 use crate::coverage::Reading;
-use crate::{blame, evidence, gaps, models};
+use crate::{blame, dismissals, evidence, gaps, models};
 
 #[derive(Debug)]
 pub struct Review {
@@ -217,6 +217,7 @@ impl Review {
 
     pub fn finding(&self, key: &FindingKey) -> Option<Finding> {
         let Entry { accepted, channel, model, judgements, carried_from } = self.findings.get(key)?;
+        let judgements = dismissals::judgements(&self.bundle.baseline, &key.role, accepted, judgements);
         let linked =
             || self.evidence.iter().filter(|evidence| evidence.request.finding.as_ref() == Some(key));
         let status = match judgements.last() {
@@ -231,7 +232,7 @@ impl Review {
             channel: *channel,
             model: model.clone(),
             evidence: linked().map(|evidence| evidence.request.evidence_id.clone()).collect(),
-            judgements: judgements.clone(),
+            judgements,
             carried_from: carried_from.clone(),
         })
     }

@@ -58,8 +58,17 @@ impl Source {
         if redacted == self.text || quote.lines().all(|line| redacted.contains(line.trim())) {
             return quote.into();
         }
+        self.shown_lines(lines)
+    }
+
+    pub(crate) fn shown_lines(&self, lines: RangeInclusive<usize>) -> String {
         let shown = self.shown().iter().take(*lines.end()).skip(lines.start() - 1).take(EXCERPT_LINES);
         shown.map(|line| shorten(line.trim(), EXCERPT_LINE_CHARS)).collect::<Vec<_>>().join("\n")
+    }
+
+    /// A line as an excerpt would have it, with nothing redacted.
+    pub(crate) fn excerpt_line(line: &str) -> String {
+        shorten(&visible(line), EXCERPT_LINE_CHARS).into_owned()
     }
 
     pub fn excerpt(&self, lines: RangeInclusive<usize>) -> Excerpt {

@@ -43,6 +43,7 @@ pub fn bundle() -> Bundle {
             config: RepoConfig::default(),
             fault: None,
             policies: Policies::default(),
+            dismissals: None,
         },
         files: vec![changed("a.py", Some("old\n"), Some("new\n"))],
         roles: ["correctness", "security", "architecture", "test"].map(Role::new).into(),

@@ -69,12 +69,14 @@ pub fn module(daemon: Arc<Daemon>) -> RpcModule<Daemon> {
     table.plain(Kernel::judge);
     table.plain(Kernel::read_file);
     table.plain(Kernel::read_lines);
+    table.plain(Kernel::read_diff);
     table.plain(Kernel::search);
     table.plain(Kernel::symbol);
     table.plain(Kernel::list_commands);
     table.plain(Kernel::run_evidence);
     table.plain(Kernel::run_checks);
     table.plain(Kernel::cancel_evidence);
+    table.plain(Kernel::whole_queue);
     table.plain(Kernel::models);
     table.plain(Kernel::choose_model);
     table.plain(Kernel::report_call);
@@ -95,6 +97,13 @@ pub fn module(daemon: Arc<Daemon>) -> RpcModule<Daemon> {
     table.plain(Kernel::add_memory);
     table.plain(Kernel::close_memory);
     table.plain(Kernel::evolve);
+    table.plain(Kernel::draft_dismissals);
+    table.plain(Kernel::stats);
+    table.plain(Kernel::export);
+    table.plain(Kernel::verify);
+    table.plain(Kernel::prepare_rerun);
+    table.plain(Kernel::import);
+    table.plain(Kernel::verify_commit);
     table.plain(Kernel::examine);
     table.plain(Kernel::inspect_project);
     table.plain(Kernel::show_trust);
@@ -107,6 +116,9 @@ fn render(kernel: &Kernel, call: &Call, params: Render) -> Result<Rendered> {
     let report = kernel.report(call, GetReport { review_id: params.review_id, as_of: params.as_of })?;
     let text = match params.format {
         DocumentFormat::Markdown => adapters::markdown::render(&report),
+        DocumentFormat::Sarif => adapters::ci::sarif::render(&report),
+        DocumentFormat::Rdjson => adapters::ci::rdjson::render(&report),
+        DocumentFormat::Summary => adapters::ci::summary::render(&report),
     };
     Ok(Rendered { format: params.format, text })
 }

@@ -116,4 +116,7 @@ pub struct Subscribe {
 pub struct Events {
     /// Oldest first. Ask again after the last one for more.
     pub events: Vec<Event>,
+    /// The number of the newest event of any review, from which to follow without reading the past.
+    #[serde(default)]
+    pub latest: u64,
 }

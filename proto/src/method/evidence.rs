@@ -18,6 +18,9 @@ pub struct Commands {
     pub baseline: BaselineOrigin,
     pub commands: Vec<CommandSummary>,
     pub evidence: Vec<EvidenceSummary>,
+    /// It was made elsewhere, and so may run nothing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub imported: bool,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]

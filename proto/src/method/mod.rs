@@ -1,6 +1,8 @@
 //! The one table of RPC methods. A method is the type of its parameters.
 
+mod archive;
 mod daemon;
+mod dashboard;
 mod doctor;
 mod evidence;
 mod fix;
@@ -10,6 +12,7 @@ mod review;
 mod setup;
 mod snapshot;
 mod symbols;
+mod team;
 mod trust;
 
 use std::collections::BTreeMap;
@@ -20,8 +23,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use self::{
-    daemon::*, doctor::*, evidence::*, fix::*, gate::*, models::*, review::*, setup::*, snapshot::*,
-    symbols::*, trust::*,
+    archive::*, daemon::*, dashboard::*, doctor::*, evidence::*, fix::*, gate::*, models::*, review::*,
+    setup::*, snapshot::*, symbols::*, team::*, trust::*,
 };
 use crate::{
     Bundle, Channel, ContextPage, Drift, Evidence, FileContent, Finding, Guarded, Lines, Matches, Memory,
@@ -114,9 +117,12 @@ methods! {
     "review.report" for Coordinator: GetReport => Report, "The report.";
     "review.render" for Coordinator: Render => Rendered, "The report as a document.";
     "finding.judge" for User: Judge => Finding, "Verify, refute or dismiss a finding.";
+    "finding.dismissals" for User: DraftDismissals => DismissalsDraft, "The file of dismissals to commit, with a review's added.";
+    "review.stats" for Coordinator: GetStats => Stats, "What became of findings, and what models used, by role and model.";
 
     "snapshot.read" for Coordinator: ReadFile => FileContent, "A frozen file's exact bytes.";
     "snapshot.lines" for Reviewer: ReadLines => Lines, "A page of a frozen file, numbered and redacted.";
+    "snapshot.diff" for Coordinator: ReadDiff => FileDiff, "A page of a changed file's two sides, redacted.";
     "snapshot.search" for Reviewer: Search => Matches, "A page of matching lines, redacted.";
     "snapshot.symbol" for Reviewer: FindSymbol => SymbolPage, "A page of a name's definitions or callers, redacted.";
 
@@ -124,6 +130,7 @@ methods! {
     "evidence.run" for Reviewer: RunEvidence => Evidence, "Queue a trusted command, and return at once.";
     "evidence.check" for Coordinator: RunChecks => PendingChecks, "Queue the planned checks that are missing.";
     "evidence.await" for Reviewer: AwaitEvidence => Evidence, "Evidence, once done or when the wait is over.";
+    "evidence.queue" for Coordinator: GetQueue => WholeQueue, "What runs and waits, across all reviews.";
     "evidence.cancel" for Reviewer: CancelEvidence => Evidence, "End a command that waits or runs.";
 
     "models.list" for User: GetModels => Models, "The models, seats and budget of the user's configuration.";
@@ -148,6 +155,12 @@ methods! {
     "memory.add" for User: AddMemory => Memory, "Add one.";
     "memory.close" for User: CloseMemory => Memory, "Close one.";
     "memory.evolve" for Coordinator: Evolve => Evolution, "Changes to policies and checks that the ledger suggests.";
+
+    "archive.export" for User: Export => Exported, "Write a review's archive, or give its manifest to sign.";
+    "archive.verify" for User: Verify => Verification, "Recompute everything in an archive. Stores nothing.";
+    "archive.rerun" for User: PrepareRerun => RerunPlan, "Freeze an archive's change as a trial, and list its runs.";
+    "archive.import" for User: Import => Imported, "Add a verified review to the ledger, to be read.";
+    "archive.verifyCommit" for User: VerifyCommit => CommitVerification, "The reviews of exactly a commit's content.";
 
     "setup.inspect" for User: InspectProject => Project, "A repository's languages, hooks and fitting configuration.";
 

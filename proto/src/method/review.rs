@@ -128,11 +128,17 @@ pub struct ReviewSummary {
     /// RFC 3339, in UTC.
     pub created_at: String,
     pub worktree: PathBuf,
+    /// The first line of the requirement.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
     pub scope: Scope,
     pub file_count: usize,
     pub open_findings: usize,
     pub finalized: bool,
     pub outcome: Outcome,
+    /// It was made elsewhere.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub imported: bool,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -244,6 +250,11 @@ pub struct Render {
 #[serde(rename_all = "lowercase")]
 pub enum DocumentFormat {
     Markdown,
+    Sarif,
+    /// reviewdog's format.
+    Rdjson,
+    /// Short Markdown for a CI job.
+    Summary,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

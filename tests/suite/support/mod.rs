@@ -1,6 +1,7 @@
 //! A temporary home, a real repository with fixed dates, and a private daemon that is stopped on drop.
 
 pub mod agent;
+pub mod archive;
 pub mod commands;
 pub mod model;
 mod outcome;

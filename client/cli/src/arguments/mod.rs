@@ -1,5 +1,6 @@
 //! The commands and their flags. `docs/cli.md` is generated from this file.
 
+mod archive;
 mod gate;
 mod models;
 
@@ -13,6 +14,7 @@ use proto::method::Collect;
 use proto::{Provider, Scope, Severity, Side, Sides};
 use strum::VariantNames;
 
+pub use self::archive::{Export, ShareCommand, Signing, Verify};
 pub use self::gate::{Gate, Memory, MemoryCommand, Waive};
 pub use self::models::{Consult, Eval, Fix, Models, Reviewing};
 
@@ -119,6 +121,12 @@ pub enum Command {
     Status(Review),
     /// Print a review's drift whenever it changes, until Ctrl-C; with --json, one document a line
     Watch(Review),
+    /// Serve a live dashboard of all your reviews on this machine's loopback, until Ctrl-C
+    Ui {
+        /// The port to listen on [default: a free one]
+        #[arg(long)]
+        port: Option<u16>,
+    },
     /// List this worktree's reviews, newest first
     List {
         /// Those of every worktree
@@ -138,6 +146,20 @@ pub enum Command {
     /// Verify, refute or dismiss a finding
     #[command(subcommand)]
     Finding(FindingCommand),
+    /// Print .agent-review/dismissals.txt with a review's dismissals added, to commit for the whole team
+    Dismissals {
+        #[command(flatten)]
+        review: Review,
+        /// Write it to this file instead, if there is something to add
+        #[arg(long, short, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// Count what became of the findings, by role and by model, with time and tokens
+    Stats {
+        /// Those of every repository
+        #[arg(long)]
+        all: bool,
+    },
     /// Show the configuration on disk, and trust it in this repository without committing it
     Trust {
         /// Do not ask at a terminal
@@ -250,6 +272,18 @@ pub enum Command {
     },
     /// Print everything that a review froze, as JSON
     Bundle(Review),
+    /// Write a review as one archive that anyone can verify, and perhaps sign it
+    Export(Export),
+    /// Recompute everything in an archive, or say whether a commit's content was reviewed
+    Verify(Verify),
+    /// Verify an archive, and add its review to this repository's
+    Import {
+        /// An archive that `export` wrote
+        file: PathBuf,
+    },
+    /// Push and fetch reviews as Git refs
+    #[command(subcommand)]
+    Share(ShareCommand),
     /// Copy the ledger and the frozen files into a new folder, while reviews go on
     Backup {
         /// It must be new or empty. To restore, use it as AGENT_REVIEW_HOME
@@ -478,6 +512,10 @@ pub enum Format {
     Terminal,
     Json,
     Markdown,
+    Sarif,
+    Rdjson,
+    Summary,
+    Html,
 }
 
 fn host() -> impl TypedValueParser<Value = &'static Host> {

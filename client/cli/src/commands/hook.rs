@@ -65,7 +65,9 @@ fn pushed_range(line: &str) -> Option<(String, Option<String>)> {
         return None;
     };
     let commit = |id: &str| id.contains(|digit| digit != '0').then(|| id.to_owned());
-    let is_code = !["refs/tags/", "refs/notes/"].iter().any(|other| remote_ref.starts_with(other));
+    let is_code = !["refs/tags/", "refs/notes/", proto::method::SHARED_REFS]
+        .iter()
+        .any(|other| remote_ref.starts_with(other));
     Some((commit(local).filter(|_| is_code)?, commit(remote)))
 }
 

@@ -1,5 +1,6 @@
 //! What each command asks of the daemon.
 
+mod archive;
 mod daemon;
 mod doctor;
 mod evidence;
@@ -11,7 +12,9 @@ mod models;
 mod review;
 mod service;
 mod setup;
+mod team;
 mod trust;
+mod ui;
 mod waiting;
 mod watch;
 
@@ -25,6 +28,7 @@ use proto::method::{
 use proto::{Decision, Encoding, FileContent, Problem, Result};
 use rpc::Client;
 
+pub(crate) use self::archive::share::{Fetched, Pushed};
 pub(crate) use self::doctor::Diagnosis;
 pub(crate) use self::setup::{FileChange, Installation};
 use crate::arguments::{Command, FindingCommand};
@@ -66,6 +70,7 @@ pub(crate) async fn run(command: Command, client: &Client, output: Output) -> Re
             output.show(&client.call(GetStatus { review_id: review.id }).await?, view::status)?
         }
         Command::Watch(review) => watch::run(client, output, review.id).await?,
+        Command::Ui { port } => ui::run(client, output, port).await?,
         Command::List { all, limit } => {
             let reviews = client.call(ListReviews { all, limit: Some(limit) }).await?;
             output.show(&reviews, |reviews| view::reviews(reviews, all))?;
@@ -73,6 +78,10 @@ pub(crate) async fn run(command: Command, client: &Client, output: Output) -> Re
         Command::Diff { from, review } => {
             output.show(&client.call(Compare { from, review_id: review.id }).await?, view::compared)?;
         }
+        Command::Dismissals { review, output: file } => {
+            team::dismissals(client, output, review.id, file).await?
+        }
+        Command::Stats { all } => team::stats(client, output, all).await?,
         Command::Finding(command) => output.show(&client.call(judgement(command)).await?, view::judged)?,
         Command::Context { review, role, cursor } => {
             output.show(
@@ -115,6 +124,10 @@ pub(crate) async fn run(command: Command, client: &Client, output: Output) -> Re
             Output { json: true }
                 .show(&client.call(GetBundle { review_id: review.id }).await?, |_| String::new())?;
         }
+        Command::Export(flags) => archive::export(client, output, flags).await?,
+        Command::Verify(flags) => return archive::verify(client, output, flags).await,
+        Command::Import { file } => return archive::import(client, output, &file).await,
+        Command::Share(command) => return archive::share::run(client, output, command).await,
         Command::Backup { folder } => {
             let folder = std::path::absolute(&folder).unwrap_or(folder);
             output.show(&client.call(BackUp { folder }).await?, view::backed_up)?;

@@ -122,15 +122,23 @@ pub async fn checked_report(
 }
 
 async fn print(client: &Client, output: Output, report: &Report, format: Format) -> Result<()> {
-    if format != Format::Markdown {
-        return output.show(report, view::report);
+    if format == Format::Html {
+        return super::ui::print_report(client, output, report).await;
     }
-    let params = Render {
-        review_id: Some(report.review_id.to_string()),
-        as_of: Some(report.as_of),
-        format: DocumentFormat::Markdown,
+    let format = match format {
+        Format::Markdown => DocumentFormat::Markdown,
+        Format::Sarif => DocumentFormat::Sarif,
+        Format::Rdjson => DocumentFormat::Rdjson,
+        Format::Summary => DocumentFormat::Summary,
+        _ => return output.show(report, view::report),
     };
-    output.show(&client.call(params).await?, |document| document.text.clone())
+    let params = Render { review_id: Some(report.review_id.to_string()), as_of: Some(report.as_of), format };
+    let document = client.call(params).await?;
+    if output.json {
+        output.show(&document, |_| String::new())
+    } else {
+        output.bytes(document.text.as_bytes())
+    }
 }
 
 pub fn exit_of_review(report: &Report, strictness: &Strictness) -> Exit {

@@ -17,6 +17,11 @@ pub const HOW_TO_ADD_COMMANDS: &str = "List packs or commands in .agent-review/c
 
 pub fn commands(reply: &Commands) -> String {
     let mut page = Page::default();
+    if reply.imported {
+        page.prose(0, "", &format!("Review {} was imported, and may run no command.", reply.review_id));
+        summaries(&mut page, "Evidence", &reply.evidence);
+        return page.finish();
+    }
     let origin = match (reply.baseline.source, &reply.baseline.commit) {
         (TrustSource::Remembered, _) => "the configuration that you trusted".into(),
         (TrustSource::Revision, Some(commit)) => format!("the trusted revision {}", commit.short()),

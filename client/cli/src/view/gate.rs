@@ -5,7 +5,7 @@ use std::path::Path;
 use anstyle::Style;
 use proto::method::{Brief, Evolution, Memories};
 use proto::text::{count, some_of};
-use proto::{Delivery, GateResult, Guarded, Permission, Waiver};
+use proto::{Delivery, GateLayer, GateResult, Guarded, Permission, Waiver, WaiverKind};
 
 use super::page::{BOLD, DIM, GREEN, Page, RED, YELLOW, paint};
 use super::setup::diff_line;
@@ -41,10 +41,12 @@ pub fn delivery(delivery: &Delivery) -> String {
     }
     let has = |result| delivery.verdicts.iter().any(|verdict| verdict.result == result);
     let files = count(delivery.files.len(), "file");
+    let is_review = delivery.verdicts.first().is_some_and(|first| first.layer == GateLayer::Review);
+    let kind = if is_review { WaiverKind::ReviewAccepted } else { WaiverKind::VerifySkipped };
     let conclusion = match (&delivery.review_id, delivery.decision) {
-        (None, _) => "There is nothing to hold back.".into(),
+        (None, _) => "No change was found to check.".into(),
         (Some(review), Permission::Block) => format!(
-            "The change to {files} is not ready. `agent-review report {review}` shows more, and `agent-review waive` lets it through."
+            "The change to {files} is not ready. `agent-review report {review}` shows more. To let it through: `agent-review waive {kind} --reason TEXT`."
         ),
         _ if has(GateResult::Failed) => format!("The change to {files} is let through, with failures."),
         _ if has(GateResult::NotVerified) => format!("The change to {files} is let through, not verified."),

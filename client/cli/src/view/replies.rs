@@ -173,7 +173,14 @@ pub fn reviews(reply: &Reviews, of_all_worktrees: bool) -> String {
             paint(PLAIN, review.scope),
             paint(PLAIN, review.file_count),
             paint(PLAIN, review.open_findings),
-            paint(PLAIN, if review.finalized { "finalized" } else { "open" }),
+            paint(
+                PLAIN,
+                match review {
+                    _ if review.imported => "imported",
+                    _ if review.finalized => "finalized",
+                    _ => "open",
+                },
+            ),
             review.outcome.painted(),
             paint(PLAIN, review.worktree.display()),
         ]

@@ -187,6 +187,11 @@ impl Worktree for Live {
         Ok(command::fields(&listing).map(RepoPath::from_bytes).collect())
     }
 
+    fn ignored_on_disk(&self) -> Result<Vec<RepoPath>> {
+        let listing = self.run(&["ls-files", "-z", "--others", "--ignored", "--exclude-standard"])?;
+        Ok(command::fields(&listing).map(RepoPath::from_bytes).collect())
+    }
+
     fn hooks_folder(&self) -> Result<PathBuf> {
         // The last value is our own, which keeps hooks from running.
         let values = self.run(&["config", "-z", "--type=path", "--get-all", "core.hooksPath"])?;

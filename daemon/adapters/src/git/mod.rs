@@ -67,6 +67,10 @@ impl Git for GitProgram {
         Store::open(&self.stores, repository)?.write(git2::ObjectType::Blob, bytes)
     }
 
+    fn pin(&self, repository: &Repository, tree: &ObjectId) -> Result<bool> {
+        Store::open(&self.stores, repository)?.pin_if_whole(tree)
+    }
+
     fn tree_with(&self, repository: &Repository, base: &ObjectId, changes: &[Change]) -> Result<ObjectId> {
         Store::open(&self.stores, repository)?.tree_with(base, changes)
     }

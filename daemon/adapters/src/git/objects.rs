@@ -56,6 +56,11 @@ impl Objects for FrozenObjects {
         self.0.find_blob(self.oid(blob)?).map(|blob| blob.content().to_vec()).map_err(gone)
     }
 
+    fn raw(&self, object: &ObjectId) -> Result<Vec<u8>> {
+        let id = self.oid(object)?;
+        self.0.odb().and_then(|odb| Ok(odb.read(id)?.data().to_vec())).map_err(gone)
+    }
+
     fn entry(&self, tree: &ObjectId, path: &RepoPath) -> Result<Option<Entry>> {
         Ok(self.find(tree, path)?.and_then(|found| leaf(&found, path.clone())))
     }

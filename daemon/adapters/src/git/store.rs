@@ -125,6 +125,21 @@ impl Store {
         Ok((!is_whole).then(|| Warning::new(WarningCode::SNAPSHOT_PARTLY_BORROWED, message)))
     }
 
+    /// For a base that was named elsewhere, and may not be here at all.
+    pub fn pin_if_whole(&self, base: &ObjectId) -> Result<bool> {
+        if self.mark(base).exists() || *base == self.empty_tree()? {
+            return Ok(true);
+        }
+        let reader = self.reader()?;
+        let odb = reader.odb().map_err(storage_failed)?;
+        let is_whole =
+            tree_objects(&reader, self.oid(base)?).is_ok_and(|all| all.into_iter().all(|id| odb.exists(id)));
+        if is_whole {
+            self.pin(base, std::iter::empty())?;
+        }
+        Ok(is_whole)
+    }
+
     /// Hard-links every object file. That costs no space, and `git gc` then removes only its own names.
     fn link_all(&self, from: &Path, depth: u8) -> io::Result<()> {
         // Sorting puts `pack` after the loose folders, so an object that a concurrent repack moves is met

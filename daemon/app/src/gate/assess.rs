@@ -1,13 +1,13 @@
 //! The verdicts of verification and review on one attempt, as things stand.
 
-use domain::gate::opinion::{self, Opinion};
+use domain::gate::opinion::{self, Opinion, Opinions};
 use domain::gate::verification::{self, STILL_RUNNING};
-use domain::gate::{Attempt, delivery, risk};
+use domain::gate::{Attempt, delivery};
 use domain::report;
 use proto::{Bundle, GateResult, GateVerdict, RepoPath, Report, Result, Scope, Side, UserConfig, WaiverKind};
 
 use super::{Held, now_ms};
-use crate::ports::{Change, Worktree};
+use crate::ports::Worktree;
 use crate::report::pending;
 use crate::reviews::OpenReview;
 use crate::{Call, Kernel, snapshot};
@@ -21,6 +21,7 @@ pub(super) struct Assessed {
     pub verdicts: Vec<GateVerdict>,
     pub is_running: bool,
     pub wants_panel: bool,
+    pub has_failed_review: bool,
 }
 
 impl Kernel {
@@ -60,36 +61,35 @@ impl Kernel {
 
         let (mut wants_panel, mut is_running) =
             (false, is_running && (skip.is_none() || attempt.panel_at_ms.is_some()));
-        let review = match risk::review_cause(&open.bundle.files, &open.bundle.baseline.config.gate) {
-            None => opinion::said(GateResult::Skipped, "The change calls for no review."),
-            Some(cause) => {
-                let has_panel = open.bundle.has_panel();
-                let opinions = self.opinions(call, held, attempt, &open.bundle)?;
-                let decided = opinion::decide(&opinions, has_panel);
-                match (self.waiver(held, &attempt.tree, WaiverKind::ReviewAccepted)?, decided) {
-                    (Some(waiver), decided) => {
-                        is_running &= attempt.panel_at_ms.is_none();
-                        delivery::waived(&waiver, decided.as_slice())
-                    }
-                    _ if is_running && attempt.panel_at_ms.is_some() => opinion::said(
-                        GateResult::NotVerified,
-                        format!("The panel's review is {STILL_RUNNING}."),
-                    ),
-                    (_, Some(decided)) => decided,
-                    _ if !has_panel => opinion::missing(&cause, report.scope == Scope::Task, &opinions),
-                    _ if has_failed => {
-                        opinion::said(GateResult::Skipped, format!("The panel waits for a repair; {cause}."))
-                    }
-                    _ => {
-                        wants_panel = attempt.panel_at_ms.is_none();
-                        opinion::unruled(&cause, self.view(&open, |review| Ok(Opinion::of(review)))?)
-                    }
-                }
+        let has_panel = open.bundle.has_panel();
+        let opinions = self.opinions(call, held, attempt, &open.bundle)?;
+        let decided = opinion::decide(&opinions, has_panel);
+        let has_failed_review = decided.as_ref().is_some_and(|verdict| verdict.result == GateResult::Failed);
+        let cause = held.task.review_cause(&open.bundle.files, &open.bundle.baseline.config.gate);
+        let review = match (self.waiver(held, &attempt.tree, WaiverKind::ReviewAccepted)?, decided, cause) {
+            (_, None, None) => opinion::said(GateResult::Skipped, "The change calls for no review."),
+            (Some(waiver), decided, _) => {
+                is_running &= attempt.panel_at_ms.is_none();
+                delivery::waived(&waiver, decided.as_slice())
+            }
+            _ if is_running && attempt.panel_at_ms.is_some() => {
+                opinion::said(GateResult::NotVerified, format!("The panel's review is {STILL_RUNNING}."))
+            }
+            (_, Some(decided), _) => decided,
+            (.., Some(cause)) if !has_panel => {
+                opinion::missing(&cause, report.scope == Scope::Task, &opinions.present)
+            }
+            (.., Some(cause)) if has_failed => {
+                opinion::said(GateResult::Skipped, format!("The panel waits for a repair; {cause}."))
+            }
+            (.., Some(cause)) => {
+                wants_panel = attempt.panel_at_ms.is_none();
+                opinion::unruled(&cause, self.view(&open, |review| Ok(Opinion::of(review)))?)
             }
         };
         verdicts.push(review);
-        verdicts.extend(verification::degradations(&report));
-        Ok(Assessed { verdicts, is_running, wants_panel })
+        verdicts.extend(verification::degradations(&report.warnings));
+        Ok(Assessed { verdicts, is_running, wants_panel, has_failed_review })
     }
 
     /// Takes up an attempt that the gate let go of. Gives its verdicts; once it has ended, the agent is told them too.
@@ -108,7 +108,11 @@ impl Kernel {
             return Ok(vec![domain::gate::verdict(proto::GateLayer::Gate, GateResult::NotVerified, message)]);
         }
         let Assessed { verdicts, .. } = self.assess_attempt(call, held, &attempt, &user, None)?;
-        self.ask_later(call, &held.repository, delivery::question(&verdicts, &open.bundle))?;
+        self.ask_later(
+            call,
+            &held.repository,
+            delivery::questions(&verdicts, held.task.mode(&user), &open.bundle),
+        )?;
         held.task.is_awaited = false;
         held.task.news.push(format!(
             "What was still running at the last delivery has ended.\n{}",
@@ -123,10 +127,13 @@ impl Kernel {
             let entries = snapshot.entries(&RepoPath::default(), Side::Candidate).unwrap_or_default();
             entries.into_iter().map(|entry| entry.path).collect()
         };
+        let ignored = || worktree.ignored_on_disk().unwrap_or_default();
         let rules = open.bundle.baseline.config.gate.generated.iter();
         let saved_at = |path: &RepoPath| worktree.saved_at(path);
         Ok(rules
-            .filter_map(|rule| verification::of_generated(rule, &open.bundle.files, files, saved_at))
+            .filter_map(|rule| {
+                verification::of_generated(rule, &open.bundle.files, [&files, &ignored], saved_at)
+            })
             .collect())
     }
 
@@ -139,13 +146,21 @@ impl Kernel {
         })
     }
 
-    /// Those of every recent review that was shown this work on this content, whatever its scope. Newest first.
-    fn opinions(&self, call: &Call, held: &Held, attempt: &Attempt, work: &Bundle) -> Result<Vec<Opinion>> {
-        let mut opinions = Vec::new();
-        for id in self.ports.ledger.latest_reviews(Some(&held.repository.root), REVIEWS_LOOKED_AT)? {
+    /// Of every recent review, whatever its scope.
+    fn opinions(&self, call: &Call, held: &Held, attempt: &Attempt, work: &Bundle) -> Result<Opinions> {
+        let mut opinions = Opinions::default();
+        let own = self.ports.ledger.latest_reviews(Some(&held.repository.root), REVIEWS_LOOKED_AT)?;
+        let imports =
+            self.ports.ledger.latest_imports(Some(&held.repository.common_dir), REVIEWS_LOOKED_AT)?;
+        // Signers are allowed by the baseline that was pinned at the prompt, which the agent cannot move.
+        let policy = held.task.start.as_ref().and_then(|start| start.policy_commit.as_ref());
+        for id in own.into_iter().chain(imports) {
             let open = self.open(&id)?;
             let Some(opinion) = self.view(&open, |review| Ok(Opinion::of(review)))? else { continue };
-            let Bundle { base, files, request, .. } = &*open.bundle;
+            if !self.counts_under(call, &open, policy).unwrap_or(false) {
+                continue;
+            }
+            let Bundle { base, request, .. } = &*open.bundle;
             let is_older = || match (&base.commit, &work.base.commit) {
                 _ if request.scope == Scope::Task => false,
                 (Some(theirs), Some(ours)) => self
@@ -153,14 +168,13 @@ impl Kernel {
                     .is_ok_and(|bench| bench.worktree.is_ancestor(theirs, ours).unwrap_or(false)),
                 (theirs, _) => theirs.is_none(),
             };
-            let changes = files.iter().map(|file| Change {
-                base: snapshot::entry(file.base_path(), &file.base),
-                candidate: snapshot::entry(&file.path, &file.candidate),
-            });
-            let tree = self.ports.git.tree_with(&open.repository, &base.tree, &changes.collect::<Vec<_>>());
+            let tree =
+                self.ports.git.tree_with(&open.repository, &base.tree, &snapshot::changes(&open.bundle));
             if tree.is_ok_and(|tree| tree == attempt.tree) && opinion::shows_all(&open.bundle, work, is_older)
             {
-                opinions.push(opinion);
+                opinions.present.push(opinion);
+            } else {
+                opinions.standing.extend(opinion.standing(&open.bundle, work));
             }
         }
         Ok(opinions)

@@ -7,46 +7,59 @@ use proto::method::{AfterTool, BeforeTool, BeginTask, Guard, Told};
 use proto::{Code, GATE_VOICE, GateMode, Guarded, Permission, RepoPath, Result, ToolUse};
 
 use super::{Held, checked};
+use crate::ports::Repository;
 use crate::{Call, Kernel};
 
 impl Kernel {
     pub fn begin_task(&self, call: &Call, params: BeginTask) -> Result<Told> {
         let _turn = self.gate.turns.enter(checked(&params.conversation)?);
         let mut held = self.hold(self.relocate(call)?, &params.conversation)?;
-        let is_echo = params.goal.contains(GATE_VOICE) && held.task.rounds > 0;
-        if is_echo && !held.task.is_delivered {
+        let mut all: Vec<Held> =
+            self.ports.ledger.tasks_of(&params.conversation)?.into_iter().map(Held::from).collect();
+        let is_blocked = |held: &Held| held.task.rounds > 0 && !held.task.is_delivered;
+        if params.goal.contains(GATE_VOICE) && all.iter().any(is_blocked) {
             return Ok(Told::default());
         }
         self.settle(call, &mut held)?;
-        if !held.task.goes_on() {
-            self.begin_next(call, &mut held)?;
+        let (goes_on, is_last_word) = (held.task.goes_on(), held.task.hears_tools || held.task.is_delivered);
+        if !goes_on {
+            self.begin_next(call, &mut held, Some(&params.goal))?;
         }
-        held.task.add_prompt(&params.goal, &params.criteria);
+        // What changed between the turns is the user's. If that cannot be told, it is only checked as well.
+        if let (Some(start), Some(left), true) =
+            (&mut held.task.start, held.task.left_as.take(), is_last_word)
+        {
+            let _unswept = self.stores.read();
+            held.task.left_as =
+                self.bench(call, &held.repository).and_then(|bench| bench.absorb(start, &left)).ok();
+        }
+        if held.task.add_prompt(&params.goal, &params.criteria) || !goes_on {
+            all.retain(|other| other.repository.root != held.repository.root);
+            all.iter_mut().chain([&mut held]).for_each(|held| held.task.rounds = 0);
+            all.iter_mut().try_for_each(|other| self.store(other))?;
+        }
         self.tell(&mut held, None)
     }
 
     pub fn before_tool(&self, call: &Call, BeforeTool { conversation, tool }: BeforeTool) -> Result<Guarded> {
-        let may_write = may_write(&tool);
         let guarded = match (self.ports.user_config)().is_ok_and(|config| !config.gate.guard) {
             true => Guarded::default(),
-            false => self.guard(call, Guard { tool })?,
+            false => self.guard(call, Guard { tool: tool.clone() })?,
         };
         if guarded.decision == Permission::Block {
             return Ok(guarded);
         }
         let note = || {
             let _turn = self.gate.turns.enter(checked(&conversation)?);
-            let mut held = self.hold(self.remembered_repository(call)?, &conversation)?;
-            // The host fired no hook at the prompt, or the conversation has moved to this worktree.
-            if may_write
-                && (held.task.is_delivered || (held.task.start.is_none() && held.task.fault.is_none()))
-            {
-                let Task { goal, criteria, .. } = held.task.clone();
-                self.begin_next(call, &mut held)?;
-                held.task.add_prompt(&goal, &criteria);
+            let mut held = self.hold(self.worktree_of(call, &tool)?, &conversation)?;
+            if may_write(&tool) {
+                // The host fired no hook at the prompt, or the conversation has moved to this worktree.
+                if held.task.is_delivered || (held.task.start.is_none() && held.task.fault.is_none()) {
+                    self.begin_next(call, &mut held, None)?;
+                }
+                self.note_write(&mut held, None);
             }
             held.task.hears_tools = true;
-            held.task.may_have_written |= may_write;
             self.store(&mut held)
         };
         match note() {
@@ -61,11 +74,10 @@ impl Kernel {
 
     pub fn after_tool(&self, call: &Call, AfterTool { conversation, tool }: AfterTool) -> Result<Told> {
         let _turn = self.gate.turns.enter(checked(&conversation)?);
-        let mut held = self.hold(self.remembered_repository(call)?, &conversation)?;
+        let mut held = self.hold(self.worktree_of(call, &tool)?, &conversation)?;
         if may_write(&tool) {
-            held.task.may_have_written = true;
             held.task.todos.note_work();
-            self.gate.debouncer.note(call, &held);
+            self.note_write(&mut held, Some(call));
         }
         let warning = match tool {
             ToolUse::Todos { todos, partial } => held.task.todos.update(todos, partial),
@@ -86,9 +98,12 @@ impl Kernel {
         self.tell(&mut held, warning)
     }
 
-    /// Settles what was still running in any conversation of the repository, and gives one's task.
-    pub(crate) fn anchor(&self, call: &Call, conversation: Option<&str>) -> Result<Option<Task>> {
-        let repository = self.remembered_repository(call)?;
+    pub(crate) fn anchor(&self, call: &Call, conversation: &str) -> Result<Option<Task>> {
+        Ok(self.hold(self.remembered_repository(call)?, checked(conversation)?)?.stored)
+    }
+
+    /// What the gate let go of in any conversation may have become an open question since.
+    pub(crate) fn settle_all(&self, call: &Call, repository: &Repository) -> Result<()> {
         let all = self.ports.ledger.tasks_in(Some(&repository.common_dir), super::TASKS_LOOKED_AT)?;
         for awaited in all.into_iter().filter(|stored| stored.task.is_awaited) {
             let _turn = self.gate.turns.enter(&awaited.task.conversation);
@@ -96,29 +111,43 @@ impl Kernel {
             self.settle(call, &mut held)?;
             self.store(&mut held)?;
         }
-        let held =
-            conversation.map(|conversation| self.hold(repository, checked(conversation)?)).transpose()?;
-        Ok(held.and_then(|held| held.stored))
+        Ok(())
+    }
+
+    /// The caller's, unless the tool edits a file in another worktree of the same repository.
+    fn worktree_of(&self, call: &Call, tool: &ToolUse) -> Result<Repository> {
+        let own = self.remembered_repository(call)?;
+        let ToolUse::Edit { paths } = tool else { return Ok(own) };
+        let outside =
+            paths.iter().map(Path::new).find(|path| path.is_absolute() && !path.starts_with(&own.root));
+        let other = outside.and_then(|path| {
+            path.ancestors()
+                .find(|above| above.is_dir())
+                .and_then(|folder| self.ports.git.locate(folder, call.env()).ok())
+        });
+        Ok(other.filter(|other| other.common_dir == own.common_dir).unwrap_or(own))
+    }
+
+    fn note_write(&self, held: &mut Held, ended_by: Option<&Call>) {
+        (held.task.may_have_written, held.task.left_as) = (true, None);
+        self.gate.edits.note(held, ended_by);
     }
 
     /// A start that cannot be pinned is said at delivery, and not tried again at every tool.
-    fn begin_next(&self, call: &Call, held: &mut Held) -> Result<()> {
+    fn begin_next(&self, call: &Call, held: &mut Held, prompt: Option<&str>) -> Result<()> {
         self.abandon(call, held.task.background.take())?;
-        held.task = std::mem::take(&mut held.task).successor();
-        if held.task.start.is_some() {
+        held.task = std::mem::take(&mut held.task).successor(prompt);
+        let is_off = (self.ports.user_config)().is_ok_and(|user| user.gate.mode == Some(GateMode::Off));
+        if held.task.start.is_some() || is_off {
             return Ok(());
         }
         let _unswept = self.stores.read();
-        let pinned = (self.ports.user_config)().and_then(|user| {
-            let pin = || {
-                let bench = self.bench(call, &held.repository)?;
-                let present = bench.present()?;
-                bench.start_at(present.head, present.tree)
-            };
-            (user.gate.mode != Some(GateMode::Off)).then(pin).transpose()
+        let pinned = self.bench(call, &held.repository).and_then(|bench| {
+            let present = bench.present()?;
+            bench.start_at(present.head, present.tree)
         });
         match pinned {
-            Ok(start) => held.task.start = start,
+            Ok(start) => held.task.start = Some(start),
             Err(problem) => held.task.fault = Some(format!("{}; {}", problem.message, problem.hint)),
         }
         // Before `gc` can look, since nothing else keeps the start's objects.

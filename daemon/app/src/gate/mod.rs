@@ -4,6 +4,7 @@ mod advance;
 mod assess;
 mod background;
 mod hooks;
+mod stop;
 mod waive;
 mod work;
 
@@ -14,7 +15,7 @@ use domain::gate::Task;
 use parking_lot::Mutex;
 use proto::{Code, Problem, Result};
 
-use self::background::Debouncer;
+use self::background::Edits;
 use crate::call::InFlight;
 use crate::ports::{Repository, StoredTask, Write};
 use crate::{Call, Kernel};
@@ -30,7 +31,7 @@ pub(crate) struct Gate {
     turns: InFlight,
     /// Asking Git would take a third of the time that a hook has.
     folders: Mutex<HashMap<PathBuf, Repository>>,
-    debouncer: Debouncer,
+    edits: Edits,
 }
 
 /// A task, and how the ledger has it.

@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use domain::evidence::Occasion;
-use domain::gate::authorship::{self, MARK_LENGTH};
-use domain::gate::{Start, Task};
+use domain::gate::authorship::{self, MARK_LENGTH, Made};
+use domain::gate::{Start, Task, verdict};
 use proto::method::Prepare;
-use proto::{Base, Code, ObjectId, Problem, Request, Result, Scope};
+use proto::{Base, Code, GateLayer, GateResult, GateVerdict, ObjectId, Problem, Request, Result, Scope};
 
 use crate::ports::{Candidate, Frozen, Repository, Worktree};
 use crate::prepare::Draft;
@@ -36,7 +36,7 @@ impl Kernel {
         Ok(Bench { kernel: self, repository: repository.clone(), worktree })
     }
 
-    /// For `prepare` in scope task: the work of the task that was active last.
+    /// For `prepare` in scope task: the work of the task that was blocked last, or else was active last.
     pub(crate) fn draft_of_task(
         &self,
         call: &Call,
@@ -50,7 +50,7 @@ impl Kernel {
         }
         let mut tasks: Vec<Task> =
             self.tasks_here(repository)?.filter(|task| !task.conversation.is_empty()).collect();
-        tasks.sort_by_key(|task| !task.goes_on());
+        tasks.sort_by_key(|task| (!task.goes_on(), task.rounds == 0));
         let start = tasks.iter().find_map(|task| task.start.as_ref()).ok_or_else(|| {
             let message = format!("no conversation has begun a task in {}", repository.root.display());
             Problem::new(
@@ -92,10 +92,32 @@ impl Bench<'_> {
             )?,
             last_moves: if head.commit.is_some() { self.worktree.moves(MARK_LENGTH)? } else { Vec::new() },
             branch: self.worktree.branch()?,
+            at_ms: super::now_ms(),
             policy_commit,
             head,
             tree,
         })
+    }
+
+    /// Takes into the start whatever was changed after the agent had `left` the files.
+    pub fn absorb(&self, start: &mut Start, left: &ObjectId) -> Result<ObjectId> {
+        let now = self.present()?.tree;
+        if now != *left {
+            start.tree = self.kernel.ports.git.merge(&self.repository, [left, &start.tree, &now])?;
+        }
+        Ok(now)
+    }
+
+    /// Says so if the agent committed and then went to a branch that lacks it.
+    pub fn left_elsewhere(&self, start: &Start) -> Result<Option<GateVerdict>> {
+        let Some(head) = self.worktree.head()? else { return Ok(None) };
+        let log = self.worktree.moves(MOVES_READ)?;
+        let mut commits = authorship::walked_away_from(&start.last_moves, &log);
+        Ok(commits.find(|commit| self.worktree.is_ancestor(commit, &head) == Ok(false)).map(|commit| {
+            let message =
+                format!("Commit {} was left on another branch, and was not checked.", commit.short());
+            verdict(GateLayer::Gate, GateResult::NotVerified, message)
+        }))
     }
 
     /// The work since `start`, with the built-in roles and the baseline's.
@@ -139,9 +161,11 @@ impl Bench<'_> {
             if let Some(made) = authorship::made_since(&start.last_moves, &log, now) {
                 incoming = [foundations(worktree, now, &made)?, incoming].concat();
             }
-            let builds_on_start = start.head.commit.as_ref().map(|then| worktree.is_ancestor(then, now));
-            has_left_branch = match builds_on_start.transpose()? {
-                Some(builds_on_start) => !builds_on_start && worktree.branch()? != start.branch,
+            let builds_on = |then| {
+                incoming.iter().chain([now]).any(|commit| worktree.is_ancestor(then, commit) == Ok(true))
+            };
+            has_left_branch = match &start.head.commit {
+                Some(then) => !builds_on(then) && worktree.branch()? != start.branch,
                 None => true,
             };
         }
@@ -166,14 +190,15 @@ impl Bench<'_> {
     }
 }
 
-/// The commits on which those that were `made` stand, the first parent's first.
-fn foundations(worktree: &dyn Worktree, head: &ObjectId, made: &HashSet<&ObjectId>) -> Result<Vec<ObjectId>> {
+/// The commits on which those that were `made` stand or which they replace, the first parent's first.
+fn foundations(worktree: &dyn Worktree, head: &ObjectId, made: &Made) -> Result<Vec<ObjectId>> {
     let (mut found, mut seen, mut unvisited) = (Vec::new(), HashSet::new(), vec![head.clone()]);
     while let Some(commit) = unvisited.pop() {
-        match made.contains(&commit) {
+        match made.get(&commit) {
             _ if !seen.insert(commit.clone()) => {}
-            true => unvisited.extend(worktree.parents(&commit)?.into_iter().rev()),
-            false => found.push(commit),
+            Some(replaced) => unvisited
+                .extend(replaced.cloned().into_iter().chain(worktree.parents(&commit)?.into_iter().rev())),
+            None => found.push(commit),
         }
     }
     Ok(found)

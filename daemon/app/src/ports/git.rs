@@ -27,6 +27,9 @@ pub trait Git: Send + Sync {
     /// Adds a blob to the frozen objects.
     fn keep(&self, repository: &Repository, bytes: &[u8]) -> Result<ObjectId>;
 
+    /// Keeps a tree safe from `git gc`. `false` if the repository lacks any of it.
+    fn pin(&self, repository: &Repository, tree: &ObjectId) -> Result<bool>;
+
     /// Adds a tree: `base` with these changes.
     fn tree_with(&self, repository: &Repository, base: &ObjectId, changes: &[Change]) -> Result<ObjectId>;
 
@@ -96,6 +99,7 @@ pub trait Worktree {
     fn saved_at(&self, path: &RepoPath) -> Option<SystemTime>;
     /// Every file on disk that no rule ignores.
     fn names_on_disk(&self) -> Result<BTreeSet<RepoPath>>;
+    fn ignored_on_disk(&self) -> Result<Vec<RepoPath>>;
     fn hooks_folder(&self) -> Result<PathBuf>;
 
     /// The changes that pass `filters`, with both sides of each, and the base, kept safe from `git gc`.
@@ -146,6 +150,8 @@ pub struct Entry {
 pub trait Objects {
     fn size(&self, blob: &ObjectId) -> Result<u64>;
     fn read(&self, blob: &ObjectId) -> Result<Vec<u8>>;
+    /// A blob or a tree, as Git hashes it.
+    fn raw(&self, object: &ObjectId) -> Result<Vec<u8>>;
     /// Absent for a folder, too.
     fn entry(&self, tree: &ObjectId, path: &RepoPath) -> Result<Option<Entry>>;
     /// Everything at or below `folder`, which is empty for the root.

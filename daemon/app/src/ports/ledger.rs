@@ -2,10 +2,10 @@ use std::path::{Path, PathBuf};
 
 use domain::chain::Sealed;
 use domain::gate::Task;
-use proto::{Digest, Event, EvidenceId, Judgement, Memory, ObjectId, Result, ReviewId, Waiver};
+use proto::{ChangedFile, Digest, Event, EvidenceId, Judgement, Memory, ObjectId, Result, ReviewId, Waiver};
 use serde::{Deserialize, Serialize};
 
-use super::{Env, Repository};
+use super::{Arrival, Env, Repository};
 
 pub trait Ledger: Send + Sync {
     /// Stores all of the writes durably, or none.
@@ -21,10 +21,21 @@ pub trait Ledger: Send + Sync {
 
     fn review(&self, id: &ReviewId) -> Result<StoredReview>;
     fn reviews_starting_with(&self, prefix: &str, limit: u32) -> Result<Vec<ReviewId>>;
-    /// Newest first.
+    /// Newest first, without imports.
     fn latest_reviews(&self, worktree: Option<&Path>, limit: u32) -> Result<Vec<ReviewId>>;
+    /// Oldest first, without trials and imports.
+    fn reviews_of(&self, repository: Option<&Path>) -> Result<Vec<ReviewId>>;
     /// Oldest first.
     fn events_after(&self, number: u64, review: Option<&ReviewId>, limit: u32) -> Result<Vec<Event>>;
+    /// 0 in an empty ledger.
+    fn latest_event(&self) -> Result<u64>;
+
+    /// A review's events, as the bytes that were hashed.
+    fn sealed_events(&self, review: &ReviewId) -> Result<Vec<Sealed>>;
+    /// Newest first.
+    fn latest_imports(&self, repository: Option<&Path>, limit: u32) -> Result<Vec<ReviewId>>;
+    /// The first changed file of each review, newest first and without trials.
+    fn first_files(&self) -> Result<Vec<(ReviewId, Option<ChangedFile>)>>;
 
     fn receipt(&self, request_id: &str) -> Result<Option<Receipt>>;
     /// Oldest first.
@@ -63,6 +74,14 @@ pub enum Write {
         review: ReviewId,
         position: u64,
         record: Sealed,
+    },
+    Import {
+        review: ReviewId,
+        arrival: Arrival,
+    },
+    /// Removes the review, if it was imported.
+    ForgetImport {
+        review: ReviewId,
     },
     Receipt(Receipt),
     Enqueue(Job),
@@ -108,7 +127,7 @@ pub struct Holding {
     pub worktree: String,
     pub is_trial: bool,
     pub has_queued_work: bool,
-    /// Of its last event: RFC 3339, in UTC.
+    /// Of its last event, or its import: RFC 3339, in UTC.
     pub used_at: String,
 }
 
@@ -116,6 +135,8 @@ pub struct StoredReview {
     pub repository: Repository,
     pub bundle: String,
     pub events: Vec<Event>,
+    /// Absent for one that was made here.
+    pub arrival: Option<Arrival>,
 }
 
 /// The first reply to a request.

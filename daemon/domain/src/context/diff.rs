@@ -46,7 +46,7 @@ pub fn rows(file: &ChangedFile, sides: &BothSides, widened: &BTreeSet<usize>) ->
 }
 
 /// Changes that would otherwise show as a line replaced by itself.
-fn unseen_changes(sides: &BothSides) -> impl Iterator<Item = String> {
+pub fn unseen_changes(sides: &BothSides) -> impl Iterator<Item = String> {
     let changed = sides.candidate.traits.iter().zip(&sides.base.traits).filter(|(now, before)| now != before);
     changed.map(|((what, has), _)| {
         format!("The file {} {what}.", if *has { "now has" } else { "no longer has" })

@@ -24,8 +24,9 @@ use proto::{Bundle, ChangedFile, Diagnostic, Problem, RepoPath, Result, Role, Se
 
 use self::assignment::{Assignment, Due};
 pub use self::checks::check_pages;
-pub use self::frozen::FrozenFiles;
+pub use self::diff::unseen_changes;
 use self::frozen::Texts;
+pub use self::frozen::{BothSides, FrozenFiles, Text};
 use self::paging::{Page, Pager, Row};
 use self::surroundings::{Content, Offer, Priority, Surroundings};
 use crate::patterns::Patterns;

@@ -2,7 +2,7 @@
 //!
 //! Neither names nor remote branches can: an agent commits as its user, and may push what it made.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use proto::ObjectId;
 use serde::{Deserialize, Serialize};
@@ -28,7 +28,7 @@ impl Move {
         let step = action.rsplit_once(" (").map(|(_, step)| step.trim_end_matches(')'));
         let action = match step {
             _ if is_forward => "fast-forward",
-            Some(step @ ("start" | "finish" | "abort" | "reset")) => step,
+            Some(step @ ("start" | "finish" | "abort" | "reset" | "amend")) => step,
             _ => verb,
         };
         Self { to, at: at.into(), action: action.into() }
@@ -42,14 +42,33 @@ impl Move {
     }
 }
 
-/// The commits made since the log ended in `mark`. Absent if `log`, newest first, does not lead from there to `head`.
-pub fn made_since<'a>(mark: &[Move], log: &'a [Move], head: &ObjectId) -> Option<HashSet<&'a ObjectId>> {
-    let end = match mark.len() {
-        0 => log.len(),
-        length => log.windows(length).position(|window| window == mark)?,
-    };
-    let made = log[..end].iter().filter(|entry| entry.makes_commit()).map(|entry| &entry.to);
-    (log.first()?.to == *head).then(|| made.collect())
+/// Each commit that was made here, with the one that it replaces by an amendment or a rebase.
+pub type Made<'a> = HashMap<&'a ObjectId, Option<&'a ObjectId>>;
+
+/// Those since the log ended in `mark`. Absent if `log`, newest first, does not lead from there to `head`.
+pub fn made_since<'a>(mark: &[Move], log: &'a [Move], head: &ObjectId) -> Option<Made<'a>> {
+    let (mut made, mut rebased) = (Made::new(), None);
+    for at in (0..newer_than(mark, log)?).rev() {
+        let (entry, before) = (&log[at], log.get(at + 1).map(|before| &before.to));
+        match entry.action.as_str() {
+            "start" => rebased = before,
+            "finish" | "abort" => rebased = None,
+            // Renaming a branch is logged too.
+            _ if !entry.makes_commit() || before == Some(&entry.to) => {}
+            action => _ = made.insert(&entry.to, rebased.or(before.filter(|_| action == "amend"))),
+        }
+    }
+    (log.first()?.to == *head).then_some(made)
+}
+
+/// The commits that were made since `mark`, and from which a checkout then moved away.
+pub fn walked_away_from<'a>(mark: &[Move], log: &'a [Move]) -> impl Iterator<Item = &'a ObjectId> {
+    let pairs = log[..newer_than(mark, log).unwrap_or(0)].windows(2);
+    pairs.filter(|pair| pair[0].action == "checkout" && pair[1].makes_commit()).map(|pair| &pair[1].to)
+}
+
+fn newer_than(mark: &[Move], log: &[Move]) -> Option<usize> {
+    if mark.is_empty() { Some(log.len()) } else { log.windows(mark.len()).position(|window| window == mark) }
 }
 
 #[cfg(test)]
@@ -80,7 +99,7 @@ mod tests {
     #[test]
     fn a_log_that_lost_the_mark_says_nothing() {
         let log = ["3", "2", "1"].map(|id| Move::new(ObjectId::new(id), "", "commit: x"));
-        assert_eq!(made_since(&log[1..], &log, &log[0].to), Some([&log[0].to].into()));
+        assert_eq!(made_since(&log[1..], &log, &log[0].to), Some([(&log[0].to, None)].into()));
         assert_eq!(made_since(&log[1..], &log[..2], &log[0].to), None);
         assert_eq!(made_since(&log[1..], &log, &ObjectId::new("4")), None);
     }

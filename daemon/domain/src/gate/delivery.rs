@@ -8,11 +8,12 @@ use proto::{Bundle, Delivery, GATE_VOICE, GateLayer, GateMode, GateResult, GateV
 use regex::Regex;
 
 use super::verdict;
+use super::verification::STILL_RUNNING;
 use crate::roles::pattern;
 
 /// Hosts cut what a hook says at about 10,000 characters.
 const SUMMARY_BYTES: usize = 8_000;
-const KEPT_DETAILS: usize = 4;
+const KEPT_DETAILS: usize = 3;
 
 static TELLING: LazyLock<Regex> = LazyLock::new(|| pattern("(?i-u)fail|error|assert|expect|panic"));
 
@@ -75,10 +76,23 @@ pub fn without_work(verdicts: Vec<GateVerdict>, mode: GateMode) -> Delivery {
     Delivery { reasons, verdicts, mode, summary, ..Delivery::default() }
 }
 
+/// For a conversation that has been in several worktrees. None of these blocks.
+pub fn together(all: Vec<Delivery>) -> Delivery {
+    let joined =
+        all.into_iter().filter(|delivery| !delivery.verdicts.is_empty()).reduce(|mut first, next| {
+            first.reasons.extend(next.reasons);
+            first.verdicts.extend(next.verdicts);
+            first.files.extend(next.files);
+            Delivery { summary: format!("{}\n{}", first.summary, next.summary), ..first }
+        });
+    joined.unwrap_or_default()
+}
+
 /// A host shows a summary to the user alone, so the agent hears at its next prompt of what it could mend.
 pub fn news(verdicts: &[GateVerdict]) -> Option<String> {
     let is_news = |verdict: &&GateVerdict| match verdict.result {
         GateResult::Warning => verdict.layer == GateLayer::Verification && verdict.command_id.is_none(),
+        GateResult::NotVerified => !verdict.message.contains(STILL_RUNNING),
         result => result == GateResult::Failed,
     };
     let news: Vec<GateVerdict> = verdicts.iter().filter(is_news).cloned().collect();
@@ -93,6 +107,8 @@ fn summary(delivery: &Delivery) -> String {
         Permission::Block => format!("Not done yet (round {} of {GATE_ROUNDS}).", delivery.round),
         _ if has(GateResult::Failed) => format!("Delivered {files}, with failures."),
         _ if has(GateResult::NotVerified) => format!("Delivered {files}, not verified."),
+        _ if has(GateResult::Waived) => format!("Delivered {files}, under a waiver."),
+        _ if has(GateResult::Warning) => format!("Delivered {files}, with warnings."),
         _ => format!("Delivered {files}."),
     };
     let advice = (delivery.decision == Permission::Block).then(|| {
@@ -147,16 +163,30 @@ fn gist(verdict: &GateVerdict) -> Vec<String> {
         .collect()
 }
 
-/// What must not be forgotten of a change that was let through: its failures, or a review that the models did not make.
-pub fn question(verdicts: &[GateVerdict], bundle: &Bundle) -> Option<Question> {
-    let is_unreviewed =
-        |v: &&GateVerdict| v.layer == GateLayer::Review && v.result == GateResult::NotVerified;
-    let (lead, details) = match unfixed(verdicts.iter()) {
-        failures if failures.is_empty() => ("unreviewed", gist(verdicts.iter().find(is_unreviewed)?)),
-        failures => ("unfixed", failures),
-    };
+/// What must not be forgotten of a change that was let through. In mode `warn`, failures were the user's choice.
+pub fn questions(verdicts: &[GateVerdict], mode: GateMode, bundle: &Bundle) -> Vec<Question> {
     let files = some_of(bundle.files.iter().map(|file| &file.path));
-    Some(Question { text: format!("Delivered {lead} in {files}."), details })
+    let failed =
+        || verdicts.iter().filter(|verdict| verdict.result == GateResult::Failed && mode == GateMode::Block);
+    // A brief may have room for no more than the text.
+    let checks = some_of(failed().flat_map(|verdict| &verdict.command_id));
+    let checks = if checks.is_empty() { checks } else { format!(", failing {checks}") };
+    let failure = failed().next().map(|_| Question {
+        text: format!("Delivered unfixed in {files}{checks}."),
+        details: unfixed(failed()),
+    });
+
+    let unanswered =
+        verdicts.iter().filter(|v| v.result == GateResult::NotVerified && !v.message.contains(STILL_RUNNING));
+    let unanswered = unanswered.map(|verdict| Question {
+        text: match verdict.layer {
+            GateLayer::Review => format!("Delivered unreviewed in {files}."),
+            // With no files in it, a missing tool is one question and not one for each delivery.
+            _ => "Delivered unverified.".into(),
+        },
+        details: gist(verdict),
+    });
+    failure.into_iter().chain(unanswered).collect()
 }
 
 #[cfg(test)]

@@ -19,6 +19,15 @@ pub struct Opinion {
     is_independent: bool,
 }
 
+/// What recent reviews say of some work.
+#[derive(Default)]
+pub struct Opinions {
+    /// Those that were shown all of it, on the present content. Newest first.
+    pub present: Vec<Opinion>,
+    /// Other reviews' serious findings, in files that are still the same.
+    pub standing: Vec<String>,
+}
+
 pub fn said(result: GateResult, message: impl AsRef<str>) -> GateVerdict {
     verdict(GateLayer::Review, result, message)
 }
@@ -46,13 +55,28 @@ impl Opinion {
     fn must_fix(&self) -> Vec<String> {
         let Report { panel, findings, criteria, .. } = &self.report;
         let ruled = panel.iter().flat_map(|ruling| ruling.must_fix.clone());
+        // A repair may leave the cited line alone, and the judge was shown the finding beside the repair.
         let serious =
-            findings.iter().filter(|finding| finding.is_open() && finding.claim().severity >= BLOCKING);
+            findings.iter().filter(|f| is_serious(f) && !(self.has_passed() && f.carried_from.is_some()));
         let unmet = criteria.iter().filter(|criterion| criterion.verdict == Verdict::NotMet);
         ruled
             .chain(serious.map(describe))
             .chain(unmet.map(|criterion| format!("Not met: {}", criterion.text)))
             .collect()
+    }
+
+    /// Its serious findings in those of the `work`'s files that are as it saw them in `own`.
+    pub fn standing(&self, own: &Bundle, work: &Bundle) -> impl Iterator<Item = String> {
+        let is_same = |path| {
+            work.file(path).zip(own.file(path)).is_some_and(|(now, then)| now.candidate == then.candidate)
+        };
+        let standing =
+            self.report.findings.iter().filter(move |f| is_serious(f) && is_same(&f.claim().location.path));
+        standing.map(|finding| format!("{}, in review {}", describe(finding), self.report.review_id))
+    }
+
+    fn has_passed(&self) -> bool {
+        self.report.panel.as_ref().is_some_and(|ruling| ruling.verdict == PanelVerdict::Pass)
     }
 
     /// What nobody can be shown is named instead, since no review could cover it.
@@ -77,21 +101,23 @@ impl Opinion {
 }
 
 /// Absent while the review that is due has not been made. A second review does not undo the first one's findings.
-pub fn decide(opinions: &[Opinion], needs_panel: bool) -> Option<GateVerdict> {
+pub fn decide(Opinions { present, standing }: &Opinions, needs_panel: bool) -> Option<GateVerdict> {
     if let Some((opinion, list)) =
-        opinions.iter().map(|o| (o, o.must_fix())).find(|(_, list)| !list.is_empty())
+        present.iter().map(|o| (o, o.must_fix())).find(|(_, list)| !list.is_empty())
     {
         let message =
             format!("{} fails the change, with {} to fix.", opinion.title(), count(list.len(), "thing"));
         return Some(detailed(said(GateResult::Failed, message), list));
     }
-    let has_passed =
-        |opinion: &Opinion| opinion.report.panel.as_ref().is_some_and(|r| r.verdict == PanelVerdict::Pass);
+    if !standing.is_empty() && !needs_panel {
+        let message = "Serious findings are still open, in files that have not changed since.";
+        return Some(detailed(said(GateResult::Failed, message), standing.clone()));
+    }
     let counting =
-        opinions.iter().filter(|opinion| opinion.is_complete() && (has_passed(opinion) || !needs_panel));
+        present.iter().filter(|opinion| opinion.is_complete() && (opinion.has_passed() || !needs_panel));
     let best = counting.max_by_key(|opinion| opinion.is_independent)?;
-    let caveat = if best.is_independent || has_passed(best) { "" } else { " No separate reviewer read it." };
-    let message = format!("{} covers the change, and has no serious finding.{caveat}", best.title());
+    let caveat = if best.is_independent || best.has_passed() { "" } else { " No separate reviewer read it." };
+    let message = format!("{} covers the change, and passes it.{caveat}", best.title());
     let lesser = best.report.findings.iter().filter(|finding| finding.is_open()).map(describe);
     let set_aside = best.report.findings.iter().filter(|finding| finding.claim().severity >= BLOCKING);
     let set_aside =
@@ -120,6 +146,10 @@ pub fn missing(cause: &str, is_task: bool, opinions: &[Opinion]) -> GateVerdict 
         .take(1)
         .flat_map(|opinion| opinion.gaps(&[Code::ROLE_NOT_REVIEWED, Code::FILES_NOT_READ]));
     detailed(said(GateResult::Failed, message), partial)
+}
+
+fn is_serious(finding: &Finding) -> bool {
+    finding.is_open() && finding.claim().severity >= BLOCKING
 }
 
 fn describe(finding: &Finding) -> String {

@@ -17,10 +17,11 @@ static HIGH_RISK: LazyLock<Regex> = LazyLock::new(|| {
         r"(?-u)^(?i:o?auth[nz2]?|authenticat(e|ion|or)|authori[sz](e|ation|er)|log(in|on)|signin|sso|saml|jwt|passwords?|credentials?|permissions?|payments?|payouts?|billing|refunds?|migrations?|migrate)$",
     )
 });
-static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"[A-Z]?[a-z]+|[A-Z]+"));
+/// The last capital of a run begins the next word, as in `JWTService`.
+static WORDS: LazyLock<Regex> = LazyLock::new(|| pattern(r"([A-Z]*)([A-Z][a-z]+)|([a-z]+|[A-Z]+)"));
 static DOCUMENT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?i-u)\.(md|markdown|mdx|rst|adoc)$|(^|/)(readme|licen[cs]e|copying|notice|authors|changes|changelog|news)(-[a-z0-9]+)?(\.txt)?$|(^|/)docs?/(?u:.)*\.(txt|png|jpe?g|gif|svg|webp|pdf)$",
+        r"(?i-u)\.(md|markdown|mdx|rst|adoc)$|(^|/)(?-i:README|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CHANGES|CHANGELOG|NEWS)(-[a-z0-9]+)?(\.txt)?$|(^|/)docs?/(?u:.)*\.(txt|png|jpe?g|gif|svg|webp|pdf)$",
     )
 });
 
@@ -36,7 +37,9 @@ pub fn review_cause(files: &[ChangedFile], config: &GateConfig) -> Option<String
     let configured = config.high_risk.as_deref().map(Patterns::validated);
     let is_risky = |path: &&RepoPath| match &configured {
         Some(patterns) => patterns.matches(path),
-        None => WORD.find_iter(&path.text()).any(|word| HIGH_RISK.is_match(word.as_str())),
+        None => WORDS
+            .captures_iter(&path.text())
+            .any(|words| words.iter().skip(1).flatten().any(|word| HIGH_RISK.is_match(word.as_str()))),
     };
     let risky = some_of(code().filter_map(|file| [&file.path, file.base_path()].into_iter().find(is_risky)));
     if !risky.is_empty() {
@@ -61,15 +64,22 @@ mod tests {
     #[test]
     fn risky_paths_and_wide_changes_call_for_a_review() {
         let usual = GateConfig::default();
-        for path in
-            ["src/auth/token.py", "PaymentService.java", "db/migrate/1.rb", "oauth2.go", "web/useAuth.ts"]
-        {
+        for path in [
+            "src/auth/token.py",
+            "PaymentService.java",
+            "db/migrate/1.rb",
+            "oauth2.go",
+            "web/useAuth.ts",
+            "JWTService.java",
+            "OAuth2.cs",
+            "APIAuth.go",
+        ] {
             assert!(is_due(&[path], &usual), "{path}");
         }
         for path in ["src/author.py", "payload.rs", "docs/auth.md", "logging.py"] {
             assert!(!is_due(&[path], &usual), "{path}");
         }
-        assert!(is_due(&["a.py", "docs/conf.py", "docs/requirements.txt"], &usual));
+        assert!(is_due(&["bin/news", "docs/conf.py", "docs/requirements.txt"], &usual));
         assert!(!is_due(&["a.py", "b.py", "README.md", "LICENSE-MIT", "docs/guide.txt"], &usual));
     }
 

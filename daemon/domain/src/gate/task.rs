@@ -4,15 +4,21 @@ use std::collections::BTreeSet;
 
 use proto::limits::{CRITERIA, CRITERION_CHARS, GOAL_CHARS};
 use proto::text::shorten;
-use proto::{Base, Baseline, Delivery, GateMode, ObjectId, RepoPath, ReviewId, UserConfig};
+use proto::{
+    Base, Baseline, ChangedFile, Delivery, Digest, GateConfig, GateMode, ObjectId, RepoPath, ReviewId,
+    UserConfig,
+};
 use serde::{Deserialize, Serialize};
 
 use super::authorship::Move;
 use super::claims::Todos;
+use super::risk;
 use crate::request::tidy;
-use crate::secrets;
+use crate::{digest, secrets};
 
 const EDITED_FILES: usize = 100;
+/// A prompt as short as "yes, go ahead" says nothing without the one before.
+const REPLY_CHARS: usize = 60;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -21,7 +27,10 @@ pub struct Task {
     pub conversation: String,
     pub goal: String,
     pub criteria: Vec<String>,
+    pub last_prompt: Option<Digest>,
     pub start: Option<Start>,
+    /// The files on disk after its last tool. Absent while it may be writing.
+    pub left_as: Option<ObjectId>,
     /// Why there is no start.
     pub fault: Option<String>,
     pub todos: Todos,
@@ -33,6 +42,8 @@ pub struct Task {
     pub attempt: Option<Attempt>,
     pub background: Option<Attempt>,
     pub last_panel: Option<ReviewId>,
+    /// A review has failed it, so one stays due however small the change becomes.
+    pub has_failed_review: bool,
     pub outcome: Option<Outcome>,
     pub is_delivered: bool,
     /// The gate let go of `attempt` while it still ran.
@@ -54,6 +65,7 @@ pub struct Start {
     /// Without its policies, which depend on what will change.
     pub baseline: Baseline,
     pub policy_commit: Option<ObjectId>,
+    pub at_ms: i64,
 }
 
 /// The review of one content.
@@ -87,15 +99,28 @@ impl Task {
     }
 
     /// The next task of the conversation, with no start yet. Work that is still being checked stays its own.
-    pub fn successor(self) -> Self {
-        let Self { conversation, hears_tools, news, todos, .. } = self.clone();
-        let next = Self { conversation, hears_tools, news, todos: todos.for_next_task(), ..Self::default() };
-        let Self { start, attempt, last_panel, outcome, edited, is_awaited, .. } = self;
+    /// With no `prompt`, the goal stays.
+    pub fn successor(self, prompt: Option<&str>) -> Self {
+        let is_reply = |prompt: &str| self.outcome.is_none() && prompt.trim().chars().count() <= REPLY_CHARS;
+        let (goal, criteria, last_prompt) = match prompt.is_none_or(is_reply) {
+            true => (self.goal, self.criteria, self.last_prompt),
+            false => Default::default(),
+        };
+        let Self { conversation, hears_tools, news, is_awaited, .. } = self;
+        let todos = self.todos.for_next_task();
+        let next =
+            Self { conversation, hears_tools, news, todos, goal, criteria, last_prompt, ..Self::default() };
+        let Self { start, left_as, attempt, last_panel, outcome, edited, .. } = self;
         if is_awaited {
-            Self { start, attempt, last_panel, outcome, edited, is_awaited, ..next }
+            Self { start, left_as, attempt, last_panel, outcome, edited, is_awaited, ..next }
         } else {
             next
         }
+    }
+
+    pub fn review_cause(&self, files: &[ChangedFile], config: &GateConfig) -> Option<String> {
+        let is_still_due = self.has_failed_review && !files.iter().all(risk::is_documentation);
+        risk::review_cause(files, config).or(is_still_due.then(|| "an earlier one failed it".into()))
     }
 
     pub fn mode(&self, user: &UserConfig) -> GateMode {
@@ -105,18 +130,17 @@ impl Task {
             .unwrap_or_default()
     }
 
-    pub fn add_prompt(&mut self, goal: &str, criteria: &[String]) {
-        let kept = |text: &str, chars| {
-            let text = tidy(&secrets::redact(text));
-            shorten(&text, chars - 1).into_owned()
-        };
-        // With hooks for the user and for the project, each prompt is heard twice.
-        if self.goal.ends_with(&kept(goal, GOAL_CHARS)) {
-            return;
+    /// False for a repeat: with hooks for the user and for the project, each prompt is heard twice.
+    pub fn add_prompt(&mut self, goal: &str, criteria: &[String]) -> bool {
+        let prompt = Some(digest::of_bytes(goal));
+        if std::mem::replace(&mut self.last_prompt, prompt) == self.last_prompt {
+            return false;
         }
-        self.goal = kept(&format!("{}\n\n{}", self.goal, tidy(goal)), GOAL_CHARS);
+        let kept = |text: &str, chars| shorten(&tidy(&secrets::redact(text)), chars - 1).into_owned();
+        self.goal = kept(&format!("{}\n\n{}", kept(&self.goal, GOAL_CHARS * 3 / 4), tidy(goal)), GOAL_CHARS);
         self.criteria.extend(criteria.iter().map(|text| kept(text, CRITERION_CHARS)));
         self.criteria.truncate(CRITERIA);
+        true
     }
 
     pub fn add_edited(&mut self, paths: impl IntoIterator<Item = RepoPath>) {

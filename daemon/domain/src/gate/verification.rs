@@ -4,8 +4,8 @@ use std::time::SystemTime;
 
 use proto::text::{count, some_of};
 use proto::{
-    Bundle, ChangedFile, Check, CheckAnswer, Diagnostic, EvidenceState, GateLayer, GateResult, GateVerdict,
-    Generated, Level, RepoPath, Report, RunResult, WarningCode as Code,
+    Bundle, ChangedFile, Check, CheckAnswer, Diagnostic, Evidence, EvidenceState, GateLayer, GateResult,
+    GateVerdict, Generated, Level, RepoPath, Report, Run, RunResult, Sides, Warning, WarningCode as Code,
 };
 
 use super::{detailed, risk, verdict};
@@ -16,12 +16,11 @@ pub const STILL_RUNNING: &str = "not verified: still running";
 const OUTPUT_LINES: usize = 14;
 
 /// Those of a review's warnings that weaken what the gate says.
-const DEGRADATIONS: [Code; 10] = [
+const DEGRADATIONS: [Code; 9] = [
     Code::PENDING_TRUSTED_BASELINE,
     Code::MECHANICAL_CHECKS_EXECUTE_UNSANDBOXED_CANDIDATE_CODE,
     Code::EDITS_HIDDEN_FROM_GIT,
     Code::GIT_RULES_CHANGED,
-    Code::NESTED_CHANGES_NOT_FROZEN,
     Code::PACK_DOES_NOT_APPLY,
     Code::PROVIDER_FELL_BACK,
     Code::POLICY_NOT_USED,
@@ -45,9 +44,41 @@ pub fn verdicts(bundle: &Bundle, report: &Report) -> Vec<GateVerdict> {
     built_in.into_iter().chain(checks).chain(no_tests(bundle)).chain(warnings).collect()
 }
 
-pub fn degradations(report: &Report) -> impl Iterator<Item = GateVerdict> {
-    let weakening = report.warnings.iter().filter(|warning| DEGRADATIONS.contains(&warning.code));
-    weakening.map(|warning| verdict(GateLayer::Gate, GateResult::Warning, &warning.message))
+pub fn degradations(warnings: &[Warning]) -> impl Iterator<Item = GateVerdict> {
+    let weakening = warnings.iter().filter(|warning| DEGRADATIONS.contains(&warning.code));
+    weakening
+        .map(|warning| verdict(GateLayer::Gate, GateResult::Warning, &warning.message))
+        .chain(unseen(warnings))
+}
+
+/// Work may lie where no snapshot sees it, even when nothing else has changed.
+pub fn unseen(warnings: &[Warning]) -> impl Iterator<Item = GateVerdict> {
+    let nested = warnings.iter().filter(|warning| warning.code == Code::NESTED_CHANGES_NOT_FROZEN);
+    nested.map(|warning| verdict(GateLayer::Gate, GateResult::NotVerified, &warning.message))
+}
+
+/// The checks that could not run or did not end, and of which only the base can say whether the change is to blame.
+pub fn to_try_on_base(report: &Report) -> impl Iterator<Item = &String> {
+    let is_untried = |check: &&Check| {
+        let run = deciding(report, check).and_then(|evidence| evidence.run.as_ref());
+        check.answer == CheckAnswer::Unanswered
+            && run.is_some_and(is_cut_short)
+            && on_base(report, check).is_none()
+    };
+    report.checks.iter().filter(is_untried).map(|check| &check.command_id)
+}
+
+fn is_cut_short(run: &Run) -> bool {
+    matches!(run.result, RunResult::Error | RunResult::Timeout) && !run.did_not_load
+}
+
+fn deciding<'a>(report: &'a Report, check: &Check) -> Option<&'a Evidence> {
+    report.evidence.iter().find(|evidence| Some(&evidence.request.evidence_id) == check.evidence_id.as_ref())
+}
+
+fn on_base<'a>(report: &'a Report, check: &Check) -> Option<&'a Evidence> {
+    let is_it = |e: &&Evidence| e.request.command_id == check.command_id && e.request.side == Sides::Base;
+    report.evidence.iter().find(is_it)
 }
 
 fn no_tests(bundle: &Bundle) -> Option<GateVerdict> {
@@ -67,26 +98,36 @@ fn no_tests(bundle: &Bundle) -> Option<GateVerdict> {
 
 fn of_check(bundle: &Bundle, report: &Report, check: &Check) -> GateVerdict {
     let id = &check.command_id;
-    let deciding =
-        report.evidence.iter().find(|e| Some(&e.request.evidence_id) == check.evidence_id.as_ref());
+    let (deciding, base) = (deciding(report, check), on_base(report, check));
     let run = deciding.and_then(|evidence| evidence.run.as_ref());
     let errors =
         evidence::diagnostics(&report.evidence, id).filter(|diagnostic| diagnostic.level == Level::Error);
     let errors: Vec<String> = errors.map(describe).collect();
-    // A loop that never ends is a failure too, though the base is not run to compare.
-    let has_hung = run.is_some_and(|run| run.result == RunResult::Timeout);
-    if check.answer == CheckAnswer::Failed || has_hung || !errors.is_empty() {
+    // With no word from the base, a run that never ends is still more likely the change's doing than the machine's.
+    let is_broken = |run: &&Run| match base.and_then(Evidence::result) {
+        _ if !is_cut_short(run) || check.answer != CheckAnswer::Unanswered => false,
+        Some(result) => result.is_answer(),
+        None => base.is_none() && run.result == RunResult::Timeout,
+    };
+    let broken = run.filter(is_broken);
+    if check.answer == CheckAnswer::Failed || broken.is_some() || !errors.is_empty() {
         let tests =
             deciding.iter().flat_map(|evidence| &evidence.blame).flat_map(|blame| blame.describe_tests());
         let output = run.filter(|_| deciding.is_some_and(|evidence| !evidence.is_explained()));
         let details =
             tests.chain(errors).chain(output.into_iter().flat_map(|run| run.last_lines(OUTPUT_LINES)));
-        let how =
-            if has_hung { "ran past its time limit" } else { "has a failure that the change brought in" };
+        let how = match broken {
+            Some(run) if run.result == RunResult::Timeout => "ran past its time limit".into(),
+            Some(run) => format!(
+                "runs without the change, and not with it: {}",
+                run.cause.as_deref().unwrap_or("an error")
+            ),
+            None => "has a failure that the change brought in".into(),
+        };
         return detailed(said(GateResult::Failed, format!("Check {id} {how}.")), details);
     }
     match gaps::check_gap(bundle, report, check) {
-        _ if deciding.is_some_and(|evidence| evidence.state != EvidenceState::Done) => {
+        _ if deciding.iter().chain(&base).any(|evidence| evidence.state != EvidenceState::Done) => {
             said(GateResult::NotVerified, format!("Check {id} is {STILL_RUNNING}."))
         }
         Some(gap) if check.answer == CheckAnswer::FailsOnBoth => said(GateResult::Warning, gap.message),
@@ -112,13 +153,13 @@ pub fn of_background(earlier: &Bundle, theirs: &Report, now: &Bundle, ours: &Rep
     listed(GateResult::Warning, "Checks in the background found", "new diagnostic", standing)
 }
 
-/// `files` lists the candidate, and `saved_at` gives a file's time on disk.
+/// `lists` give the files that Git sees and, if none of those is generated, the ignored ones.
 ///
 /// Content alone cannot tell: a source may be edited again after a rebuild, and a rebuild may change nothing.
 pub fn of_generated(
     rule: &Generated,
     changed: &[ChangedFile],
-    files: impl FnOnce() -> Vec<RepoPath>,
+    lists: [&dyn Fn() -> Vec<RepoPath>; 2],
     saved_at: impl Fn(&RepoPath) -> Option<SystemTime>,
 ) -> Option<GateVerdict> {
     let (sources, outputs) = (Patterns::validated(&rule.sources), Patterns::validated(&rule.files));
@@ -129,10 +170,10 @@ pub fn of_generated(
     // A deletion leaves its time on the folder.
     let edited_at =
         edited.iter().filter_map(|path| path.ancestors().find_map(|path| saved_at(&path))).max()?;
-    let mut built: Vec<RepoPath> = files().into_iter().filter(|path| outputs.matches(path)).collect();
-    if built.is_empty() {
-        built.extend(rule.files.iter().filter_map(|ignored| RepoPath::from(ignored.as_str()).normalized()));
-    }
+    let matching = |list: &dyn Fn() -> Vec<RepoPath>| {
+        Vec::from_iter(list().into_iter().filter(|path| outputs.matches(path)))
+    };
+    let built = lists.into_iter().map(matching).find(|built| !built.is_empty()).unwrap_or_default();
     let (is_fresh, built) =
         (built.iter().any(|path| saved_at(path) >= Some(edited_at)), some_of(&rule.files));
     let is_gone_too = edited.iter().all(|path| saved_at(path).is_none())

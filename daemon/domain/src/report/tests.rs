@@ -105,6 +105,7 @@ impl Story {
             model: None,
             fixed_in: None,
             inherited_from: None,
+            committed_in: None,
         };
         self.then(Act::Judged { finding: key(), judgement })
     }

@@ -59,13 +59,13 @@ pub fn accept(field: &Field, role: &Role, lookup: &mut Lookup) -> Result<Option<
     Ok(Some(AcceptedClaim { claim, moved_from, excerpt, fingerprint }))
 }
 
-fn fingerprint(role: &Role, location: &Location, code: &Digest) -> Digest {
+pub(crate) fn fingerprint(role: &Role, location: &Location, code: &Digest) -> Digest {
     digest::of(&(role, &location.path, location.side, code))
 }
 
 /// A line such as `return True` means nothing alone. So the lines that enclose it count too, and which of
 /// its twins it is.
-fn code_at(source: &Source, lines: &RangeInclusive<usize>) -> Digest {
+pub(crate) fn code_at(source: &Source, lines: &RangeInclusive<usize>) -> Digest {
     let all = source.code_lines();
     let (parents, first) = (parents(&all), lines.start() - 1);
     let block = all.get(first..*lines.end()).unwrap_or_default();

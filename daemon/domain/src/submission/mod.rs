@@ -13,8 +13,10 @@ use proto::{
 };
 use serde_json::Value;
 
+pub(crate) use self::anchor::locate;
 use self::fields::{Faults, Field};
 pub use self::finding::{FrozenFile, Lookup, carried_to};
+pub(crate) use self::finding::{code_at, fingerprint};
 use crate::review::Review;
 use crate::secrets;
 

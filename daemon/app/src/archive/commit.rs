@@ -1,0 +1,121 @@
+//! `verify --commit`: the reviews of exactly one commit's content, whenever and in whatever scope they were made.
+
+use domain::archive::standing;
+use domain::report;
+use proto::method::{CommitReview, CommitVerification, Flaw, FlawCode, VerifyCommit};
+use proto::{Base, ChangedFile, ObjectId, Outcome, Result};
+
+use crate::ports::{Repository, Sight, Worktree};
+use crate::reviews::OpenReview;
+use crate::{Call, Kernel, snapshot};
+
+impl Kernel {
+    pub fn verify_commit(&self, call: &Call, params: VerifyCommit) -> Result<CommitVerification> {
+        let repository = self.repository(call)?;
+        let _unswept = self.stores.read();
+        let worktree = self.ports.git.worktree(&repository, call.env(), Sight::Scanned)?;
+        let commit = worktree.resolve(&params.commit)?;
+        let tree = worktree.base(Some(commit.clone()))?.tree;
+        let policy = self.policy_commit(call, &repository, params.trust.as_deref())?;
+        let objects = self.ports.git.objects(&repository)?;
+        // It spares reading all but a few reviews.
+        let may_match = |file: &ChangedFile| {
+            objects
+                .entry(&tree, &file.path)
+                .is_ok_and(|has| has == snapshot::entry(&file.path, &file.candidate))
+        };
+
+        let mut reviews = Vec::new();
+        // Of every repository, since the same content may have been reviewed in another clone.
+        for (id, first_file) in self.ports.ledger.first_files()? {
+            if !first_file.iter().all(may_match) {
+                continue;
+            }
+            let open = self.open(&id)?;
+            let base = &open.bundle.base;
+            // Without the base, nothing says what the rest of the candidate was.
+            let candidate =
+                self.ports.git.tree_with(&repository, &base.tree, &snapshot::changes(&open.bundle));
+            if candidate.is_ok_and(|candidate| candidate == tree) {
+                let is_whole = leads_to(&*worktree, base, &commit)?;
+                // Any review of a clean tree has the files of its HEAD.
+                if is_whole || first_file.is_some() {
+                    reviews.push(self.commit_review(
+                        call,
+                        &open,
+                        is_whole,
+                        policy.as_ref().map(|at| (&repository, at)),
+                    )?);
+                }
+            }
+        }
+        let deciding = standing::deciding(&reviews);
+        let problem = match deciding {
+            None => {
+                let message =
+                    format!("no review that counts is of exactly the content of {}", commit.short());
+                Some(Flaw::new(FlawCode::NOT_REVIEWED, message))
+            }
+            Some(review) => (review.outcome == Outcome::IssuesFound).then(|| {
+                Flaw::new(FlawCode::ISSUES_FOUND, format!("review {} found issues", review.review_id))
+            }),
+        };
+        Ok(CommitVerification {
+            valid: problem.is_none(),
+            signer: deciding.and_then(|review| review.signer.clone()),
+            problems: problem.into_iter().collect(),
+            reviewed: deciding.is_some(),
+            review_id: deciding.map(|review| review.review_id.clone()),
+            outcome: deciding.map(|review| review.outcome),
+            commit,
+            reviews,
+        })
+    }
+
+    fn commit_review(
+        &self,
+        call: &Call,
+        open: &OpenReview,
+        is_whole: bool,
+        baseline: Option<(&Repository, &ObjectId)>,
+    ) -> Result<CommitReview> {
+        let report = self.view(open, |review| Ok(report::build(review)))?;
+        let (imported, signer) = (open.arrival.is_some(), self.signer_of(call, open, baseline)?);
+        let is_begun = report.coverage.roles.iter().any(|role| role.submitted) || !report.findings.is_empty();
+        let set_aside = match &signer {
+            None if imported => Some("it was imported, and nobody signed it"),
+            Some(signer) if !signer.allowed => Some("it was imported, and its signer is not allowed"),
+            _ if !is_whole => {
+                Some("its base is not in the commit's history, so a part of the change was not shown")
+            }
+            _ if !report.finalized && !is_begun => {
+                Some("it is not finalized, and nobody has submitted to it")
+            }
+            _ => None,
+        };
+        Ok(CommitReview {
+            review_id: report.review_id,
+            content_id: report.content_id,
+            scope: report.scope,
+            base: report.base,
+            since: report.since,
+            outcome: report.outcome,
+            conclusion: report.conclusion,
+            set_aside: set_aside.map(String::from),
+            imported,
+            signer,
+        })
+    }
+}
+
+/// Whether a review from `base` was shown all that `commit` changes. The same files may also be reached from a
+/// base that already held most of the change, as when a commit is amended.
+fn leads_to(worktree: &dyn Worktree, base: &Base, commit: &ObjectId) -> Result<bool> {
+    let is_tree_of =
+        |earlier: Option<ObjectId>| worktree.base(earlier).is_ok_and(|own| own.tree == base.tree);
+    let is_earlier =
+        |earlier: &&ObjectId| *earlier != commit && worktree.is_ancestor(earlier, commit).unwrap_or(false);
+    Ok(is_tree_of(None)
+        || is_tree_of(base.commit.as_ref().filter(is_earlier).cloned())
+        || is_tree_of(worktree.parents(commit)?.into_iter().next()))
+}
