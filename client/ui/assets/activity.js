@@ -98,12 +98,12 @@ function timeline(events) {
   );
 }
 
-/** @param {LedgerEvent[]} events @param {QueueEntry[]} queue @param {Drift | null} drift */
-export function activitySection(events, queue, drift) {
+/** @param {LedgerEvent[]} events @param {QueueEntry[]} queue @param {Drift | null} drift @param {boolean} isImported */
+export function activitySection(events, queue, drift, isImported) {
   return h(
     "div",
     "overview",
-    h("div", "gaps", section("Queue", queueList(queue)), section("Drift", driftList(drift))),
+    h("div", "gaps", section("Queue", queueList(queue)), !isImported && section("Drift", driftList(drift))),
     h("div", "found", section("Timeline", timeline(events))),
   );
 }

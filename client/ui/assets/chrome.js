@@ -10,9 +10,10 @@ export const settings = {
   /** @param {string} name */
   get(name) {
     try {
-      return this.own.get(name) ?? localStorage.getItem(`agent-review.${name}`);
+      // Storage comes first, so that a new token in one tab revives the others.
+      return localStorage.getItem(`agent-review.${name}`) ?? this.own.get(name);
     } catch {
-      return null;
+      return this.own.get(name);
     }
   },
   /** @param {string} name @param {string} value */

@@ -13,6 +13,9 @@ const COMPARISONS = {
   INCONCLUSIVE: "does not tell the two sides apart",
 };
 
+/** Quoted where a reader could not tell where the argument ends. @param {string} word */
+const shellWord = (word) => (/^[\w@%+=:,./{}-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+
 /** @param {Evidence} evidence */
 function runsOf(evidence) {
   const own = evidence.result === undefined ? undefined : evidence;
@@ -68,7 +71,7 @@ function runPanel(evidence, side, run) {
 }
 
 /** @param {Blame} blame */
-function changedTests({ introducedTests, resolvedTests, flakyTests, doubt }) {
+function changedTests({ introducedTests, resolvedTests, flakyTests, alreadyThere, unlisted, doubt }) {
   /** @param {string} verb @param {string} name */
   const row = (verb, name, message = "") =>
     h("li", "", `${verb}: `, h("code", "", name), message && h("p", "muted", message));
@@ -77,7 +80,12 @@ function changedTests({ introducedTests, resolvedTests, flakyTests, doubt }) {
     ...resolvedTests.map((name) => row("Now passes", name)),
     ...flakyTests.map((name) => row("Flaky", name)),
   ];
-  return [rows.length > 0 && h("ul", "", rows), doubt && h("p", "", doubt)];
+  return [
+    rows.length > 0 && h("ul", "", rows),
+    unlisted > 0 && h("p", "muted", `Not listed: ${unlisted} more.`),
+    alreadyThere > 0 && h("p", "muted", `Failing tests and diagnostics that the base has too: ${alreadyThere}.`),
+    doubt && h("p", "", doubt),
+  ];
 }
 
 /** @param {View} view @param {Evidence} evidence */
@@ -103,7 +111,7 @@ function evidenceCard(view, evidence) {
         h("span", "grow muted", comparison && COMPARISONS[comparison]),
         action,
       ),
-      h("p", "muted", h("code", "", `$ ${evidence.argv.join(" ")}`)),
+      h("p", "muted", h("code", "", `$ ${evidence.argv.map(shellWord).join(" ")}`)),
       finding &&
         h("p", "", "For ", h("a", { href: view.link("overview", `finding-${keyOf(finding)}`) }, keyOf(finding))),
       evidence.blame && changedTests(evidence.blame),

@@ -3,18 +3,18 @@
 import { excerpt } from "./code.js";
 import { h, paged } from "./dom.js";
 import { evidenceLine } from "./evidence.js";
-import { authorOf, badge, button, empty, isOpen, keyOf, placeLink, quoting, toneOf } from "./parts.js";
+import { authorOf, badge, button, empty, isOpen, keyOf, placeLink, prose, quoting, toneOf } from "./parts.js";
 
 /** @type {Record<Decision, string>} */
 export const DECIDED = { VERIFY: "Verified", REFUTE: "Refuted", DISMISS: "Dismissed", FIX: "Fixed" };
 
 /** @param {Judgement} judgement */
 function judgementLine(judgement) {
-  const { committedIn, decision, fixedIn, inheritedFrom, committedIn, reason } = judgement;
+  const { decision, fixedIn, inheritedFrom, committedIn, reason } = judgement;
   const fix = fixedIn ? ` in review ${fixedIn.reviewId}, confirmed` : "";
   const origin = inheritedFrom ? ` in review ${inheritedFrom}, and inherited` : "";
   const author = committedIn ? `.agent-review/dismissals.txt as of ${committedIn.slice(0, 10)}` : authorOf(judgement);
-  return h("p", "prose", h("strong", "", `${DECIDED[decision]}${fix} by ${author}${origin}: `), reason);
+  return prose(reason, `${DECIDED[decision]}${fix} by ${author}${origin}`);
 }
 
 /** @param {View} view @param {Finding} finding @param {string} id */
@@ -63,14 +63,14 @@ export function findingCard(view, finding, kind, withCode) {
         "header",
         "",
         badge(finding.severity),
-        h("h3", "grow", finding.title),
+        h("h3", "grow", quoting(finding.title)),
         isStale && badge("STALE"),
         badge(finding.status),
       ),
       kind === "finding" && h("p", "", placeLink(view, finding.location, `note-${key}`)),
-      h("p", "prose", quoting(finding.description)),
+      prose(finding.description),
       withCode && excerpt(view, finding),
-      finding.suggestion && h("p", "prose", h("strong", "", "Suggestion: "), quoting(finding.suggestion)),
+      finding.suggestion && prose(finding.suggestion, "Suggestion"),
       finding.judgements.map(judgementLine),
       isStale && h("p", "muted", "This code has changed in the working tree since it was frozen."),
     ),

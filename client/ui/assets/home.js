@@ -19,12 +19,13 @@ export async function listReviews(signal, limit = REVIEWS_AT_ONCE) {
 }
 
 /** @param {ReviewSummary} review */
-function reviewRow({ reviewId, title, outcome, scope, fileCount, openFindings, finalized, createdAt }) {
+function reviewRow({ reviewId, title, outcome, scope, fileCount, openFindings, finalized, imported, createdAt }) {
   const facts = [
     title && words(scope),
     count(fileCount, "file"),
     openFindings > 0 && count(openFindings, "open finding"),
     !finalized && "draft",
+    imported && "imported",
   ];
   return h(
     "a",

@@ -12,22 +12,27 @@ import {
   list,
   notices,
   placeLink,
+  quoting,
   section,
   table,
   toneOf,
   words,
 } from "./parts.js";
 
+const PATHS_NAMED = 5;
+
 /** @param {ReviewReport} report @param {Child} [where] */
 export function outcomeHeader(report, where) {
   const total = (/** @type {"additions" | "deletions"} */ kind) =>
     report.files.reduce((sum, file) => sum + file[kind], 0);
+  const morePaths = report.paths.length > PATHS_NAMED ? ` and ${report.paths.length - PATHS_NAMED} more` : "";
   const facts = [
     where,
     [
       `${words(report.scope)} against `,
       report.base.commit ? h("code", "", report.base.commit.slice(0, 10)) : "the empty tree",
     ],
+    report.paths.length > 0 && `Only ${report.paths.slice(0, PATHS_NAMED).join(", ")}${morePaths}`,
     [
       `${count(report.files.length, "file")} `,
       lineCounts({ additions: total("additions"), deletions: total("deletions") }),
@@ -77,7 +82,8 @@ export const seatOf = ({ seat, subject }) => (subject ? `${words(seat)}: ${subje
 function workCells(work) {
   const { inputTokens, outputTokens, estimated } = work.usage;
   const used = `${estimated ? "about " : ""}${count(inputTokens + outputTokens, "token")}`;
-  return [seatOf(work), work.models.map(({ name }) => name).join(", "), badge(work.result), used];
+  const result = [badge(work.result), work.cause && h("span", "origin muted", quoting(work.cause))];
+  return [seatOf(work), work.models.map(({ name }) => name).join(", "), result, used];
 }
 
 /** @param {View} view */

@@ -29,6 +29,16 @@ export const empty = (text) => h("p", "empty", quoting(text));
 export const quoting = (text) =>
   text.split(/(?<!`)`([^`\n]+)`(?!`)/).map((part, at) => (at % 2 ? h("code", "", part) : part));
 
+/** A reviewer's text, with its fenced blocks set as code. @param {string} text @param {string} [lead] */
+export function prose(text, lead) {
+  const parts = text.split(/^```.*\r?\n([\s\S]*?)\r?\n```[ \t\r]*$/m);
+  return parts.map((part, at) => {
+    if (at % 2) return h("pre", "fenced", part.replaceAll("\r\n", "\n"));
+    const label = at === 0 && lead && h("strong", "", `${lead}: `);
+    return (label || part.trim()) && h("p", "prose", label, quoting(part.trim().replaceAll("\r\n", "\n")));
+  });
+}
+
 /** @param {FindingKey} key */
 export const keyOf = (key) => `${key.role}/${key.findingId}`;
 

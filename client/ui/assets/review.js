@@ -11,10 +11,12 @@ import { evidenceSection } from "./evidence.js";
 import { listReviews, worktrees } from "./home.js";
 import { impactSection } from "./impact.js";
 import { outcomeHeader, overviewSection } from "./overview.js";
-import { count, empty, isOpen, keyOf, splitPath, words } from "./parts.js";
+import { count, empty, isOpen, keyOf, quoting, splitPath, words } from "./parts.js";
 
 /** These change nothing but the timeline and the drift. */
 const UNREPORTED = ["CONTEXT_SERVED", "DRIFTED"];
+const IMPORTED =
+  "This review was made elsewhere, and can only be read. `agent-review verify FILE --rerun` names its signer and runs its evidence here.";
 
 export class ReviewPage {
   section = "overview";
@@ -26,6 +28,7 @@ export class ReviewPage {
   /** @type {Impact | null} */
   impact = null;
   hasAskedForImpact = false;
+  isImported = false;
   /** @type {Drift | null} */
   drift = null;
   /** @type {LedgerEvent[]} */
@@ -66,9 +69,11 @@ export class ReviewPage {
     const { reviewId, signal } = this;
     const types = events.map(({ record }) => record.act.type);
     const isReported = !this.report || types.some((type) => !UNREPORTED.includes(type));
+    if (!this.report) this.isImported = !!(await call("evidence.list", { reviewId }, signal)).imported;
     if (isReported) this.report = await call("review.report", { reviewId }, signal);
     this.events.push(...events);
-    if (!this.drift || types.includes("DRIFTED") || types.includes("SUBMITTED")) {
+    // An import was never this working tree, so it cannot drift from it.
+    if (!this.isImported && (!this.drift || types.includes("DRIFTED") || types.includes("SUBMITTED"))) {
       this.later(call("review.drift", { reviewId }, signal).then((drift) => Object.assign(this, { drift })));
     }
     if (isReported || this.section === "activity") this.draw();
@@ -104,7 +109,7 @@ export class ReviewPage {
       report,
       impact: this.impact,
       drift: this.drift,
-      actions: actionsOn(this.reviewId),
+      actions: this.isImported ? undefined : actionsOn(this.reviewId),
       link: (section, at) => `#/${this.reviewId}/${section}?${new URLSearchParams({ at })}`,
       fileLink: (file, at) =>
         paths.has(file) ? `#/${this.reviewId}/changes?${new URLSearchParams(at ? { file, at } : { file })}` : undefined,
@@ -130,7 +135,7 @@ export class ReviewPage {
       { name: "evidence", total: report.evidence.length, draw: () => titled("Evidence", evidenceSection(view)) },
       { name: "coverage", draw: () => coverageSection(view) },
       { name: "impact", draw: () => this.drawImpact(view) },
-      { name: "activity", draw: () => activitySection(this.events, this.queue, drift) },
+      { name: "activity", draw: () => activitySection(this.events, this.queue, drift, this.isImported) },
     ];
     const current = sections.find(({ name }) => name === this.section) ?? sections[0];
     const worktree = worktrees.get(reviewId);
@@ -141,6 +146,7 @@ export class ReviewPage {
     document.title = `${words(report.outcome)} · ${words(current.name)} · Agent Review`;
     redraw(this.main, [
       outcomeHeader(report, worktree && h("strong", { title: worktree }, splitPath(worktree).name)),
+      this.isImported && h("p", "banner info", quoting(IMPORTED)),
       drift?.diverged &&
         h(
           "p",

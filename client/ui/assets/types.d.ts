@@ -17,7 +17,6 @@ type Judgement = {
   model?: string;
   inheritedFrom?: string;
   committedIn?: string;
-  committedIn?: string;
   fixedIn?: { reviewId: string };
 };
 
@@ -64,6 +63,8 @@ type Blame = {
   introducedTests: { name: string; loaded: boolean; message: string }[];
   resolvedTests: string[];
   flakyTests: string[];
+  alreadyThere: number;
+  unlisted: number;
   doubt?: string;
 };
 
@@ -99,7 +100,7 @@ type Criterion = {
 
 type Drift = { diverged: boolean; paths: string[]; staleFindings: string[]; unknown?: string };
 type Usage = { inputTokens: number; outputTokens: number; estimated: boolean };
-type Work = { seat: string; subject: string; models: { name: string }[]; result: string; usage: Usage };
+type Work = { seat: string; subject: string; models: { name: string }[]; result: string; cause?: string; usage: Usage };
 type Ruling = { verdict: string; reason: string; mustFix: string[] };
 
 type ReviewReport = {
@@ -114,6 +115,7 @@ type ReviewReport = {
   asOf: number;
   since?: string;
   scope: string;
+  paths: string[];
   provider: string;
   requirement: string | null;
   base: { commit: string | null };
@@ -212,7 +214,7 @@ type View = {
   /** Absent where the page has no diff of that file. */
   fileLink(path: string, anchor?: string): string | undefined;
   link(section: string, anchor: string): string;
-  /** Absent in the report. */
+  /** Absent in the report, and for an imported review. */
   actions?: {
     judge(finding: Finding, decision: Decision): void;
     rerun(evidenceId: string): void;
