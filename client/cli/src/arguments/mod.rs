@@ -3,6 +3,7 @@
 mod archive;
 mod gate;
 mod models;
+mod shell;
 
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -17,6 +18,7 @@ use strum::VariantNames;
 pub use self::archive::{Export, ShareCommand, Signing, Verify};
 pub use self::gate::{Gate, Memory, MemoryCommand, Waive};
 pub use self::models::{Consult, Eval, Fix, Models, Reviewing};
+pub use self::shell::Shell;
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -77,6 +79,8 @@ pub enum Command {
         #[command(flatten)]
         reviewing: Reviewing,
     },
+    /// Talk to a coding agent whose edits you approve, and whose work passes the gate
+    Shell(Shell),
     /// Say whether the working tree may be delivered: its checks pass, and a risky change is reviewed
     Gate(Gate),
     /// Let the present content through one layer of the gate, on the record
@@ -126,6 +130,18 @@ pub enum Command {
         /// The port to listen on [default: a free one]
         #[arg(long)]
         port: Option<u16>,
+        /// Also let an editor's extension run the shell's agent in this worktree, with a token of its own
+        #[arg(long)]
+        bridge: bool,
+        /// Also stop when standard input closes, and so with the program that started it
+        #[arg(long)]
+        attached: bool,
+    },
+    /// Be an editor's coding agent: speak the Agent Client Protocol on standard input and output
+    Acp {
+        /// One of your `models` [default: `shell.model`, or `main`]
+        #[arg(long, value_name = "MODEL")]
+        with: Option<String>,
     },
     /// List this worktree's reviews, newest first
     List {
@@ -316,6 +332,9 @@ pub enum Command {
     /// Start, stop or look at the daemon; any other command starts it when needed
     #[command(subcommand)]
     Daemon(DaemonCommand),
+    /// Send a batch of the daemon's spans to the collector
+    #[command(name = proto::method::SEND_TRACES, hide = true)]
+    SendTraces,
 }
 
 #[derive(Args)]

@@ -12,7 +12,9 @@ mod models;
 mod review;
 mod service;
 mod setup;
+mod shell;
 mod team;
+mod traces;
 mod trust;
 mod ui;
 mod waiting;
@@ -41,6 +43,7 @@ pub(crate) async fn run(command: Command, client: &Client, output: Output) -> Re
             let strictness = review::Strictness { fail_on, require_complete, no_checks };
             return review::review(client, output, change, strictness, format, reviewing).await;
         }
+        Command::Shell(flags) => return shell::run(client, output, flags).await,
         Command::Gate(flags) => return gate::run(client, output, flags).await,
         Command::Guard { command } => return gate::guard(client, output, command).await,
         Command::Waive(flags) => output
@@ -70,7 +73,8 @@ pub(crate) async fn run(command: Command, client: &Client, output: Output) -> Re
             output.show(&client.call(GetStatus { review_id: review.id }).await?, view::status)?
         }
         Command::Watch(review) => watch::run(client, output, review.id).await?,
-        Command::Ui { port } => ui::run(client, output, port).await?,
+        Command::Ui { port, bridge, attached } => ui::run(client, output, port, bridge, attached).await?,
+        Command::Acp { with } => ::shell::acp::serve(client.clone(), with).await?,
         Command::List { all, limit } => {
             let reviews = client.call(ListReviews { all, limit: Some(limit) }).await?;
             output.show(&reviews, |reviews| view::reviews(reviews, all))?;
@@ -138,6 +142,7 @@ pub(crate) async fn run(command: Command, client: &Client, output: Output) -> Re
         }
         Command::Mcp { relay: Some(address), .. } => agent::pass_on(&address).await?,
         Command::Mcp { .. } => mcp::serve(client.clone()).await?,
+        Command::SendTraces => traces::send(client).await?,
         Command::Daemon(command) => daemon::run(client, output, command).await?,
     }
     Ok(Exit::Success)

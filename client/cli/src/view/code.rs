@@ -12,6 +12,9 @@ use two_face::theme::EmbeddedThemeName;
 
 use super::page::{DIM, PLAIN, Page, RED, paint};
 
+/// A longer line is minified or data, on which a grammar can take seconds.
+const HIGHLIGHTED_BYTES: usize = 500;
+
 static SYNTAXES: LazyLock<SyntaxSet> = LazyLock::new(two_face::syntax::extra_no_newlines);
 /// It uses the terminal's own palette, and so suits light and dark alike.
 static THEME: LazyLock<Theme> =
@@ -20,29 +23,41 @@ static THEME: LazyLock<Theme> =
 pub fn excerpt(page: &mut Page, indent: usize, location: &Location, excerpt: &Excerpt) {
     let cited = location.line.unwrap_or(0)..=location.end_line.or(location.line).unwrap_or(0);
     let digits = (excerpt.first_line + excerpt.lines.len()).to_string().len();
-    let mut highlighter = highlighter(&location.path.file_name());
+    let mut highlighter = Highlighter::of_file(&location.path.file_name());
     for (line, number) in excerpt.lines.iter().zip(excerpt.first_line..) {
-        let line = line.replace('\t', "    ");
-        let pieces =
-            highlighter.as_mut().and_then(|highlighter| highlighter.highlight_line(&line, &SYNTAXES).ok());
-        let code: String = match pieces {
-            Some(pieces) => {
-                pieces.into_iter().map(|(style, text)| paint(terminal_style(style), text)).collect()
-            }
-            None => paint(PLAIN, &line),
-        };
+        let code = highlighter.line(&line.replace('\t', "    "));
         let mark = if cited.contains(&number) { paint(RED, ">") } else { " ".into() };
         page.line(indent, format!("{mark} {} {code}", paint(DIM, format!("{number:>digits$} │"))));
     }
 }
 
-/// `None` for an unknown language, and where colours would only be stripped again.
-fn highlighter(file_name: &str) -> Option<HighlightLines<'static>> {
-    if AutoStream::choice(&std::io::stdout()) == ColorChoice::Never {
-        return None;
+/// Takes consecutive lines. It does nothing for an unknown language, or where colours would only be stripped again.
+pub struct Highlighter(Option<HighlightLines<'static>>);
+
+impl Highlighter {
+    pub fn of_file(name: &str) -> Self {
+        Self::of_language(name.rsplit('.').next().unwrap_or_default())
     }
-    let extension = file_name.rsplit('.').next()?;
-    Some(HighlightLines::new(SYNTAXES.find_syntax_by_extension(extension)?, &THEME))
+
+    /// By its name or its extension.
+    pub fn of_language(language: &str) -> Self {
+        let syntax = has_colour().then(|| SYNTAXES.find_syntax_by_token(language)).flatten();
+        Self(syntax.map(|syntax| HighlightLines::new(syntax, &THEME)))
+    }
+
+    pub fn line(&mut self, line: &str) -> String {
+        let highlighter = self.0.as_mut().filter(|_| line.len() <= HIGHLIGHTED_BYTES);
+        match highlighter.and_then(|highlighter| highlighter.highlight_line(line, &SYNTAXES).ok()) {
+            Some(pieces) => {
+                pieces.into_iter().map(|(style, text)| paint(terminal_style(style), text)).collect()
+            }
+            None => paint(PLAIN, line),
+        }
+    }
+}
+
+pub fn has_colour() -> bool {
+    AutoStream::choice(&std::io::stdout()) != ColorChoice::Never
 }
 
 /// This theme gives a palette index as the red of a colour with no opacity.

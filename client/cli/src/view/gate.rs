@@ -29,6 +29,15 @@ fn style(result: GateResult) -> Style {
 }
 
 pub fn delivery(delivery: &Delivery) -> String {
+    verdicts(delivery, false)
+}
+
+/// A block is the agent's to deal with.
+pub fn delivery_by_agent(delivery: &Delivery) -> String {
+    verdicts(delivery, true)
+}
+
+fn verdicts(delivery: &Delivery, is_by_agent: bool) -> String {
     let mut page = Page::default();
     let width = delivery.verdicts.iter().map(|verdict| verdict.result.to_string().len()).max().unwrap_or(0);
     for verdict in &delivery.verdicts {
@@ -45,6 +54,7 @@ pub fn delivery(delivery: &Delivery) -> String {
     let kind = if is_review { WaiverKind::ReviewAccepted } else { WaiverKind::VerifySkipped };
     let conclusion = match (&delivery.review_id, delivery.decision) {
         (None, _) => "No change was found to check.".into(),
+        (_, Permission::Block) if is_by_agent => format!("The change to {files} goes back to the agent."),
         (Some(review), Permission::Block) => format!(
             "The change to {files} is not ready. `agent-review report {review}` shows more. To let it through: `agent-review waive {kind} --reason TEXT`."
         ),

@@ -11,6 +11,7 @@ mod page;
 mod replies;
 mod report;
 mod setup;
+pub mod shell;
 mod symbols;
 mod team;
 

@@ -15,7 +15,7 @@ pub const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
 pub const GREEN: Style = AnsiColor::Green.on_default().bold();
 pub const CYAN: Style = AnsiColor::Cyan.on_default();
 
-const WIDEST: usize = 100;
+pub const WIDEST: usize = 100;
 
 pub fn paint(style: Style, text: impl Display) -> String {
     format!("{style}{}{style:#}", visible(&text.to_string()))
@@ -77,7 +77,7 @@ impl Page {
         let hang = display_width(lead);
         // Words stay whole, so that paths and commands can be copied.
         let options =
-            textwrap::Options::new(textwrap::termwidth().min(WIDEST).saturating_sub(indent + hang).max(30))
+            textwrap::Options::new(textwrap::termwidth().min(WIDEST).saturating_sub(indent + hang).max(16))
                 .break_words(false)
                 .word_splitter(textwrap::WordSplitter::NoHyphenation);
         let lines: Vec<String> = text.lines().map(|line| visible(line).into_owned()).collect();

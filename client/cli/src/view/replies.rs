@@ -231,7 +231,7 @@ fn coverage(role: &RoleCoverage) -> String {
     format!("{} covered{carried}{gaps}", count(role.files_covered, "file"))
 }
 
-fn age(timestamp: &str) -> String {
+pub(super) fn age(timestamp: &str) -> String {
     let Ok(then) = timestamp.parse::<jiff::Timestamp>() else { return timestamp.into() };
     match jiff::Timestamp::now().duration_since(then).as_mins().max(0) as usize {
         0 => "just now".into(),

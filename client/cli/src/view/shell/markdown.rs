@@ -1,0 +1,134 @@
+//! Markdown as it arrives. It goes line by line, so that a line is final once it is whole, and the cost
+//! of a reply follows its length. The price: emphasis cannot span lines.
+
+use std::mem::take;
+
+use super::{dim, inline, width};
+use crate::view::code::Highlighter;
+use crate::view::page::{PLAIN, WIDEST, paint};
+use crate::view::setup::diff_line;
+
+/// Of a line or a table that has no end yet, only so much is drawn again and again.
+const UNFINISHED_BYTES: usize = 4000;
+const UNFINISHED_ROWS: usize = 30;
+
+#[derive(Default)]
+pub struct Markdown {
+    /// The line that has no end yet.
+    partial: String,
+    fence: Option<Fence>,
+    /// A table waits for its last row, which may widen a column.
+    table: Vec<String>,
+    has_begun: bool,
+    /// A blank line is held back until something follows it.
+    owes_gap: bool,
+}
+
+struct Fence {
+    marker: String,
+    indent: usize,
+    /// Absent for a diff.
+    highlighter: Option<Highlighter>,
+}
+
+impl Markdown {
+    pub fn whole(text: &str) -> String {
+        let mut markdown = Self::default();
+        markdown.push(text) + &markdown.finish()
+    }
+
+    /// The lines that this piece completes.
+    pub fn push(&mut self, piece: &str) -> String {
+        let mut lines = String::new();
+        for part in piece.split_inclusive('\n') {
+            self.partial += part;
+            if part.ends_with('\n') {
+                let line = take(&mut self.partial);
+                lines += &self.line(&line);
+            }
+        }
+        lines
+    }
+
+    pub fn finish(mut self) -> String {
+        let last = take(&mut self.partial);
+        let lines = if last.is_empty() { String::new() } else { self.line(&last) };
+        lines + &self.end_table()
+    }
+
+    /// How the rest looks for now.
+    pub fn unfinished(&self) -> String {
+        let partial = &self.partial
+            [self.partial.ceil_char_boundary(self.partial.len().saturating_sub(UNFINISHED_BYTES))..];
+        if self.fence.is_some() {
+            return if partial.is_empty() {
+                String::new()
+            } else {
+                format!("  {}\n", paint(PLAIN, tidy(partial)))
+            };
+        }
+        let table = self.table.iter().take(UNFINISHED_ROWS).cloned().collect();
+        Self { partial: partial.into(), fence: None, table, ..*self }.finish()
+    }
+
+    fn line(&mut self, line: &str) -> String {
+        let line = tidy(line);
+        let text = line.trim();
+        if let Some(fence) = &mut self.fence {
+            let closes = text.starts_with(&fence.marker) && text.chars().all(|c| fence.marker.contains(c));
+            if closes {
+                (self.fence, self.owes_gap) = (None, true);
+                return String::new();
+            }
+            let code = &line[(line.len() - line.trim_start_matches(' ').len()).min(fence.indent)..];
+            let code =
+                fence.highlighter.as_mut().map_or_else(|| diff_line(code), |colours| colours.line(code));
+            let row = format!("{:1$}{code}", "", fence.indent + 2);
+            return self.after_gap(format!("{}\n", row.trim_end()));
+        }
+        if text.starts_with('|') {
+            self.table.push(line);
+            return String::new();
+        }
+        let table = self.end_table();
+        self.fence = Fence::opened_by(&line);
+        if text.is_empty() || self.fence.is_some() {
+            self.owes_gap = true;
+            return table;
+        }
+        table + &self.after_gap(inline::line(&line, width().min(WIDEST)))
+    }
+
+    fn end_table(&mut self) -> String {
+        let lines = take(&mut self.table);
+        if lines.is_empty() {
+            return String::new();
+        }
+        let as_typed = || lines.iter().map(|line| dim(line) + "\n").collect();
+        self.after_gap(inline::table(&lines, width()).unwrap_or_else(as_typed))
+    }
+
+    fn after_gap(&mut self, rows: String) -> String {
+        let has_begun = std::mem::replace(&mut self.has_begun, true);
+        if take(&mut self.owes_gap) && has_begun { format!("\n{rows}") } else { rows }
+    }
+}
+
+fn tidy(line: &str) -> String {
+    line.trim_end_matches(['\n', '\r']).replace('\t', "    ")
+}
+
+impl Fence {
+    fn opened_by(line: &str) -> Option<Self> {
+        let text = line.trim_start_matches(' ');
+        let sign = text.chars().next().filter(|sign| ['`', '~'].contains(sign))?;
+        let info = text.trim_start_matches(sign);
+        let marker = &text[..text.len() - info.len()];
+        let language = info.trim().split([' ', ',']).next().unwrap_or_default();
+        (marker.len() >= 3 && !info.contains('`')).then(|| Self {
+            marker: marker.into(),
+            indent: line.len() - text.len(),
+            highlighter: (!["diff", "patch"].contains(&language)).then(|| Highlighter::of_language(language)),
+        })
+    }
+}
