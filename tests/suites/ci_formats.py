@@ -72,3 +72,25 @@ class Formats(Project):
         read = self.reviewdog("sarif", "added")
         paths = {each["location"]["path"] for each in read}
         self.assertEqual(paths, {"pay.py", "notes.txt", ODD})
+
+    def test_reviewdog_comments_on_a_gerrit_change(self) -> None:
+        gerrit, head, guard = self.forge(), self.git("rev-parse", "topic"), ")]}'\n"
+        gerrit.pages["/changes/7/detail"] = guard + json.dumps(
+            {"current_revision": head}
+        )
+        gerrit.receipt = guard + "{}"
+        self.env |= {
+            "GERRIT_ADDRESS": gerrit.url,
+            "GERRIT_BRANCH": "main",
+            "GERRIT_CHANGE_ID": "7",
+            "GERRIT_REVISION_ID": head,
+        }
+        flags = ["-f=rdjson", "-filter-mode=file", "-reporter=gerrit-change-review"]
+        self.output("reviewdog", *flags, stdin=self.cli("report", "--format=rdjson"))
+
+        ((path, review),) = gerrit.posts
+        self.assertEqual(path, f"/changes/7/revisions/{head}/review")
+        (comment,) = [
+            c for c in review["comments"]["pay.py"] if "Retry" in c["message"]
+        ]
+        self.assertEqual(comment["line"], 22)

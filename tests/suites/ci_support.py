@@ -56,6 +56,7 @@ class Forge:
     def __init__(self) -> None:
         self.pages: dict[str, object] = {}
         self.posts: list[tuple[str, Json]] = []
+        self.receipt = "{}"
         forge = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -68,7 +69,7 @@ class Forge:
             def do_POST(self) -> None:
                 body = self.rfile.read(int(self.headers["Content-Length"]))
                 forge.posts.append((self.path, json.loads(body)))
-                self.reply("{}")
+                self.reply(forge.receipt)
 
             def reply(self, text: str) -> None:
                 self.send_response(200)
