@@ -1,13 +1,13 @@
 // Real repositories, the real programs, and a Chromium that reports whatever goes wrong in a page.
 
 import assert from "node:assert/strict";
-import { execFileSync, spawn, spawnSync } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
-import { pathToFileURL } from "node:url";
+import { scratch } from "./node_repo.mjs";
+
+export { Repo, scratch } from "./node_repo.mjs";
 
 /** @typedef {import("playwright-core").Page} Page */
 
@@ -17,67 +17,6 @@ const require = createRequire(import.meta.url);
 const { chromium } = require("playwright-core");
 /** @type {typeof import("axe-core")} */
 const axe = require("axe-core");
-
-export const scratch = () => mkdtempSync(join(process.env.SCRATCH ?? assert.fail("run tests/suites/browser"), "s"));
-
-export class Repo {
-  id = "";
-  hash = "";
-
-  /** With these files committed. @param {string} name @param {Record<string, string>} files @param {object[]} commands */
-  constructor(name, files, commands = []) {
-    this.root = join(scratch(), name);
-    this.write({ ...files, ".agent-review/config.yaml": JSON.stringify({ version: 1, evidence: { commands } }) });
-    for (const step of ["init --quiet --initial-branch=main", "add --all", "commit --quiet --message=Begin"]) {
-      execFileSync("git", step.split(" "), { cwd: this.root });
-    }
-  }
-
-  /** @param {Record<string, string>} files */
-  write(files) {
-    for (const [path, text] of Object.entries(files)) {
-      mkdirSync(dirname(join(this.root, path)), { recursive: true });
-      writeFileSync(join(this.root, path), text);
-    }
-  }
-
-  /** @param {string[]} words */
-  run(...words) {
-    const done = spawnSync("agent-review", words, { cwd: this.root, encoding: "utf8", maxBuffer: 1 << 28 });
-    assert(done.status !== null && done.status !== 2, `${words.join(" ")}: ${done.stdout}${done.stderr}`);
-    return done.stdout;
-  }
-
-  /** @param {string[]} words */
-  json(...words) {
-    return JSON.parse(this.run(...words, "--json"));
-  }
-
-  /** @param {string[]} flags */
-  prepare(...flags) {
-    ({ reviewId: this.id, snapshotHash: this.hash } = this.json("prepare", ...flags));
-  }
-
-  /** @param {string} role */
-  read(role) {
-    let page = this.json("context", "--role", role);
-    while (page.nextCursor) page = this.json("context", "--role", role, "--cursor", page.nextCursor);
-  }
-
-  /** @param {string} role @param {object} submission */
-  submit(role, submission) {
-    const file = join(this.root, "../submission.json");
-    writeFileSync(file, JSON.stringify(submission));
-    this.run("submit", "--role", role, "--snapshot-hash", this.hash, "--file", file);
-  }
-
-  /** The address of the report, as a file. */
-  htmlReport() {
-    const file = join(this.root, "../report.html");
-    writeFileSync(file, this.run("report", "--format", "html"));
-    return pathToFileURL(file).href;
-  }
-}
 
 export async function startDashboard() {
   const server = spawn("agent-review", ["ui"], { cwd: scratch(), stdio: ["ignore", "pipe", "ignore"] });

@@ -10,16 +10,24 @@ const HINT: &str = "open the address that `agent-review ui` printed";
 pub struct Access {
     port: u16,
     token: String,
+    /// No page is given this one, since it runs an agent.
+    bridge_token: String,
 }
 
 impl Access {
     pub fn new(port: u16) -> Self {
-        Self { port, token: uuid::Uuid::new_v4().simple().to_string() }
+        let [token, bridge_token] = [(); 2].map(|()| uuid::Uuid::new_v4().simple().to_string());
+        Self { port, token, bridge_token }
     }
 
     /// A fragment is sent to no server, and a cookie would be sent to every port of this host.
     pub fn url(&self) -> String {
         format!("http://127.0.0.1:{}/#token={}", self.port, self.token)
+    }
+
+    /// The address, and the token.
+    pub fn bridge(&self) -> (String, String) {
+        (format!("ws://127.0.0.1:{}/bridge", self.port), self.bridge_token.clone())
     }
 
     /// Another Host is a name that was pointed at loopback, and another Origin is someone else's page.
@@ -37,10 +45,22 @@ impl Access {
     }
 
     pub fn check_token(&self, headers: &HeaderMap) -> Result<()> {
-        let given = headers.get(AUTHORIZATION).and_then(|value| value.as_bytes().strip_prefix(b"Bearer "));
-        if given.is_some_and(|given| given.ct_eq(self.token.as_bytes()).into()) {
+        if bears(headers, &self.token) {
             return Ok(());
         }
         Err(Problem::new(Code::NOT_PERMITTED, "the dashboard's token is missing or wrong", HINT))
     }
+
+    pub fn check_bridge_token(&self, headers: &HeaderMap) -> Result<()> {
+        if bears(headers, &self.bridge_token) {
+            return Ok(());
+        }
+        let hint = "send the one that `agent-review ui --bridge` printed, as `Authorization: Bearer TOKEN`";
+        Err(Problem::new(Code::NOT_PERMITTED, "the bridge's token is missing or wrong", hint))
+    }
+}
+
+fn bears(headers: &HeaderMap, token: &str) -> bool {
+    let given = headers.get(AUTHORIZATION).and_then(|value| value.as_bytes().strip_prefix(b"Bearer "));
+    given.is_some_and(|given| given.ct_eq(token.as_bytes()).into())
 }

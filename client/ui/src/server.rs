@@ -3,7 +3,7 @@
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 
-use axum::extract::{Path, Request, State};
+use axum::extract::{FromRequest, Path, Request, State, WebSocketUpgrade};
 use axum::http::header::{
     CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
 };
@@ -18,6 +18,7 @@ use rpc::Client;
 use tokio::net::TcpListener;
 
 use crate::access::Access;
+use crate::bridge::{Bridge, Door};
 use crate::{api, assets};
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; \
@@ -26,12 +27,14 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; c
 
 pub struct Dashboard {
     listener: TcpListener,
-    site: Arc<Site>,
+    site: Site,
+    bridge: Option<Bridge>,
 }
 
 struct Site {
     client: Client,
     access: Access,
+    door: Option<Door>,
 }
 
 impl Dashboard {
@@ -46,7 +49,14 @@ impl Dashboard {
         };
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(unavailable)?;
         let access = Access::new(listener.local_addr().map_err(unavailable)?.port());
-        Ok(Self { listener, site: Arc::new(Site { client, access }) })
+        Ok(Self { listener, site: Site { client, access, door: None }, bridge: None })
+    }
+
+    /// Lets editors run the shell's agent in the client's worktree. Gives the address, and the token.
+    pub async fn open_bridge(&mut self) -> Result<(String, String)> {
+        let (bridge, door) = Bridge::open(self.site.client.clone()).await?;
+        (self.bridge, self.site.door) = (Some(bridge), Some(door));
+        Ok(self.site.access.bridge())
     }
 
     /// With the token.
@@ -54,14 +64,25 @@ impl Dashboard {
         self.site.access.url()
     }
 
-    pub async fn serve(self) -> Result<()> {
+    pub async fn serve(self, stop: impl Future<Output = ()>) -> Result<()> {
+        let site = Arc::new(self.site);
         // The assets are the same for everyone and hold no data, so they need no token.
         let routes = Router::new()
             .route("/api/{method}", post(call))
+            .route("/bridge", get(upgrade))
             .fallback(get(asset))
-            .layer(middleware::from_fn_with_state(self.site.clone(), guard))
-            .with_state(self.site);
-        axum::serve(self.listener, routes).await.map_err(Problem::internal)
+            .layer(middleware::from_fn_with_state(site.clone(), guard))
+            .with_state(site);
+        let stopped = async {
+            match self.bridge {
+                Some(bridge) => bridge.serve(stop).await,
+                None => stop.await,
+            }
+        };
+        tokio::select! {
+            served = axum::serve(self.listener, routes) => served.map_err(Problem::internal),
+            () = stopped => Ok(()),
+        }
     }
 }
 
@@ -106,6 +127,28 @@ async fn call(State(site): State<Arc<Site>>, Path(method): Path<String>, request
         Ok(reply) => Json(reply).into_response(),
         Err(problem) if problem.code == Code::NOT_PERMITTED => refusal(StatusCode::FORBIDDEN, problem),
         Err(problem) => refusal(StatusCode::BAD_REQUEST, problem),
+    }
+}
+
+async fn upgrade(State(site): State<Arc<Site>>, request: Request) -> Response {
+    let Some(door) = &site.door else {
+        let hint = "start the server with `agent-review ui --bridge`";
+        return refusal(
+            StatusCode::NOT_FOUND,
+            Problem::new(Code::NOT_PERMITTED, "the bridge is closed", hint),
+        );
+    };
+    if let Err(problem) = site.access.check_bridge_token(request.headers()) {
+        return refusal(StatusCode::UNAUTHORIZED, problem);
+    }
+    match WebSocketUpgrade::from_request(request, &()).await {
+        Ok(upgrade) => {
+            door.admit(upgrade).unwrap_or_else(|full| refusal(StatusCode::SERVICE_UNAVAILABLE, full))
+        }
+        Err(rejection) => refusal(
+            StatusCode::BAD_REQUEST,
+            Problem::new(Code::INVALID_ARGUMENT, rejection.body_text(), "connect with a WebSocket client"),
+        ),
     }
 }
 

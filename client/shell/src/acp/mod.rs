@@ -1,0 +1,244 @@
+//! The Agent Client Protocol, version 1, on standard input and output. A session is a conversation.
+
+mod asking;
+mod editor;
+mod input;
+mod markdown;
+mod session;
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use agent_client_protocol::schema::ProtocolVersion;
+use agent_client_protocol::v1::schema::{
+    AgentCapabilities, CancelNotification, ClientRequest, CloseSessionResponse, DeleteSessionResponse,
+    Implementation, InitializeResponse, ListSessionsResponse, McpCapabilities, McpServer, PromptCapabilities,
+    SessionCapabilities, SessionCloseCapabilities, SessionDeleteCapabilities, SessionId, SessionInfo,
+    SessionListCapabilities,
+};
+use agent_client_protocol::v1::{ConnectionTo, Responder};
+use agent_client_protocol::{Agent, Error, ErrorCode, Stdio, on_receive_notification, on_receive_request};
+use proto::method::GetShell;
+use proto::text::shorten;
+use proto::{Code, Problem, Result};
+use rpc::Client;
+use serde::Serialize;
+use serde_json::json;
+use tokio::sync::mpsc;
+use tokio::task::LocalSet;
+
+use self::editor::Editor;
+use self::session::{Order, Session};
+use crate::{Chat, Options, Resume};
+
+type Connection = ConnectionTo<agent_client_protocol::Client>;
+
+/// Returns when the editor closes standard input, once every session has ended.
+pub async fn serve(client: Client, model: Option<String>) -> Result<()> {
+    // Handlers have to be `Send`, and conversations are not. One queue also keeps a cancel behind its prompt.
+    let (requests, mut inbox) = mpsc::unbounded_channel();
+    let cancels = requests.clone();
+    let mut server = Server { client, model, has_forms: false, sessions: HashMap::new() };
+    let served = Agent
+        .v1()
+        .name("agent-review")
+        .on_receive_request(
+            async move |request: ClientRequest, responder: Responder, _| {
+                let _ = requests.send(Incoming::Request(Box::new(request), responder));
+                Ok(())
+            },
+            on_receive_request!(),
+        )
+        .on_receive_notification(
+            async move |cancel: CancelNotification, _| {
+                let _ = cancels.send(Incoming::Cancel(cancel.session_id));
+                Ok(())
+            },
+            on_receive_notification!(),
+        )
+        .connect_with(Stdio::new(), async |connection: Connection| {
+            loop {
+                tokio::select! {
+                    biased;
+                    Some(incoming) = inbox.recv() => server.take(incoming, &connection).await,
+                    () = connection.incoming_closed() => return Ok(()),
+                }
+            }
+        });
+    let tasks = LocalSet::new();
+    let served = tasks.run_until(served).await;
+    for session in server.sessions.into_values() {
+        tasks.run_until(session.close()).await;
+    }
+    served.map_err(|error| {
+        let message = format!("the connection to the editor failed: {error}");
+        Problem::new(Code::OUTPUT_FAILED, message, "start the agent again from the editor")
+    })
+}
+
+enum Incoming {
+    Request(Box<ClientRequest>, Responder),
+    Cancel(SessionId),
+}
+
+struct Server {
+    client: Client,
+    model: Option<String>,
+    /// Whether the editor can put a question to the user.
+    has_forms: bool,
+    sessions: HashMap<SessionId, Session>,
+}
+
+impl Server {
+    async fn take(&mut self, incoming: Incoming, connection: &Connection) {
+        let (request, responder) = match incoming {
+            Incoming::Cancel(id) => return self.order(&id, Order::Cancel),
+            Incoming::Request(request, responder) => (*request, responder),
+        };
+        match request {
+            ClientRequest::InitializeRequest(request) => {
+                self.has_forms = request.client_capabilities.elicitation.is_some_and(|it| it.supports_form());
+                reply(responder, Ok(introduction()));
+            }
+            ClientRequest::NewSessionRequest(request) => {
+                self.open(None, &request.cwd, request.mcp_servers, responder, connection).await;
+            }
+            ClientRequest::LoadSessionRequest(request) => {
+                // It may be open here already, with other tool servers.
+                self.close(&request.session_id).await;
+                let id = Some(request.session_id);
+                self.open(id, &request.cwd, request.mcp_servers, responder, connection).await;
+            }
+            ClientRequest::PromptRequest(request) => {
+                self.order(&request.session_id, Order::Prompt(request.prompt, responder));
+            }
+            ClientRequest::SetSessionModeRequest(request) => {
+                self.order(&request.session_id, Order::Mode(request.mode_id, responder));
+            }
+            ClientRequest::ListSessionsRequest(request) => {
+                reply(responder, self.list(request.cwd.as_deref()).await);
+            }
+            ClientRequest::CloseSessionRequest(request) => {
+                self.close(&request.session_id).await;
+                reply(responder, Ok(CloseSessionResponse::new()));
+            }
+            ClientRequest::DeleteSessionRequest(request) => {
+                reply(responder, self.delete(&request.session_id).await);
+            }
+            _ => drop(responder.respond_with_error(Error::method_not_found())),
+        }
+    }
+
+    async fn open(
+        &mut self,
+        id: Option<SessionId>,
+        folder: &Path,
+        servers: Vec<McpServer>,
+        responder: Responder,
+        connection: &Connection,
+    ) {
+        let (sender, signals) = mpsc::unbounded_channel();
+        let opened = async {
+            let options = Options {
+                resume: id.as_ref().map_or(Resume::No, |id| Resume::Id(id.to_string())),
+                model: self.model.clone(),
+                servers: input::tool_servers(servers)?,
+                ..Options::default()
+            };
+            Chat::open(self.client_at(folder)?, options, sender).await
+        };
+        let chat = match opened.await {
+            Ok(chat) => chat,
+            Err(problem) => return refuse(responder, problem),
+        };
+        let is_new = id.is_none();
+        let id = id.unwrap_or_else(|| SessionId::new(chat.id()));
+        let editor = Editor::new(connection.clone(), id.clone(), self.client.clone(), self.has_forms);
+        self.sessions.insert(id, Session::start(chat, signals, editor, is_new, responder));
+    }
+
+    fn order(&self, id: &SessionId, order: Order) {
+        match self.sessions.get(id) {
+            Some(session) => session.order(order),
+            None => order.refuse(Problem::new(
+                Code::UNKNOWN_CONVERSATION,
+                format!("session `{}` is not open", shorten(&id.to_string(), 80)),
+                "open it with `session/load`, or begin one with `session/new`",
+            )),
+        }
+    }
+
+    async fn close(&mut self, id: &SessionId) {
+        if let Some(session) = self.sessions.remove(id) {
+            session.close().await;
+        }
+    }
+
+    async fn list(&self, folder: Option<&Path>) -> Result<ListSessionsResponse> {
+        let client = folder.map_or(Ok(self.client.clone()), |folder| self.client_at(folder))?;
+        let folder = match folder {
+            Some(folder) => folder.to_owned(),
+            None => client.call(GetShell {}).await?.root,
+        };
+        let sessions = crate::conversations(&client).await?.into_iter().map(|listing| {
+            SessionInfo::new(listing.id, &folder).title(listing.title).updated_at(listing.updated_at)
+        });
+        Ok(ListSessionsResponse::new(sessions.collect()))
+    }
+
+    /// The request names no folder, so a session that is not open is sought in this process's worktree.
+    async fn delete(&mut self, id: &SessionId) -> Result<DeleteSessionResponse> {
+        let client = self.client.clone().at(self.sessions.get(id).map(Session::root))?;
+        self.close(id).await;
+        crate::forget(&client, &id.to_string()).await?;
+        Ok(DeleteSessionResponse::new())
+    }
+
+    fn client_at(&self, folder: &Path) -> Result<Client> {
+        if !folder.is_absolute() {
+            let message = format!("`cwd` is not absolute: `{}`", shorten(&folder.to_string_lossy(), 200));
+            return Err(Problem::new(Code::INVALID_ARGUMENT, message, "name a folder of a Git worktree"));
+        }
+        self.client.clone().at(Some(folder))
+    }
+}
+
+fn introduction() -> InitializeResponse {
+    let sessions = SessionCapabilities::new()
+        .list(SessionListCapabilities::new())
+        .close(SessionCloseCapabilities::new())
+        .delete(SessionDeleteCapabilities::new());
+    let capabilities = AgentCapabilities::new()
+        .load_session(true)
+        .prompt_capabilities(PromptCapabilities::new().embedded_context(true))
+        .mcp_capabilities(McpCapabilities::new().http(true))
+        .session_capabilities(sessions);
+    InitializeResponse::new(ProtocolVersion::V1)
+        .agent_capabilities(capabilities)
+        .agent_info(Implementation::new("agent-review", env!("CARGO_PKG_VERSION")).title("Agent Review"))
+}
+
+/// Sending fails only once the editor has gone, which ends everything anyway.
+fn reply(responder: Responder, result: Result<impl Serialize>) {
+    match result {
+        Ok(reply) => drop(responder.respond(json!(reply))),
+        Err(problem) => refuse(responder, problem),
+    }
+}
+
+fn refuse(responder: Responder, problem: Problem) {
+    let _ = responder.respond_with_error(error(problem));
+}
+
+/// Editors show the message alone, so it holds the hint too.
+fn error(problem: Problem) -> Error {
+    let is_among = |codes: &[Code]| codes.contains(&problem.code);
+    let code = if is_among(&[Code::UNKNOWN_CONVERSATION]) {
+        ErrorCode::RESOURCE_NOT_FOUND
+    } else if is_among(&[Code::INVALID_ARGUMENT, Code::NOT_A_REPOSITORY]) {
+        ErrorCode::INVALID_PARAMS
+    } else {
+        ErrorCode::INTERNAL_ERROR
+    };
+    Error::new(code, format!("{}; {}", problem.message, problem.hint)).data(json!(problem))
+}
