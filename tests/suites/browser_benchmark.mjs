@@ -1,44 +1,58 @@
-// Times the dashboard and the report on a review of 5,000 files and 500 findings: the median of five, in ms.
+// Times the dashboard and the report on a review of 5,000 files, in turns with one of a tenth of that size.
 
 import { statSync } from "node:fs";
+import { loadavg } from "node:os";
 import { large } from "./browser_scenes.mjs";
 import { open, startBrowser, startDashboard } from "./browser_support.mjs";
 
-/** @type {Map<string, number[]>} */
-const times = new Map();
+const ROUNDS = 5;
 
-/** @template T @param {string} name @param {() => Promise<T>} work */
-async function timed(name, work) {
-  const started = performance.now();
-  const result = await work();
-  times.set(name, [...(times.get(name) ?? []), performance.now() - started]);
-  return result;
+/** @param {import("./browser_support.mjs").Repo} repo */
+async function measure(repo) {
+  /** @type {Map<string, number>} */
+  const figures = new Map();
+  /** @template T @param {string} name @param {() => Promise<T>} work */
+  const timed = async (name, work) => {
+    const started = performance.now();
+    const result = await work();
+    figures.set(`${name}, ms`, performance.now() - started);
+    return result;
+  };
+  const { page } = await open(browser, dashboard.url);
+  await page.locator(`#review-${repo.id}`).waitFor();
+  /** Until the frame after `selector` matches. @param {string} name @param {string} selector @param {() => Promise<unknown>} act */
+  const step = (name, selector, act) =>
+    timed(name, async () => {
+      await act();
+      await page.waitForFunction((wanted) => !!document.querySelector(wanted), selector);
+      await page.evaluate(() => new Promise(requestAnimationFrame));
+    });
+  await step("Open the review", ".finding", () => page.goto(`${dashboard.origin}/#/${repo.id}`));
+  await step("Show the first diff", ".file .line", () => page.keyboard.press("2"));
+  await step("Filter the files", ".files li:only-child", () => page.fill("#filter", "file432.py"));
+  await step("Show the coverage", ".reading", () => page.locator("#tab-Coverage").dispatchEvent("click"));
+  const url = await timed("Write the HTML report", async () => repo.htmlReport());
+  await step("Open the HTML report", ".finding", () => page.goto(url));
+  await page.context().close();
+  return figures.set("Size of the HTML report, KB", statSync(new URL(url)).size / 1000);
 }
 
-const repo = large();
+const [whole, tenth] = [large(5_000), large(500)];
 const dashboard = await startDashboard();
 const browser = await startBrowser();
+/** @type {Map<string, number>[][]} */
+const rounds = [];
 try {
-  for (let round = 0; round < 5; round++) {
-    const { page } = await open(browser, dashboard.url);
-    await page.locator(`#review-${repo.id}`).waitFor();
-    /** Until the frame after `selector` matches. @param {string} name @param {string} selector @param {() => Promise<unknown>} act */
-    const step = (name, selector, act) =>
-      timed(name, async () => {
-        await act();
-        await page.waitForFunction((wanted) => !!document.querySelector(wanted), selector);
-        await page.evaluate(() => new Promise(requestAnimationFrame));
-      });
-    await step("open the review", ".finding", () => page.goto(`${dashboard.origin}/#/${repo.id}`));
-    await step("show the first diff", ".file .line", () => page.keyboard.press("2"));
-    await step("filter the files", ".files li:only-child", () => page.fill("#filter", "file4321"));
-    await step("show the coverage", ".reading", () => page.locator("#tab-Coverage").dispatchEvent("click"));
-    const url = await timed("write the report", async () => repo.htmlReport());
-    await step("open the report", ".finding", () => page.goto(url));
-    times.set("size of the report, in KB", [statSync(new URL(url)).size / 1000]);
-    await page.context().close();
-  }
+  while (rounds.length < ROUNDS) rounds.push([await measure(whole), await measure(tenth)]);
 } finally {
   await browser.close().finally(dashboard.stop);
 }
-for (const [name, all] of times) console.log(`${name}: ${Math.round(all.sort((a, b) => a - b)[all.length >> 1])}`);
+
+console.log("| Measure | 5,000 files | 500 files | Ratio |\n| --- | --- | --- | --- |");
+for (const name of rounds[0][0].keys()) {
+  const [own, baseline] = [0, 1].map(
+    (side) => rounds.map((round) => Number(round[side].get(name))).sort((a, b) => a - b)[ROUNDS >> 1],
+  );
+  console.log(`| ${name} | ${Math.round(own)} | ${Math.round(baseline)} | ${(own / baseline).toFixed(1)} |`);
+}
+console.log(`\nChromium ${browser.version()}; load average ${loadavg()[0].toFixed(1)}`);

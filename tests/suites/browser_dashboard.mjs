@@ -187,6 +187,7 @@ test("markup in titles, file names and output stays text", async (t) => {
     impact: [`${MARKUP}.py`],
     activity: [`reason ${MARKUP}`],
   };
+  assert.equal(await page.locator("pre.fenced").textContent(), `  fenced ${MARKUP}`);
   for (const section of SECTIONS) {
     await turnTo(page, section);
     for (const text of expected[section]) await sees(page, text);
@@ -222,6 +223,27 @@ test("a review of 5,000 files draws and fetches only what is looked at", async (
   assert.deepEqual(fetched.slice(1), ["zz/long.txt", "zz/long.txt"]);
 });
 
+test("a wide change pictures the symbols that are used, and the list of files follows the open one", async (t) => {
+  const numbers = Array.from({ length: 60 }, (_, at) => at + 10);
+  const repo = new Repo("library", {
+    ...Object.fromEntries(numbers.map((at) => [`old${at}.py`, `def unused_${at}():\n    return ${at}\n`])),
+    "zone.py": "def rate():\n    return 1\n",
+    "app.py": "from zone import rate\n\n\ndef price():\n    return rate()\n",
+  });
+  repo.write(Object.fromEntries(numbers.map((at) => [`old${at}.py`, "# Gone.\n"])));
+  repo.write({ "zone.py": "def rate():\n    return 2\n" });
+  repo.prepare();
+  const { page } = await visit(t, repo);
+  await turnTo(page, "impact");
+  assert.deepEqual((await page.locator(".box .name").allTextContents()).slice(0, 2), ["price", "rate"]);
+
+  await page.goto(`${dashboard.origin}/#/${repo.id}/changes?file=old59.py`);
+  await page.locator(".file h3", { hasText: "old59.py" }).waitFor();
+  await page.keyboard.press("]");
+  await page.locator(".files [aria-current]", { hasText: "old60.py" }).waitFor();
+  assert(await page.locator("#file-list").evaluate((list) => list.scrollTop > 0));
+});
+
 test("an imported review says so, shows its diff and offers no action", async (t) => {
   const home = process.env.AGENT_REVIEW_HOME;
   process.env.AGENT_REVIEW_HOME = scratch();
@@ -236,9 +258,15 @@ test("an imported review says so, shows its diff and offers no action", async (t
 
   const { page } = await visit(t, repo);
   await sees(page, "This review was made elsewhere");
-  assert.equal(await page.locator(".finding button").count(), 0);
+  for (const section of SECTIONS) {
+    await turnTo(page, section);
+    assert.equal(await page.getByRole("button", { name: /Rerun|Verify|Refute|Dismiss|Run the/ }).count(), 0);
+  }
+  assert.equal(await page.getByRole("heading", { name: "Drift" }).count(), 0);
   await turnTo(page, "changes");
   await sees(page, "from payments.audit import");
+  await page.keyboard.press("h");
+  await page.locator(`#review-${repo.id}`).getByText("imported").waitFor();
 });
 
 test("a page without the token, or for an unknown review, says what to do", async () => {

@@ -15,6 +15,11 @@ test("it stands alone, leads with the outcome and the gaps, and prints whole", a
   const headings = await page.locator("main :is(h1, h2)").allInnerTexts();
   assert.deepEqual(headings.slice(0, 3), ["Issues found", "Not read or not run", "Findings"]);
   assert.equal(await page.locator("main button:visible").count(), 0);
+  const files = await page.locator(".file > header h3").allTextContents();
+  assert.deepEqual(files, ["payments/charge.py", "payments/audit.py", "README.md"]);
+  await page.getByText("List of files").click();
+  await page.locator("#changes").getByRole("link", { name: "README.md" }).click();
+  assert.equal(await page.locator(":target h3").textContent(), "README.md");
   await page.getByRole("link", { name: "payments/charge.py:14" }).first().click();
   assert.match(await page.locator(".line.ins:has(+ .remarks :target)").innerText(), /key = uuid4/);
   await assertReadable(page);

@@ -158,7 +158,11 @@ export function markup() {
   repo.write({ [path]: `def f():\n    return 2  # code ${MARKUP}${CLOSING}\n` });
   repo.prepare("--requirement", `requirement ${MARKUP}`, "--acceptance-criterion", `criterion ${MARKUP}`);
   repo.read("correctness");
-  const texts = { title: `title ${MARKUP}${CLOSING}`, description: `description ${MARKUP} \u202e` };
+  const texts = {
+    title: `title ${MARKUP}${CLOSING}`,
+    description: `description ${MARKUP} \u202e`,
+    suggestion: `before\r\n\`\`\`html\r\n  fenced ${MARKUP}\r\n\`\`\`\r\nafter`,
+  };
   const findings = [{ ...claim("loud", "HIGH", path, 2, "return 2"), ...texts }];
   repo.submit("correctness", { findings, openQuestions: [`question ${MARKUP}`] });
   repo.submit("test", { findings: [], skipped: [{ path, reason: `skip ${MARKUP}` }] });
@@ -167,15 +171,15 @@ export function markup() {
   return repo;
 }
 
-/** 5,000 new files, one of them long, with 500 findings. */
-export function large() {
+/** New files, one of them long, with a tenth as many findings. */
+export function large(files = 5_000) {
   const repo = new Repo("monorepo", {});
   const path = (/** @type {number} */ at) => `src/part${Math.floor(at / 100)}/file${at}.py`;
   const text = (/** @type {number} */ at) => `def value_${at}():\n    return ${at}\n`;
-  repo.write(Object.fromEntries(Array.from({ length: 4_999 }, (_, at) => [path(at), text(at)])));
+  repo.write(Object.fromEntries(Array.from({ length: files - 1 }, (_, at) => [path(at), text(at)])));
   repo.write({ "zz/long.txt": Array.from({ length: 2_500 }, (_, at) => `row ${at + 1}.\n`).join("") });
   repo.prepare("--provider", "basic");
-  const findings = Array.from({ length: 500 }, (_, at) => ({
+  const findings = Array.from({ length: files / 10 }, (_, at) => ({
     ...claim(`f${at}`, "LOW", path(at * 9), 2, "return"),
     title: `Value ${at * 9} is fixed`,
     description: "It should be configurable.",

@@ -1,15 +1,28 @@
 // The changed files, and the diff of one of them. Only that one is fetched.
 
 import { call, explain } from "./api.js";
-import { fileCard, hasLines, remarksOn } from "./diff.js";
+import { fileCard, filesInOrder, hasLines, remarksOn } from "./diff.js";
 import { fill, h, paged, unfolded } from "./dom.js";
 import { button, count, empty, grouped, isOpen, lineCounts, splitPath } from "./parts.js";
+
+/** The list grows to keep the open file in sight, though not so far that drawing it is slow. */
+const FILES_FOLLOWED = 500;
+
+/** Scrolls the list alone, where `scrollIntoView` would move the page too. @param {Element} list */
+function scrollToCurrent(list) {
+  const [box, row] = [list, list.querySelector("[aria-current]")].map((one) => one?.getBoundingClientRect());
+  if (!box || !row) return;
+  const bottom = Math.min(box.bottom, Math.max(innerHeight, box.top + row.height));
+  list.scrollBy(0, Math.min(row.top - box.top, 0) || Math.max(row.bottom - bottom, 0));
+}
 
 export class Changes {
   filter = "";
   whole = false;
   /** @type {string | null} */
   first = null;
+  /** @type {string | null} */
+  followed = null;
   /** @type {{key: string, diff: Diff | null, fault: string | null} | null} */
   loaded = null;
 
@@ -23,9 +36,7 @@ export class Changes {
     const { files, findings } = view.report;
     if (files.length === 0) return empty("Nothing changed in this scope.");
     const open = grouped(findings.filter(isOpen), (finding) => finding.location.path);
-    // As the findings are, so the most serious comes first.
-    const ranks = new Map([...open.keys()].map((one, at) => [one, at]));
-    const ordered = [...files].sort((a, b) => (ranks.get(a.path) ?? ranks.size) - (ranks.get(b.path) ?? ranks.size));
+    const ordered = filesInOrder(view.report);
     // Else dismissing a file's last finding would move the reader to another file.
     this.first ??= ordered[0].path;
     const file = files.find((one) => one.path === (path ?? this.first)) ?? ordered[0];
@@ -55,6 +66,8 @@ export class Changes {
       const wanted = this.filter.toLowerCase();
       const matching = files.filter((file) => file.path.toLowerCase().includes(wanted));
       const rows = h("ul", "");
+      const needed = matching.indexOf(current) + 1;
+      if (needed <= FILES_FOLLOWED) unfolded.set("files", Math.max(needed, unfolded.get("files") ?? 0));
       fill(results, rows, paged("files", rows, matching, entry), matching.length === 0 && empty("No file matches."));
     };
     const label = `Filter ${count(files.length, "file")}`;
@@ -78,6 +91,8 @@ export class Changes {
       first.click();
     });
     show();
+    if (this.followed !== current.path) queueMicrotask(() => scrollToCurrent(results));
+    this.followed = current.path;
     return h("nav", { class: "card files", "aria-label": "Changed files" }, input, results);
   }
 

@@ -7,12 +7,16 @@ const coloured = (pieces) => pieces.map(([kind, text]) => (kind ? h("span", `syn
 
 /** @param {(number | null)[]} numbers @param {Pieces} pieces @param {"ins" | "del" | "span"} change @param {boolean} isCited */
 export function codeLine(numbers, pieces, change, isCited) {
+  const text = h(change, "text", coloured(pieces));
+  // A wrapped line goes on under its own indentation, or it would seem to leave its block.
+  const indentation = /^[ \t]*/.exec(text.textContent)?.[0] ?? "";
+  text.style.setProperty("--indentation", `${indentation.replaceAll("\t", "    ").length}ch`);
   return h(
     "div",
     `line ${change}${isCited ? " cited" : ""}`,
     numbers.map((number) => h("span", "number", number !== null && String(number))),
     h("span", "sign", { ins: "+", del: "−", span: "" }[change]),
-    h(change, "text", coloured(pieces)),
+    text,
   );
 }
 

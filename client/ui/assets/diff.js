@@ -20,6 +20,13 @@ const WITHOUT_LINES = {
 /** @param {ChangedFile} file */
 export const hasLines = (file) => file.kind === "TEXT" || file.kind === "LOSSY_TEXT";
 
+/** Files with open findings come first, in the findings' order, which is by severity. @param {ReviewReport} report */
+export function filesInOrder({ files, findings }) {
+  const withFindings = new Set(findings.filter(isOpen).map((finding) => finding.location.path));
+  const ranks = new Map([...withFindings].map((path, at) => [path, at]));
+  return [...files].sort((a, b) => (ranks.get(a.path) ?? ranks.size) - (ranks.get(b.path) ?? ranks.size));
+}
+
 /** On the base, a renamed file answers to both of its names. @param {ReviewReport} report @param {ChangedFile} file */
 export function remarksOn(report, file) {
   const isHere = (/** @type {Place} */ { path, side }) =>

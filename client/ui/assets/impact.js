@@ -23,12 +23,13 @@ const linkTone = (link) => (link.breakage ? "bad" : link.inTest ? "good" : "quie
 /** The far ends of these links, each beside the symbols that it leads to. @param {Link[]} links @param {Box[]} middle */
 function outerBoxes(links, middle) {
   const rank = (/** @type {Link} */ link) => middle.findIndex((box) => box.id === idOf(link.symbol));
-  const ends = [
-    ...grouped(
-      links.filter((link) => rank(link) >= 0),
-      idOf,
-    ),
-  ].slice(0, BOXES_IN_COLUMN);
+  const drawn = links.filter((link) => rank(link) >= 0);
+  // The symbols take turns, so that one with many links does not fill the column.
+  const turns = [...grouped(drawn, (link) => idOf(link.symbol)).values()].flatMap((own) =>
+    own.map((link, turn) => ({ link, turn: link.breakage ? -1 : turn })),
+  );
+  const inTurn = turns.sort((a, b) => a.turn - b.turn).map(({ link }) => link);
+  const ends = [...grouped(inTurn, idOf)].slice(0, BOXES_IN_COLUMN);
   const centre = (/** @type {Link[]} */ own) => own.reduce((sum, link) => sum + rank(link), 0) / own.length;
   ends.sort(([, a], [, b]) => centre(a) - centre(b));
   return ends.map(([id, own]) => {
@@ -64,9 +65,16 @@ function drawEdge(link, column, from, to) {
 
 /** @param {Impact} impact @param {Link[]} incoming */
 function impactPicture(impact, incoming) {
-  const middle = [...grouped(impact.symbols, idOf)].slice(0, BOXES_IN_COLUMN).map(([id, [symbol]]) => {
+  const linksTo = grouped(incoming, (link) => idOf(link.symbol));
+  // The impact lists removals first, which say little where nothing uses them.
+  const interest = (/** @type {string} */ id) => {
+    const links = linksTo.get(id) ?? [];
+    return links.some((link) => link.breakage) ? 2 : Number(links.length > 0);
+  };
+  const symbols = [...grouped(impact.symbols, idOf)].sort(([a], [b]) => interest(b) - interest(a));
+  const middle = symbols.slice(0, BOXES_IN_COLUMN).map(([id, [symbol]]) => {
     // Not all of them may have room in the picture.
-    const users = new Set(incoming.filter((link) => idOf(link.symbol) === id).map(idOf)).size;
+    const users = new Set(linksTo.get(id)?.map(idOf)).size;
     const note = noteOf(`${words(symbol.change)} · ${count(users, "user")} · `, symbol.path);
     return { id, name: symbol.name, note, tone: `changed ${toneOf(symbol.change)}`, y: 0 };
   });

@@ -73,7 +73,13 @@ export function placeLink(view, { path, line, endLine, side }, anchor) {
 
 /** @param {{additions: number, deletions: number}} file */
 export const lineCounts = ({ additions, deletions }) =>
-  h("span", "counts", h("span", "plus", `+${additions}`), " ", h("span", "minus", `−${deletions}`));
+  h(
+    "span",
+    "counts",
+    h("span", "plus", `+${additions.toLocaleString("en")}`),
+    " ",
+    h("span", "minus", `−${deletions.toLocaleString("en")}`),
+  );
 
 /** @template T @param {string} key @param {string[]} head @param {T[]} items @param {(item: T) => Child[]} cells */
 export function table(key, head, items, cells) {

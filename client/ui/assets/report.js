@@ -2,12 +2,12 @@
 
 import { frame, tabs } from "./chrome.js";
 import { coverageSection } from "./coverage.js";
-import { fileCard, hasLines } from "./diff.js";
-import { fill, h, reveal } from "./dom.js";
+import { fileCard, filesInOrder, hasLines } from "./diff.js";
+import { fill, fold, h, reveal } from "./dom.js";
 import { evidenceSection } from "./evidence.js";
 import { impactSection } from "./impact.js";
 import { outcomeHeader, overviewSection } from "./overview.js";
-import { badge, count, empty, keyOf, lineCounts, pathLabel, table, words } from "./parts.js";
+import { badge, count, empty, keyOf, lineCounts, placeLink, table, words } from "./parts.js";
 
 /** @type {{report: ReviewReport, impact: Impact | null, diffs: [string, Diff][], excerpts: [string, Pieces[]][]}} */
 const contents = JSON.parse(document.getElementById("contents")?.textContent ?? "");
@@ -27,7 +27,7 @@ const reportView = {
 
 /** @param {View} view */
 function embeddedChanges(view) {
-  const { files } = view.report;
+  const files = filesInOrder(view.report);
   const cards = files.map((file) => {
     const diff = embeddedDiffs.get(file.path);
     if (!diff) return null;
@@ -35,6 +35,15 @@ function embeddedChanges(view) {
     return h("div", { class: "lazy", id: fileIds.get(file.path) }, fileCard(view, file, diff, null, ending));
   });
   const others = files.filter((file) => !embeddedDiffs.has(file.path));
+  const shown = files.filter((file) => embeddedDiffs.has(file.path));
+  /** @param {string} key @param {string} title @param {ChangedFile[]} listed */
+  const fileTable = (key, title, listed) =>
+    table(key, [title, "Status", "Lines", "Kind"], listed, (file) => [
+      placeLink(view, { path: file.path }),
+      badge(file.status),
+      lineCounts(file),
+      words(file.kind),
+    ]);
   const leftOut = others.filter(hasLines).length;
   return h(
     "div",
@@ -44,14 +53,9 @@ function embeddedChanges(view) {
       empty(
         `To keep this report small, it leaves out the changes of ${count(leftOut, "file")}. The dashboard shows them all.`,
       ),
+    shown.length > 1 && fold("index", "List of files", () => fileTable("index", "File", shown)),
     cards,
-    others.length > 0 &&
-      table("others", ["Not shown", "Status", "Lines", "Kind"], others, (file) => [
-        pathLabel(file.path),
-        badge(file.status),
-        lineCounts(file),
-        words(file.kind),
-      ]),
+    others.length > 0 && fileTable("others", "Not shown", others),
   );
 }
 
