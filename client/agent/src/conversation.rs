@@ -1,8 +1,13 @@
 //! A conversation in no API's dialect.
 
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-const DROPPED: &str = "[Dropped to make room. Call the tool again if you need this.]";
+pub const DROPPED: &str = "[Dropped to make room. Call the tool again if you need this.]";
+const INTERRUPTED: &str = "[Interrupted. It may have had some effect, so look before you repeat it.]";
+const NOT_BEGUN: &str = "[Interrupted before it began.]";
 
 pub struct Conversation {
     /// Ours alone: it holds no reviewed text.
@@ -13,11 +18,14 @@ pub struct Conversation {
 
 #[derive(Clone)]
 pub struct ToolSpec {
-    pub name: &'static str,
-    pub description: &'static str,
+    pub name: Cow<'static, str>,
+    pub description: Cow<'static, str>,
     pub schema: Map<String, Value>,
 }
 
+/// The shell stores these, so their form is a promise.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub enum Message {
     User(String),
     Assistant(Reply),
@@ -25,7 +33,7 @@ pub enum Message {
     Results(Vec<ToolResult>),
 }
 
-#[derive(Default, Clone)]
+#[derive(Default, Clone, Serialize, Deserialize)]
 pub struct Reply {
     /// The endpoint's name.
     pub author: String,
@@ -36,7 +44,7 @@ pub struct Reply {
     pub sealed: Vec<Value>,
 }
 
-#[derive(Default, Clone)]
+#[derive(Default, Clone, Serialize, Deserialize)]
 pub struct ToolCall {
     pub id: String,
     pub name: String,
@@ -50,6 +58,7 @@ impl ToolCall {
     }
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct ToolResult {
     pub id: String,
     pub text: String,
@@ -83,6 +92,26 @@ impl Conversation {
             .map(|tool| tokens(&format!("{}{}", tool.description, Value::from(tool.schema.clone()))));
         tokens(&self.system)
             + tools.chain(self.messages.iter().map(|message| tokens(&message.transcript()))).sum::<u64>()
+    }
+
+    pub fn add_result(&mut self, result: ToolResult) {
+        match self.messages.last_mut() {
+            Some(Message::Results(results)) => results.push(result),
+            _ => self.messages.push(Message::Results(vec![result])),
+        }
+    }
+
+    /// Answers the calls that an interruption left open. No API takes a call without its result.
+    pub fn close_calls(&mut self) {
+        let open = match self.messages.as_slice() {
+            [.., Message::Assistant(reply), Message::Results(results)] => reply.calls.get(results.len()..),
+            [.., Message::Assistant(reply)] => Some(&reply.calls[..]),
+            _ => None,
+        };
+        for (index, call) in open.unwrap_or_default().to_vec().into_iter().enumerate() {
+            let text = if index == 0 { INTERRUPTED } else { NOT_BEGUN };
+            self.add_result(ToolResult { id: call.id, text: text.into() });
+        }
     }
 
     /// Drops the oldest results until it has at most `limit` tokens. The task and the latest results stay.

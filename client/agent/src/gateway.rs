@@ -12,6 +12,7 @@ use crate::endpoint::Endpoint;
 use crate::fault::{Fault, FaultKind, Stop};
 use crate::session::{Progress, Session};
 use crate::toolbox::Toolbox;
+use crate::traces::OpenSpan;
 use crate::{api, hosts};
 
 /// Of one model for one reply. The daemon counts too, but another conversation's success resets that.
@@ -171,7 +172,7 @@ async fn attempt(
 ) -> Result<Result<Reply, Fault>, Stop> {
     let guess = Usage { input_tokens: conversation.tokens(), estimated: true, ..Usage::default() };
     let _hold = session.meter.hold(endpoint.priced(guess))?;
-    let mut usage = None;
+    let (mut usage, span) = (None, OpenSpan::of_model(endpoint, room));
     let answer = match endpoint.config.host {
         Some(host) => {
             hosts::run(session, endpoint, host, conversation, toolbox, &work.title(), &mut usage).await
@@ -180,9 +181,10 @@ async fn attempt(
     };
     let counted =
         answer.as_ref().ok().map(|reply| Usage { output_tokens: tokens(&reply.transcript()), ..guess });
-    if let Some(usage) =
-        usage.filter(|usage: &Usage| usage.tokens() > 0).or(counted).map(|usage| endpoint.priced(usage))
-    {
+    let usage =
+        usage.filter(|usage: &Usage| usage.tokens() > 0).or(counted).map(|usage| endpoint.priced(usage));
+    span.end_model(usage, answer.as_ref().err().map(|fault| fault.kind));
+    if let Some(usage) = usage {
         session.meter.spend(usage);
         work.usage += usage;
     }

@@ -14,6 +14,7 @@ use crate::endpoint::Endpoint;
 /// A model, and then those that stand in for it. Never empty.
 pub(crate) type Chain = Vec<Rc<Endpoint>>;
 
+#[derive(Clone)]
 pub struct Roster {
     all: BTreeMap<String, Rc<Endpoint>>,
     /// They take the roles in turn.

@@ -19,6 +19,10 @@ const SHORTEST_KEY: usize = 8;
 
 pub enum Progress<'a> {
     Started { title: &'a str, model: &'a str },
+    /// More of a reply's text, as it arrives.
+    Wrote(&'a str),
+    /// The text so far belongs to a reply that failed.
+    Retracted,
     Called { title: &'a str, tool: &'a str },
     Waiting { model: &'a str, cause: &'a str, time: Duration },
     Switched(&'a Switch),
@@ -122,7 +126,7 @@ impl Session {
     }
 
     /// For whatever goes to a model.
-    pub(crate) fn redacted(&self, text: &str) -> String {
+    pub fn redacted(&self, text: &str) -> String {
         secrets::redact(&self.without_keys(text)).into_owned()
     }
 

@@ -2,7 +2,6 @@
 
 use std::time::Instant;
 
-use proto::limits::TURNS;
 use proto::{Code, Problem, Seat, Usage, Work, WorkResult};
 
 use crate::conversation::{Conversation, Message, Reply, ToolResult};
@@ -12,6 +11,7 @@ use crate::gateway;
 use crate::roster::Chain;
 use crate::session::{Progress, Session};
 use crate::toolbox::{self, Stage, Toolbox};
+use crate::traces::{self, OpenSpan};
 
 /// Unusable answers of one model that go back for repair.
 const REPAIRS: usize = 3;
@@ -38,6 +38,23 @@ pub struct Ended {
 
 pub async fn converse(session: &Session, task: Task, toolbox: &mut impl Toolbox) -> Ended {
     let Task { seat, subject, chain, system, prompt } = task;
+    let mut conversation = Conversation {
+        system: system.trim().into(),
+        tools: toolbox.tools(),
+        messages: vec![Message::User(session.redacted(&prompt))],
+    };
+    carry_on(session, seat, subject, chain, &mut conversation, toolbox).await
+}
+
+/// However it ends, `conversation` has all that was said, and a result for each call.
+pub async fn carry_on(
+    session: &Session,
+    seat: Seat,
+    subject: String,
+    chain: Chain,
+    conversation: &mut Conversation,
+    toolbox: &mut impl Toolbox,
+) -> Ended {
     let (started, (models, cause, reply, switches)) = (Instant::now(), Default::default());
     let work = Work {
         seat,
@@ -50,20 +67,18 @@ pub async fn converse(session: &Session, task: Task, toolbox: &mut impl Toolbox)
         duration_ms: 0,
         switches,
     };
-    let conversation = Conversation {
-        system: system.trim().into(),
-        tools: toolbox.tools(),
-        messages: vec![Message::User(session.redacted(&prompt))],
-    };
+    let span = OpenSpan::of_agent(&work, &chain[0]);
     let mut turns = Turns { session, chain, conversation, work, misses: Vec::new() };
     let ending = tokio::select! {
         biased;
         () = session.cancellation() => Err(Stop::Cancelled),
         stop = session.meter.time_is_up() => Err(stop),
-        ending = turns.run(toolbox) => ending,
+        ending = span.around(turns.run(toolbox)) => ending,
     };
 
-    let Turns { mut work, chain, .. } = turns;
+    let Turns { mut work, chain, conversation, .. } = turns;
+    conversation.close_calls();
+    toolbox.keep(conversation);
     work.duration_ms = started.elapsed().as_millis() as u64;
     work.models.extend(work.models.is_empty().then(|| chain[0].speaker()));
     // What goes wrong after the answer takes nothing from it.
@@ -79,31 +94,36 @@ pub async fn converse(session: &Session, task: Task, toolbox: &mut impl Toolbox)
         Some(Stop::Cancelled) => (WorkResult::Cancelled, Some("it was cancelled".into())),
     };
     work.reply.take_if(|_| work.result == WorkResult::Done);
+    span.end_agent(&work);
+    traces::hand_in(&session.client).await;
     Ended { work, text, was_too_much }
 }
 
 struct Turns<'a> {
     session: &'a Session,
     chain: Chain,
-    conversation: Conversation,
+    conversation: &'a mut Conversation,
     work: Work,
     /// The author of each unusable answer.
     misses: Vec<String>,
 }
 
 impl Turns<'_> {
-    async fn run(&mut self, toolbox: &mut impl Toolbox) -> Result<String, Stop> {
+    async fn run<T: Toolbox>(&mut self, toolbox: &mut T) -> Result<String, Stop> {
         let session = self.session;
         session.tell(Progress::Started { title: &self.work.title(), model: &self.chain[0].name });
-        for turns_left in (0..TURNS).rev() {
+        for turns_left in (0..T::TURNS).rev() {
+            traces::hand_in_if_tracing(&session.client).await;
+            toolbox.prepare(self.conversation).await;
             let (author, reply) =
-                gateway::complete(session, &self.chain, &mut self.conversation, toolbox, &mut self.work)
-                    .await?;
+                gateway::complete(session, &self.chain, self.conversation, toolbox, &mut self.work).await?;
+            self.conversation.messages.push(Message::Assistant(reply.clone()));
             if reply.calls.is_empty() && (toolbox.ending().is_none() || toolbox.stage() != Stage::Unanswered)
             {
                 return Ok(reply.text);
             }
-            let (observation, miss) = match reply.calls.is_empty() {
+            toolbox.keep(self.conversation);
+            let miss = match reply.calls.is_empty() {
                 true => self.read_text(&author, &reply, toolbox).await,
                 false => self.carry_out(&author, &reply, toolbox, turns_left).await,
             };
@@ -115,43 +135,45 @@ impl Turns<'_> {
             if let Some(why) = miss {
                 self.miss(&author, &reply, &why).await?;
             }
-            self.conversation.messages.extend([Message::Assistant(reply), observation]);
         }
-        Err(Stop::Failed(format!("{} gave no answer in {TURNS} turns", self.work.model_names())))
+        Err(Stop::Failed(format!("{} gave no answer in {} turns", self.work.model_names(), T::TURNS)))
     }
 
-    /// These two give what the model is told, and why the reply was of no use, if it was not.
+    /// These two add what the model is told, and give why the reply was of no use, if it was not.
     async fn read_text(
-        &self,
+        &mut self,
         author: &Endpoint,
         reply: &Reply,
         toolbox: &mut impl Toolbox,
-    ) -> (Message, Option<String>) {
+    ) -> Option<String> {
         let (tool, key) = toolbox.ending().map(|ending| (ending.tool, ending.key)).unwrap_or_default();
         let Some(answer) = toolbox::only_object(&reply.text, key) else {
             toolbox.notice_unreadable(&reply.text);
             let nudge = format!(
                 "That was no answer. Call `{tool}`, or reply with its arguments as one JSON object and nothing else."
             );
-            return (Message::User(nudge), Some(format!("it did not call {tool}")));
+            self.conversation.messages.push(Message::User(nudge));
+            return Some(format!("it did not call {tool}"));
         };
         let result = match toolbox.hear(reply) {
-            Ok(()) => toolbox.call(author, tool, self.session.arguments_without_keys(&answer)).await,
+            Ok(()) => {
+                traces::call_tool(toolbox, author, tool, self.session.arguments_without_keys(&answer)).await
+            }
             Err(refusal) => Err(refusal),
         };
         let miss = result.as_ref().err().map(|problem| problem.message.clone());
-        (Message::User(toolbox::shown(self.session, result)), miss)
+        self.conversation.messages.push(Message::User(toolbox::shown(self.session, result)));
+        miss
     }
 
     async fn carry_out(
-        &self,
+        &mut self,
         author: &Endpoint,
         reply: &Reply,
         toolbox: &mut impl Toolbox,
         turns_left: usize,
-    ) -> (Message, Option<String>) {
-        let (last_tool, mut results, mut miss) =
-            (toolbox.ending().map(|ending| ending.tool), Vec::new(), None);
+    ) -> Option<String> {
+        let (last_tool, mut miss) = (toolbox.ending().map(|ending| ending.tool), None);
         let heard = toolbox.hear(reply);
         for (index, call) in reply.calls.iter().enumerate() {
             self.session.tell(Progress::Called { title: &self.work.title(), tool: &call.name });
@@ -162,9 +184,13 @@ impl Turns<'_> {
                 }
                 _ if heard.is_err() => heard.clone().map(|()| ().into()),
                 Ok(arguments) => {
-                    toolbox
-                        .call(author, &call.name, self.session.arguments_without_keys(&arguments.into()))
-                        .await
+                    traces::call_tool(
+                        toolbox,
+                        author,
+                        &call.name,
+                        self.session.arguments_without_keys(&arguments.into()),
+                    )
+                    .await
                 }
                 Err(error) => {
                     toolbox.notice_unreadable(&call.arguments);
@@ -176,12 +202,16 @@ impl Turns<'_> {
                 && self.conversation.tools.iter().any(|tool| tool.name == call.name);
             miss =
                 result.as_ref().err().filter(|_| !is_lookup).map(|problem| problem.message.clone()).or(miss);
-            results.push(ToolResult { id: call.id.clone(), text: toolbox::shown(self.session, result) });
+            let mut text = toolbox::shown(self.session, result);
+            if let Some(tool) =
+                last_tool.filter(|_| turns_left <= LAST_TURNS && index + 1 == reply.calls.len())
+            {
+                text += &format!("\nYou have {turns_left} replies left. Call `{tool}` now.");
+            }
+            self.conversation.add_result(ToolResult { id: call.id.clone(), text });
+            toolbox.keep(self.conversation);
         }
-        if let Some((result, tool)) = results.last_mut().zip(last_tool).filter(|_| turns_left <= LAST_TURNS) {
-            result.text += &format!("\nYou have {turns_left} replies left. Call `{tool}` now.");
-        }
-        (Message::Results(results), miss)
+        miss
     }
 
     /// A model that keeps missing has failed like any other, and the next one takes over.

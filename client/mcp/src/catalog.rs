@@ -1,5 +1,7 @@
 //! Describes a tool in the plain subset of JSON Schema that every host and model service accepts.
 
+use std::borrow::Cow;
+
 use rmcp::model::ToolAnnotations;
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
@@ -25,8 +27,8 @@ pub fn flat_schema<T: JsonSchema>() -> Map<String, Value> {
 }
 
 pub fn describe_as(
-    name: &'static str,
-    description: &'static str,
+    name: impl Into<Cow<'static, str>>,
+    description: impl Into<Cow<'static, str>>,
     schema: Map<String, Value>,
     is_read_only: bool,
 ) -> rmcp::model::Tool {

@@ -5,7 +5,7 @@ use std::time::Instant;
 use domain::cooling::Cooling;
 use domain::models;
 use parking_lot::Mutex;
-use proto::method::{BeginWork, Choice, ChooseModel, GetModels, Models, Noted, RecordWork, ReportCall, Rule};
+use proto::method::{BeginWork, Choice, ChooseModel, GetModels, GetShell, Models, Noted, RecordWork, ReportCall, Rule, ShellSetting};
 use proto::{Act, Code, Problem, Result, ReviewId, UserConfig};
 
 use crate::{Call, Kernel};
@@ -32,6 +32,10 @@ impl Kernel {
     pub fn models(&self, _: &Call, _: GetModels) -> Result<Models> {
         let UserConfig { reviewer, seats, budget, models, .. } = (self.ports.user_config)()?;
         Ok(Models { reviewer, seats, budget, models })
+    }
+
+    pub fn shell(&self, call: &Call, _: GetShell) -> Result<ShellSetting> {
+        Ok(ShellSetting { root: self.repository(call)?.root, config: (self.ports.user_config)()?.shell })
     }
 
     pub fn choose_model(&self, _: &Call, params: ChooseModel) -> Result<Choice> {

@@ -21,6 +21,7 @@ pub struct Request {
     pub model: String,
     pub key: String,
     /// A role, or `verifier`, `judge`, `fixer`, `confirmer`, `adviser`, `summariser` or `matcher`.
+    /// In the shell: `agent`, `member` or `compactor`.
     pub job: String,
     /// Every string in it.
     pub text: String,
@@ -152,6 +153,9 @@ fn serve(
 fn note(body: Value, key: &str, requests: &Mutex<Vec<Request>>) -> Request {
     let (text, messages) = (strings(&body), body["messages"].as_array().unwrap());
     let others = [
+        ("You compact a conversation", "compactor"),
+        ("You are one member of a team", "member"),
+        ("You are the coding agent", "agent"),
         ("You verify findings", "verifier"),
         ("You are the judge", "judge"),
         ("You fix one", "fixer"),

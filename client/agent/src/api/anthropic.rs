@@ -27,6 +27,11 @@ fn body(Request { conversation, endpoint, model, output_tokens, .. }: &Request) 
         body["tools"] = tools.map(|tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.schema})).collect();
         // The task is most of each request, and is sent again with every result.
         messages[0]["content"][0]["cache_control"] = json!({"type": "ephemeral"});
+        // In a long conversation the history is.
+        if let [_, .., last] = &mut messages[..] {
+            let block = last["content"].as_array_mut().and_then(|blocks| blocks.last_mut());
+            block.into_iter().for_each(|block| block["cache_control"] = json!({"type": "ephemeral"}));
+        }
     }
     body["messages"] = messages.into();
     body

@@ -2,6 +2,7 @@
 
 mod anthropic;
 pub mod draft;
+mod echo;
 mod openai;
 mod refusal;
 
@@ -17,11 +18,12 @@ use futures_util::{Stream, StreamExt, TryStreamExt};
 use proto::limits::REPLY_BYTES;
 use proto::{ModelApi, Usage};
 use reqwest::header::CONTENT_TYPE;
-use reqwest::{Client, RequestBuilder, Response, StatusCode, Url, redirect};
+use reqwest::{Client, ClientBuilder, RequestBuilder, Response, StatusCode, Url, redirect};
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
 use self::draft::Draft;
+use self::echo::Echo;
 pub use self::refusal::pattern;
 use crate::conversation::{Conversation, Reply};
 use crate::endpoint::Endpoint;
@@ -56,21 +58,26 @@ impl Clients {
         if let Some(client) = self.0.borrow().get(&endpoint.name) {
             return Ok(client.clone());
         }
-        // A redirect would carry the key and the code to an address that the user did not name.
-        let mut builder =
-            Client::builder().connect_timeout(endpoint.connect_time()).redirect(redirect::Policy::none());
-        let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        if host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback()) {
-            builder = builder.no_proxy();
-        }
-        if url.scheme() == "http" {
-            // A machine with no certificates can still reach its own server.
-            builder = builder.tls_certs_only([]);
-        }
+        let builder = http_client(url).connect_timeout(endpoint.connect_time());
         let client = builder.build().map_err(|error| Lasting.because(innermost(&error)))?;
         self.0.borrow_mut().insert(endpoint.name.clone(), client.clone());
         Ok(client)
     }
+}
+
+/// For one server, which the user named.
+pub fn http_client(url: &Url) -> ClientBuilder {
+    // A redirect would carry the key and the code to another address.
+    let mut builder = Client::builder().redirect(redirect::Policy::none());
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    if host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback()) {
+        builder = builder.no_proxy();
+    }
+    if url.scheme() == "http" {
+        // A machine with no certificates can still reach its own server.
+        builder = builder.tls_certs_only([]);
+    }
+    builder
 }
 
 /// `usage` is what the server counted, for a reply that is of no use too.
@@ -112,17 +119,19 @@ pub async fn call(
     let body = (dialect.body)(&Request { conversation, endpoint, url: &url, model, output_tokens });
     let response = send(http.post(url.clone()).json(&body)).await?;
 
-    let mut draft = Draft::default();
+    let (mut draft, mut echo) = (Draft::default(), Echo::new(session));
     let is_whole = response
         .headers()
         .get(CONTENT_TYPE)
         .is_some_and(|kind| kind.as_bytes().starts_with(b"application/json"));
     let read = match is_whole {
         true => take(&queue.wait(whole(response)).await??, dialect, &mut draft),
-        false => follow(response, &queue, dialect, &mut draft).await,
+        false => follow(response, &queue, dialect, &mut draft, |draft| echo.pass_on(&draft.text)).await,
     };
     *usage = Some(draft.used(conversation.tokens()));
-    read.and_then(|()| draft.finish(conversation.tokens()))
+    let reply = read.and_then(|()| draft.finish(conversation.tokens()));
+    echo.finish(reply.as_ref().ok().map(|reply| reply.text.as_str()));
+    reply
 }
 
 /// A bare address gets the usual `/v1`, and so does any of Anthropic's that lacks it.
@@ -180,6 +189,7 @@ async fn follow(
     queue: &Queue<'_>,
     dialect: &Dialect,
     draft: &mut Draft,
+    mut on_token: impl FnMut(&Draft),
 ) -> Result<(), Fault> {
     let (endpoint, mut events, mut last_token) =
         (queue.endpoint, pin!(bounded(response).eventsource()), None);
@@ -205,6 +215,7 @@ async fn follow(
         if draft.progress() != before {
             last_token = Some(Instant::now());
             endpoint.last_token.set(last_token);
+            on_token(draft);
         }
     }
     Ok(())
@@ -245,7 +256,7 @@ async fn whole(response: Response) -> Result<String, Fault> {
 }
 
 /// The outer errors only say that a request failed.
-fn innermost(error: &(dyn Error + 'static)) -> String {
+pub fn innermost(error: &(dyn Error + 'static)) -> String {
     std::iter::successors(Some(error), |error| (*error).source())
         .last()
         .map(ToString::to_string)

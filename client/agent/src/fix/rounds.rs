@@ -31,6 +31,10 @@ impl Answer for Confirmation {
 
 impl Fixing {
     pub async fn run(&mut self, session: &Session) -> Result<()> {
+        crate::traces::of_review(&self.review_id.clone(), self.try_rounds(session)).await
+    }
+
+    async fn try_rounds(&mut self, session: &Session) -> Result<()> {
         session.meter.start();
         let (report, material) = self.reproduce(session).await?;
         let finding = named(&report, &self.finding.to_string())?;

@@ -8,6 +8,7 @@ use rpc::Client;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::replace::{Places, refuse_marks, replace};
 use crate::toolbox::{Answer, Ending};
 
 #[derive(Deserialize, JsonSchema)]
@@ -64,29 +65,14 @@ impl Edit {
             .or(self.delete.then(String::new))
             .ok_or("`new` is missing; to remove text, make it empty")?;
         let old = self.old.unwrap_or_default();
-        if new.contains("[REDACTED:") {
-            return Err(
-                "`new` holds a redaction mark, which would replace the real text; edit around that line",
-            );
-        }
-        match text {
-            None if self.delete || !old.is_empty() => Err("there is no such file"),
-            None => Ok(Some(new)),
-            Some(_) if self.delete => Ok(None),
-            Some(_) if old.is_empty() => Err("it exists, so `old` is needed"),
-            Some(text) => {
-                // A model is shown no carriage returns.
-                let is_crlf = text.contains("\r\n") && (!text.contains(&old) || !old.contains('\n'));
-                let [old, new] = [old, new].map(|part| {
-                    if is_crlf { part.replace("\r\n", "\n").replace('\n', "\r\n") } else { part }
-                });
-                match text.matches(&old).count() {
-                    0 => Err("`old` does not stand there; copy it exactly, with its indentation"),
-                    1 => Ok(Some(text.replacen(&old, &new, 1))),
-                    _ => Err("`old` stands there several times; take in more lines"),
-                }
-            }
-        }
+        let edited = match &text {
+            None if self.delete || !old.is_empty() => return Err("there is no such file"),
+            None => new,
+            Some(_) if self.delete => return Ok(None),
+            Some(text) => replace(text, &old, &new, Places::One)?,
+        };
+        refuse_marks(&text.unwrap_or_default(), &edited)?;
+        Ok(Some(edited))
     }
 }
 

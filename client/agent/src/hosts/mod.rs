@@ -109,12 +109,12 @@ pub async fn run(
             output = &mut running => break output.map_err(not_started)?,
             Some(call) = relay.calls.recv() => {
                 drop(starting.take());
-                session.tell(Progress::Called { title, tool: call.tool });
+                session.tell(Progress::Called { title, tool: &call.tool });
                 let arguments = session.arguments_without_keys(&call.arguments);
                 let result = match task.unread() {
                     _ if call.tool == TASK_TOOL => task.read(&arguments),
                     Some(problem) => Err(problem),
-                    None => toolbox.call(endpoint, call.tool, arguments).await,
+                    None => crate::traces::call_tool(toolbox, endpoint, &call.tool, arguments).await,
                 };
                 let _ = call.reply.send((result.is_ok(), toolbox::shown(session, result)));
             }
@@ -165,8 +165,8 @@ impl TaskPages {
     fn spec() -> ToolSpec {
         let schema = json!({"type": "object", "properties": {"page": {"type": "integer", "description": "From 1."}}, "required": ["page"]});
         ToolSpec {
-            name: TASK_TOOL,
-            description: "One page of your task.",
+            name: TASK_TOOL.into(),
+            description: "One page of your task.".into(),
             schema: schema.as_object().cloned().unwrap_or_default(),
         }
     }

@@ -25,7 +25,7 @@ pub(super) struct Relay {
 }
 
 pub(super) struct Call {
-    pub tool: &'static str,
+    pub tool: String,
     pub arguments: Value,
     /// Whether it succeeded, and its text.
     pub reply: oneshot::Sender<(bool, String)>,
@@ -78,7 +78,7 @@ fn route(ToolSpec { name, description, schema }: ToolSpec) -> ToolRoute<Server> 
             Box::pin(async move {
                 let (reply, answer) = oneshot::channel();
                 let _ = call.service.calls.send(Call {
-                    tool: name,
+                    tool: call.name().into(),
                     arguments: call.arguments.unwrap_or_default().into(),
                     reply,
                 });

@@ -15,12 +15,17 @@ use proto::{Commission, Finding, PANEL_ROLES, PanelVerdict, Report, Result, Revi
 pub use self::plan::Plan;
 use crate::material::Material;
 use crate::session::Session;
+use crate::traces;
 
 const VERIFIERS_AT_ONCE: usize = 4;
 const SERIOUS: Severity = Severity::High;
 
 /// Whatever a model does, this leaves a true record of it. The review stays open.
 pub async fn run(session: &Session, prepared: &Prepared, plan: Plan, verifies: bool) -> Result<()> {
+    traces::of_review(&prepared.review_id, fill_seats(session, prepared, plan, verifies)).await
+}
+
+async fn fill_seats(session: &Session, prepared: &Prepared, plan: Plan, verifies: bool) -> Result<()> {
     let review = &prepared.review_id;
     let commission = Commission { estimate: plan.estimate(), budget: session.allowance() };
     session.client.call(BeginWork { review_id: review.clone(), commission }).await?;

@@ -26,7 +26,7 @@ pub struct Reach<'a> {
 
 impl Reach<'_> {
     pub fn tools(&self) -> Vec<ToolSpec> {
-        let look = ToolSpec { description: LOOK, ..spec_of::<GetReviewContext>() };
+        let look = ToolSpec { description: LOOK.into(), ..spec_of::<GetReviewContext>() };
         [look].into_iter().chain(self.may_run.then(spec_of::<RunEvidence>)).collect()
     }
 
@@ -67,5 +67,5 @@ pub fn spec_of<T: Tool>() -> ToolSpec {
     if let Some(Value::Array(required)) = schema.get_mut("required") {
         required.retain(|name| FIXED.iter().all(|fixed| name != fixed));
     }
-    ToolSpec { name: T::NAME, description: T::DESCRIPTION, schema }
+    ToolSpec { name: T::NAME.into(), description: T::DESCRIPTION.into(), schema }
 }

@@ -11,11 +11,16 @@ use serde_json::{Value, json};
 pub use self::form::{Answer, Form};
 pub use self::kernel::{Reach, spec_of};
 pub use self::prose::only_object;
-use crate::conversation::{Reply, ToolSpec};
+use crate::conversation::{Conversation, Reply, ToolSpec};
 use crate::endpoint::Endpoint;
 use crate::session::Session;
 
+// Conversations run on one thread, so no future here has to be `Send`.
+#[allow(async_fn_in_trait)]
 pub trait Toolbox {
+    /// The most replies that the job gets.
+    const TURNS: usize = proto::limits::TURNS;
+
     fn tools(&self) -> Vec<ToolSpec>;
 
     /// Absent where the answer is prose.
@@ -24,6 +29,12 @@ pub trait Toolbox {
     fn stage(&self) -> Stage;
 
     async fn call(&mut self, caller: &Endpoint, tool: &str, arguments: Value) -> Result<Value>;
+
+    /// Before each request. It may shorten the conversation, or add to it.
+    async fn prepare(&mut self, _conversation: &mut Conversation) {}
+
+    /// Shown the conversation after each reply, and after each result.
+    fn keep(&mut self, _conversation: &Conversation) {}
 
     /// Shown each reply before any of its calls. It may refuse them all.
     fn hear(&mut self, _reply: &Reply) -> Result<()> {

@@ -1,25 +1,20 @@
-//! `gate`, and the same steps for a host's hook. The daemon decides; this starts checks and models, and keeps the time.
+//! `gate`, and the same steps for a host's hook. The daemon decides; this shows the waiting, and runs the panel.
 
-use std::process::Stdio;
 use std::time::Duration;
 
+use agent::gate::{Errand, PAUSE, close, start_panel};
 use agent::review::Plan;
 use proto::limits::GATE_HOOK_SECONDS;
-use proto::method::{AdvanceGate, Finalize, GateStep, GetPrepared, GetReport, Guard};
+use proto::method::{GetPrepared, GetReport, Guard};
 use proto::{CheckAnswer, Code, Delivery, GateResult, Permission, Problem, Result, ReviewId, ToolUse};
 use rpc::Client;
-use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tokio::time::{sleep, timeout};
 
 use super::models;
 use super::waiting::{self, Follow};
 use crate::arguments::{Gate, Models};
 use crate::output::Output;
 use crate::{Exit, view};
-
-const PAUSE: Duration = Duration::from_millis(100);
-/// Something other than the agent may never stop writing.
-const CONTENTS_TRIED: usize = 3;
-const FOREVER: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
 pub async fn run(client: &Client, output: Output, flags: Gate) -> Result<Exit> {
     if let Some(review) = flags.panel_of {
@@ -65,59 +60,16 @@ async fn advance(
     conversation: Option<String>,
     wait: Option<u32>,
 ) -> Result<Option<Delivery>> {
-    let (began, is_hook) = (Instant::now(), conversation.is_some());
-    let asked_at_ms = Some(jiff::Timestamp::now().as_millisecond());
-    let mut request = AdvanceGate { conversation, asked_at_ms, ..AdvanceGate::default() };
-    let mut contents = 0;
-    loop {
-        let step = client.call(request.clone()).await?;
-        let (review, wait_seconds) = match &step {
-            GateStep::Done { delivery } => return Ok(Some(delivery.clone())),
-            GateStep::Checks { review_id, wait_seconds }
-            | GateStep::Panel { review_id, wait_seconds }
-            | GateStep::Wait { review_id, wait_seconds } => (review_id, *wait_seconds),
-        };
-        let wait = wait.or(is_hook.then_some(wait_seconds));
-        let deadline = began + wait.map_or(FOREVER, |seconds| Duration::from_secs(seconds.into()));
-        let goes_on = match step {
-            GateStep::Checks { .. } => {
-                contents += 1;
-                let pending = client.start_checks(Some(review.to_string())).await?.pending;
-                let awaited = timeout_at(
-                    deadline,
-                    waiting::await_all(client, output, review, &pending, Follow::Progress),
-                );
-                !awaited.await.ok().transpose()?.is_some_and(|awaited| awaited.was_interrupted)
-            }
-            GateStep::Panel { .. } if wait.is_some() => start_panel(client, review).await?,
-            GateStep::Panel { .. } => panel(client, output, review).await?,
-            _ => tokio::select! {
-                () = sleep(PAUSE) => true,
-                _ = tokio::signal::ctrl_c() => false,
-            },
-        };
-        if !goes_on {
-            return Ok(None);
+    let may_let_go = conversation.is_some() || wait.is_some();
+    let attend = async |errand: Errand<'_>| match errand {
+        Errand::Checks { review, pending } => {
+            Ok(!waiting::await_all(client, output, review, pending, Follow::Progress).await?.was_interrupted)
         }
-        request.review_id = Some(review.clone());
-        request.out_of_time = Instant::now() >= deadline || contents >= CONTENTS_TRIED;
-    }
-}
-
-/// In a process of its own, which goes on after the gate has let go.
-async fn start_panel(client: &Client, review: &ReviewId) -> Result<bool> {
-    let started = std::env::current_exe().and_then(|program| {
-        let mut command = tokio::process::Command::new(program);
-        command.args(["gate", "--panel-of", review.as_str()]);
-        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-        #[cfg(unix)]
-        command.process_group(0);
-        rpc::spawn_detached(&mut command)
-    });
-    if started.is_err() {
-        close(client, review).await?;
-    }
-    Ok(true)
+        Errand::Panel(review) if may_let_go => start_panel(client, review).await.map(|()| true),
+        Errand::Panel(review) => panel(client, output, review).await,
+        Errand::Pause => Ok(timeout(PAUSE, tokio::signal::ctrl_c()).await.is_err()),
+    };
+    agent::gate::advance(client, conversation, wait, attend).await
 }
 
 /// However it ends, the review is closed, which tells the gate so. False if it was broken off.
@@ -156,8 +108,4 @@ async fn panel(client: &Client, output: Output, review: &ReviewId) -> Result<boo
     let convened = convene.await;
     close(client, review).await?;
     convened
-}
-
-async fn close(client: &Client, review: &ReviewId) -> Result<()> {
-    client.call(Finalize { review_id: Some(review.to_string()), no_checks: true }).await.map(drop)
 }

@@ -22,7 +22,8 @@ pub async fn session(client: &Client, output: Output, flags: &Models) -> Result<
         Budget { tokens: flags.budget_tokens, cost: flags.budget_cost, seconds: flags.budget_seconds };
     let is_watched = io::stderr().is_terminal();
     let listener = move |progress: Progress| {
-        if is_watched || !matches!(progress, Progress::Started { .. } | Progress::Called { .. }) {
+        let is_detail = matches!(progress, Progress::Started { .. } | Progress::Called { .. });
+        if (is_watched || !is_detail) && !matches!(progress, Progress::Wrote(_) | Progress::Retracted) {
             output.notice(&view::model_progress(&progress));
         }
     };

@@ -52,6 +52,7 @@ pub fn model_progress(progress: &Progress) -> String {
                 ),
             )
         }
+        Progress::Wrote(_) | Progress::Retracted => &mut page,
         Progress::Step(text) => page.line(0, paint(PLAIN, text)),
     }
     .finish()

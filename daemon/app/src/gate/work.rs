@@ -50,8 +50,9 @@ impl Kernel {
         }
         let mut tasks: Vec<Task> =
             self.tasks_here(repository)?.filter(|task| !task.conversation.is_empty()).collect();
+        tasks.retain(|task| params.conversation.as_ref().is_none_or(|own| *own == task.conversation));
         tasks.sort_by_key(|task| (!task.goes_on(), task.rounds == 0));
-        let start = tasks.iter().find_map(|task| task.start.as_ref()).ok_or_else(|| {
+        let (task, start) = tasks.iter().find_map(|task| Some((task, task.start.as_ref()?))).ok_or_else(|| {
             let message = format!("no conversation has begun a task in {}", repository.root.display());
             Problem::new(
                 Code::NO_TASK,
@@ -59,6 +60,8 @@ impl Kernel {
                 "choose another scope, or install the gate with `agent-review setup --gate`",
             )
         })?;
+        let is_unsaid = params.conversation.is_some() && params.requirement.is_none();
+        let request = if is_unsaid { request_of(task)? } else { request };
         let bench = self.bench(call, repository)?;
         bench.draft(start, bench.present()?, request, Occasion::Review)
     }

@@ -1,0 +1,45 @@
+//! Where one agent works, and what its tools can reach.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use agent::talk::Voice;
+use proto::{ShellConfig, Todo};
+use rpc::Client;
+use serde::{Deserialize, Serialize};
+
+use crate::tools::run::Jobs;
+use crate::user::User;
+
+pub struct Bench {
+    /// For the worktree at `root`, on the model's channel.
+    pub client: Client,
+    /// Absolute. For a sub-agent that writes, that of its copy.
+    pub root: PathBuf,
+    /// What the daemon's gate knows this conversation by. Sub-agents share it.
+    pub conversation: String,
+    /// The sub-agent's name. Absent for the coordinator.
+    pub agent: Option<String>,
+    pub voice: RefCell<Voice>,
+    pub config: Rc<ShellConfig>,
+    pub user: Rc<User>,
+    /// Never borrowed across an `await`.
+    pub notes: RefCell<Notes>,
+    /// Its commands in the background. They end when this is dropped.
+    pub jobs: Jobs,
+}
+
+/// What an agent's tools remember. It is stored with the conversation, and outlives compaction.
+#[derive(Default, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Notes {
+    pub todos: Vec<Todo>,
+    /// By absolute path, the digest of each file as this agent last read or wrote it.
+    pub seen: BTreeMap<String, String>,
+    /// Nothing may be changed until the user accepts a plan.
+    pub planning: bool,
+    /// The one that the user accepted last.
+    pub plan: Option<String>,
+}

@@ -1,0 +1,87 @@
+//! What a tool is, whether it is built in, the user's own or an outside server's.
+
+use std::rc::Rc;
+
+use agent::talk::ToolSpec;
+use async_trait::async_trait;
+use proto::{Result, ToolUse};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::bench::Bench;
+use crate::signal::{Change, ToolKind};
+
+type Parse = dyn Fn(Value) -> Result<Box<dyn Call>>;
+
+#[derive(Clone)]
+pub struct Tool {
+    pub spec: ToolSpec,
+    pub kind: ToolKind,
+    parse: Rc<Parse>,
+}
+
+/// One use of a tool. The dispatcher takes it through these methods in order, with the guard after `usage`
+/// and the user after `request`. Ctrl-C drops its future.
+#[async_trait(?Send)]
+pub trait Call {
+    /// One line, as in `Edit src/cart.py`.
+    fn title(&self) -> String;
+
+    /// What the guard and the gate are told. Paths are absolute.
+    fn usage(&self, _bench: &Bench) -> ToolUse {
+        ToolUse::Other
+    }
+
+    /// What the user has to approve, if anything. It changes nothing, and fails where `run` would.
+    async fn request(&mut self, _bench: &Bench) -> Result<Option<Request>> {
+        Ok(None)
+    }
+
+    /// `id` is the call's, for its events.
+    async fn run(self: Box<Self>, bench: &Bench, id: &str) -> Result<Done>;
+}
+
+#[derive(Default)]
+pub struct Request {
+    /// What an answer for the whole conversation covers: `edit`, or `KIND:WHAT`, which a grant of `KIND` covers too.
+    /// Without one, the user is asked each time.
+    pub grant: Option<String>,
+    pub detail: String,
+    pub changes: Vec<Change>,
+}
+
+#[derive(Default)]
+pub struct Done {
+    /// For the model.
+    pub text: String,
+    /// It ran, and has bad news, as a command with a status other than 0 has.
+    pub failed: bool,
+    pub changes: Vec<Change>,
+}
+
+impl From<String> for Done {
+    fn from(text: String) -> Self {
+        Self { text, ..Self::default() }
+    }
+}
+
+impl Tool {
+    /// Its arguments are the fields of `C`, whose comments the model reads.
+    pub fn of<C: Call + DeserializeOwned + JsonSchema + 'static>(
+        name: &'static str,
+        kind: ToolKind,
+        description: &'static str,
+    ) -> Self {
+        let spec = ToolSpec { name: name.into(), description: description.into(), schema: mcp::flat_schema::<C>() };
+        Self::new(spec, kind, |arguments| Ok(Box::new(proto::parse_arguments::<C>(&arguments)?)))
+    }
+
+    pub fn new(spec: ToolSpec, kind: ToolKind, parse: impl Fn(Value) -> Result<Box<dyn Call>> + 'static) -> Self {
+        Self { spec, kind, parse: Rc::new(parse) }
+    }
+
+    pub fn parse(&self, arguments: Value) -> Result<Box<dyn Call>> {
+        (self.parse)(arguments)
+    }
+}
