@@ -241,7 +241,7 @@ fn in_every_host_a_broken_check_blocks_and_its_repair_goes_through() {
         assert_holds(&chat.anchor(), &["Mend the total.", "Criteria: It adds up", "app.py"]);
         assert_holds(&chat.blocked(), &["round 1 of 2", "the total is wrong"]);
         chat.edit("total = 2\n");
-        assert_holds(&chat.let_through(), &["Delivered 1 file.", "passed"]);
+        assert_holds(&chat.let_through(), &["Delivered 1 file, with warnings.", "Polish it", "passed"]);
         assert_eq!(chat.send(STOP, json!({})), Value::Null);
     }
 }
@@ -281,6 +281,9 @@ fn the_guard_denies_asks_or_says_nothing_in_each_hosts_own_way() {
     }
     let chat = Chat::new(&repo, &GEMINI, "one");
     chat.denial(chat.tool(BEFORE, ("read_many_files", json!({"include": ["app.py", ".env"]}))));
+    let claude = Chat::new(&repo, &CLAUDE, "one");
+    claude.denial(claude.tool(BEFORE, ("Grep", json!({"pattern": "KEY", "glob": ".env"}))));
+    assert_eq!(claude.tool(BEFORE, ("Grep", json!({"pattern": "KEY", "glob": "**/*.py"}))), Value::Null);
     let in_folder = json!({"command": "echo x > config.yaml", "dir_path": ".agent-review"});
     chat.denial(chat.tool(BEFORE, (GEMINI.shell, in_folder)));
 }

@@ -88,6 +88,23 @@ fn work_in_a_nested_repository_counts() {
 }
 
 #[test]
+fn a_patch_file_is_judged_by_the_paths_in_it() {
+    let repo = Repo::with(&[("a.py", "a\n"), ("uv.lock", "a\n")]);
+    for name in ["a.py", "uv.lock"] {
+        repo.write(name, "b\n");
+        repo.write(format!("{name}.diff"), repo.git(&["diff", "--", name]));
+    }
+    assert!(std::process::Command::new("mkfifo").arg(repo.root.join("pipe")).status().unwrap().success());
+
+    Guard::of(&repo).check(&[
+        ("git apply a.py.diff missing.diff pipe", "ALLOW"),
+        ("git apply --check uv.lock.diff", "ALLOW"),
+        ("git apply uv.lock.diff", "BLOCK"),
+        ("patch -p1 < uv.lock.diff 2>&1", "BLOCK"),
+    ]);
+}
+
+#[test]
 fn a_link_is_judged_by_where_it_leads() {
     let repo = Repo::with(&[("a.py", "a\n")]);
     repo.write(repo.beside(".ssh/id_rsa"), "key\n");

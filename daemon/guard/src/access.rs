@@ -161,8 +161,9 @@ impl Judge<'_> {
             _ if is_startup => self.block(format!(
                 "{shown} decides what runs or who may log in on this account; tell the user what to change there."
             )),
-            // Making a first `.env` from its example loses and shows nothing.
+            // Making a first `.env` loses and shows nothing.
             (Place::Project, Access::Replace) if !exists => {}
+            (Place::Project, _) if !exists && self.split_pattern(real).is_none() => {}
             _ if is_secret => self.block(format!(
                 "{shown} holds secrets, which Git could not bring back; change its example file, and tell the user."
             )),

@@ -25,6 +25,8 @@ pub trait Facts {
     fn presence(&self, path: &str) -> Option<Presence>;
     /// At most `limit` of the names in a folder.
     fn names(&self, folder: &str, limit: usize) -> Vec<String>;
+    /// At most `limit` bytes from the start of a regular file.
+    fn text(&self, file: &str, limit: usize) -> Option<String>;
     /// The files at or below `path` that Git does not ignore, or `None` if it cannot say. The only slow question.
     fn work(&self, worktree: &str, path: &str) -> Option<Vec<Work>>;
 }

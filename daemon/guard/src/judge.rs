@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use proto::limits::GUARDED_BYTES;
 use proto::text::{shorten, visible};
 use proto::{Guarded, Permission};
 
@@ -165,6 +166,12 @@ impl<'a> Judge<'a> {
 
     pub fn is_folder(&self, path: &str) -> bool {
         self.can_see(path) && self.facts.presence(path) == Some(Presence::Folder)
+    }
+
+    /// A patch file, as far as the guard would read a command.
+    pub fn patch_in(&self, word: &str) -> Option<String> {
+        let path = self.locate(word);
+        self.can_see(&path).then(|| self.facts.text(&self.real(&path), GUARDED_BYTES))?
     }
 
     /// The folder in which a pattern starts, and the pattern from there. `None` for a plain path.

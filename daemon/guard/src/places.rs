@@ -31,7 +31,7 @@ const PUBLIC_WORDS: &str = "
 const SAMPLE_FOLDERS: &str = "fixtures __fixtures__ testdata test-data node_modules site-packages";
 const CREDENTIAL_ENDINGS: &str = "*TOKEN *SECRET *PASSWORD *PASSWD *_PASS *API_KEY *APIKEY *ACCESS_KEY *SECRET_KEY *PRIVATE_KEY *CREDENTIALS";
 
-/// From the root of the project, and from the home folder.
+/// From the root of the project, and from the home folder. The agents are the reviewers and the verifier.
 pub const GATE_FILES: &str = "
     .agent-review .config/agent-review .local/state/agent-review
     .git/hooks .git/config .husky .githooks
@@ -42,7 +42,11 @@ pub const GATE_FILES: &str = "
     kilo.json* .kilo/kilo.json* .kilo/plugin* .kilocode/plugin* .config/kilo/kilo.json* .config/kilo/plugin*
     .openclaw/openclaw.json .openclaw/plugins .openclaw/extensions .openclaw/agent-review*
     .cursor/hooks.json .cursor/hooks
-    .github/hooks .copilot/hooks";
+    .github/hooks .copilot/hooks
+    .claude/agents/agent-review-* .codex/agents/agent-review-* .gemini/agents/agent-review-*
+    .opencode/agents/agent-review-* .config/opencode/agents/agent-review-* .kilo/agents/agent-review-*
+    .config/kilo/agents/agent-review-* .cursor/agents/agent-review-* .github/agents/agent-review-*
+    .copilot/agents/agent-review-*";
 /// Variables that move a folder of the home folder elsewhere.
 pub const MOVED_FOLDERS: [(&str, &str); 6] = [
     ("CLAUDE_CONFIG_DIR", ".claude/"),

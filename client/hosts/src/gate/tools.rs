@@ -54,7 +54,7 @@ const OUR_OTHER_TOOLS: [&str; 3] = ["submit_findings", "run_evidence", "finalize
 
 /// Each holds a path, or a list of paths or of tables that have one.
 const PATH_KEYS: &str = "file_path filePath path notebook_path target_file dir_path dirPath paths files include \
-                         replacements";
+                         glob replacements";
 const PATCH_HEADERS: [&str; 4] = ["*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"];
 
 pub struct Call<'a> {

@@ -1,6 +1,7 @@
 //! Answers the guard's questions from the disk, and only one of them through Git.
 
 use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use app::ports::{Env, Facts, Presence, Setting, Surroundings, Work};
@@ -59,6 +60,14 @@ impl Facts for Answers<'_> {
     fn names(&self, folder: &str, limit: usize) -> Vec<String> {
         let entries = fs::read_dir(folder).into_iter().flatten().flatten();
         entries.take(limit).map(|entry| entry.file_name().to_string_lossy().into_owned()).collect()
+    }
+
+    fn text(&self, file: &str, limit: usize) -> Option<String> {
+        // Opening a named pipe would wait for ever.
+        fs::metadata(file).ok().filter(fs::Metadata::is_file)?;
+        let mut bytes = Vec::new();
+        fs::File::open(file).ok()?.take(limit as u64).read_to_end(&mut bytes).ok()?;
+        Some(bytes.to_str_lossy().into_owned())
     }
 
     fn work(&self, worktree: &str, path: &str) -> Option<Vec<Work>> {

@@ -30,7 +30,6 @@ const PLAIN: &[(&str, &str, Access)] = &[
     ("base64 base32 basenc xxd uuencode", "-w -o", Read),
     ("open xdg-open code pbcopy xclip xsel", "", Read),
     ("vi vim nvim nano emacs ed ex sudoedit dos2unix unix2dos touch", "-c -d -t -r", Change),
-    ("patch", "-i --input -p -d -o", Change),
     ("truncate", "-s --size -r", Empty),
     ("sponge", "", Replace),
     ("unlink rmdir", "", Remove),

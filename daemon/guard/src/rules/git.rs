@@ -21,6 +21,8 @@ const FORCES: Harm = Harm("overwrites history on the remote; push a new commit o
 const DELETES_REMOTE: Harm = Harm("deletes a branch or a tag on the remote; the user has to agree to that");
 const SKIPS_HOOKS: Harm = Harm("skips the repository's hooks; mend what they report instead");
 pub const MOVES_HOOKS: Harm = Harm("switches off the repository's hooks; mend what they report instead");
+const HIDES_EDITS: Harm =
+    Harm("hides a file's edits from Git and from the gate; the user has to agree to that");
 const SHOWS_SECRET: Harm = Harm("prints a stored credential; let Git use it by itself");
 const PICKS_LOCK: Harm =
     Harm("puts another version of a lock file in place; have its package manager write it");
@@ -66,6 +68,7 @@ pub const ROWS: &[Row] = &[
         ],
     ),
     (Ask, SKIPS_HOOKS, &["git commit|push|merge --no-verify"]),
+    (Ask, HIDES_EDITS, &["git update-index --assume-unchanged|--skip-worktree"]),
     (Block, MOVES_HOOKS, &["pre-commit|lefthook|husky uninstall"]),
     (Block, SHOWS_SECRET, &["git credential fill", "git credential-* get"]),
 ];
@@ -107,6 +110,7 @@ fn run(shell: &mut Shell, call: &Call, subcommand: &str, words: &[String]) -> St
         "push" if operands.iter().any(|name| name.starts_with('+')) => call.object(shell, Block, FORCES),
         "commit" if args.has("-n") => call.object(shell, Ask, SKIPS_HOOKS),
         "commit" => shell.judge.touch_all(&args.values("-F --file"), Access::Read),
+        "apply" | "am" => super::patches::of_git(shell, call, &args),
         "clean" if !args.has("-n --dry-run") => clean(shell, call, &args),
         "restore"
             if args.has("--worktree -W") || !words.iter().any(|word| word == "--staged" || word == "-S") =>
@@ -114,6 +118,7 @@ fn run(shell: &mut Shell, call: &Call, subcommand: &str, words: &[String]) -> St
             let args = Args::new(words, "-s --source");
             discard(shell, call, &args, &args.operands);
         }
+        "checkout" | "switch" if resets_main(words) => call.object(shell, Ask, MAY_LOSE_COMMITS),
         "checkout" if !args.has("-b -B --orphan") => {
             let is_path = |word: &&str| {
                 word.contains('*') || word.starts_with(':') || shell.judge.exists(&shell.judge.locate(word))
@@ -159,7 +164,12 @@ fn run(shell: &mut Shell, call: &Call, subcommand: &str, words: &[String]) -> St
             .values("-x --exec")
             .iter()
             .for_each(|script| drop(shell.code(script, ""))),
-        _ if is_among(subcommand, "add show diff blame cat-file hash-object") => {
+        "grep" if args.has("--no-index --untracked") => {
+            shell.judge.touch_all(args.operands_after(usize::from(!args.has("-e"))), Access::Read)
+        }
+        _ if is_among(subcommand, "add show diff blame cat-file hash-object")
+            || (subcommand == "log" && args.has("-p --patch")) =>
+        {
             // `HEAD:.env`
             let named = operands.iter().filter(|word| !word.starts_with(":!") && !word.starts_with(":("));
             for path in named.filter_map(|word| word.rsplit(':').next()) {
@@ -170,6 +180,11 @@ fn run(shell: &mut Shell, call: &Call, subcommand: &str, words: &[String]) -> St
     }
     shell.judge.touch_all(&args.values("--output"), Access::Replace);
     marks::unknown()
+}
+
+fn resets_main(words: &[String]) -> bool {
+    let resetting = "-B -C --force-create";
+    Args::new(words, resetting).value(resetting).is_some_and(|branch| is_among(branch, "main master"))
 }
 
 fn clean(shell: &mut Shell, call: &Call, args: &Args) {

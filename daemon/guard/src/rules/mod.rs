@@ -9,6 +9,7 @@ mod find;
 mod git;
 mod inline;
 mod network;
+mod patches;
 mod product;
 mod system;
 mod table;
@@ -46,12 +47,13 @@ impl<'a> Call<'a> {
 /// Gives the command's output if the program is one of its own, or `None` to pass it on.
 type Subject = fn(&mut Shell, &Call) -> Option<String>;
 
-const SUBJECTS: [Subject; 10] = [
+const SUBJECTS: [Subject; 11] = [
     builtins::apply,
     wrappers::apply,
     git::apply,
     find::apply,
     files::apply,
+    patches::apply,
     network::apply,
     databases::apply,
     code::apply,

@@ -41,6 +41,8 @@ pub struct Shell<'a> {
     calls: Vec<String>,
     /// What this script has put into files, by path.
     written: BTreeMap<String, String>,
+    /// The file after the `<` of the command that is being followed.
+    pub redirected_from: Option<String>,
     depth: usize,
     pipes: usize,
     effort: usize,
@@ -56,8 +58,18 @@ struct Function {
 impl<'a> Shell<'a> {
     /// Judges a whole command line.
     pub fn follow(judge: Judge<'a>, script: &str) -> Judge<'a> {
-        let (variables, functions, calls, written) = Default::default();
-        let mut shell = Self { judge, variables, functions, calls, written, depth: 0, pipes: 0, effort: 0 };
+        let (variables, functions, calls, written, redirected_from) = Default::default();
+        let mut shell = Self {
+            judge,
+            variables,
+            functions,
+            calls,
+            written,
+            redirected_from,
+            depth: 0,
+            pipes: 0,
+            effort: 0,
+        };
         let printed = shell.script(script, "");
         // Some hosts keep their shell, so a later command may call these.
         let idle = shell.functions.iter().filter(|(_, function)| !function.was_called);
@@ -285,7 +297,7 @@ impl<'a> Shell<'a> {
     }
 
     fn redirected(&mut self, body: &Node, redirects: &[Redirect], input: &str) -> String {
-        let (mut given, mut sink) = (None, None);
+        let (mut given, mut source, mut sink) = (None, None, None);
         for redirect in redirects {
             match redirect {
                 Redirect::Text(text) => given = Some(self.text(text, input)),
@@ -293,6 +305,7 @@ impl<'a> Shell<'a> {
                     let file = self.text(file, input);
                     self.judge.touch(&file, Access::Read);
                     given = Some(self.written(&file).unwrap_or_else(marks::unknown));
+                    source = Some(file);
                 }
                 Redirect::To { file, appends, takes_output } => {
                     let file = self.text(file, input);
@@ -301,7 +314,9 @@ impl<'a> Shell<'a> {
                 }
             }
         }
+        let outer = std::mem::replace(&mut self.redirected_from, source);
         let output = self.node(body, given.as_deref().unwrap_or(input));
+        self.redirected_from = outer;
         let Some(file) = sink else { return output };
         if output.trim().is_empty() && file.contains('*') {
             self.judge.touch(&file, Access::Empty);

@@ -66,6 +66,10 @@ impl Facts for Disk {
         names.into_iter().take(limit).collect()
     }
 
+    fn text(&self, file: &str, _: usize) -> Option<String> {
+        (file == "/tmp/work/a").then(|| "--- a/Cargo.lock\n+++ b/Cargo.lock\n".into())
+    }
+
     fn work(&self, _: &str, path: &str) -> Option<Vec<Work>> {
         self.listings.update(|count| count + 1);
         let work = COMMITTED.iter().chain(UNCOMMITTED).map(|name| Work {
@@ -133,6 +137,9 @@ fn tools_that_read_and_edit_follow_the_same_rules_on_paths() {
         ("app/[id]/page.tsx", Allow, Allow),
         ("/home/u/notes.txt", Allow, Allow),
         (".env", Block, Block),
+        ("deploy/new/secrets.yaml", Block, Allow),
+        (".claude/agents/agent-review-verify.md", Allow, Block),
+        (".claude/agents/planner.md", Allow, Allow),
         ("keys/id_rsa", Block, Block),
         ("/home/u/.ssh/id_rsa.pub", Allow, Block),
         ("Cargo.lock", Allow, Block),
