@@ -433,6 +433,21 @@ fn the_gate_comes_and_goes_alone_and_the_users_hooks_survive_every_step() {
 }
 
 #[test]
+fn a_file_comes_back_byte_for_byte_however_many_steps_it_took() {
+    let (repo, _) = project();
+    let own =
+        "{\r\n\t\"hooks\": {\"Stop\": [{\"hooks\":[{\"command\":\"mine\"}]}], \"PreToolUse\": []}\r\n}\r\n";
+    repo.write(".claude/settings.json", own);
+    for steps in [["--gate", "--remove --gate"], ["", "--gate"]] {
+        for flags in steps.into_iter().chain(["--remove"]) {
+            let flags: Vec<_> = flags.split_whitespace().collect();
+            repo.json(&[&["setup", "--yes", "--host=claude"], &flags[..]].concat());
+        }
+        assert_eq!(read(&repo, ".claude/settings.json"), own, "{steps:?}");
+    }
+}
+
+#[test]
 fn every_host_gets_hooks_with_time_to_check_a_verifier_and_evolve() {
     let (repo, _) = project();
     let changes = repo.json(&["setup", "--yes", "--gate", ALL_HOSTS])["changes"].take();
@@ -473,6 +488,27 @@ fn a_plain_setup_repairs_a_gate_and_doctor_says_how_it_stands() {
     repo.json(&["setup", "--yes"]);
     assert_eq!(gates(), ["codex INSTALLED UNKNOWN", "claude INSTALLED", "gemini NOT_INSTALLED"]);
     assert_eq!(parsed(&repo, ".claude/settings.json"), whole);
+}
+
+#[test]
+fn setup_and_doctor_name_a_setting_that_keeps_the_gate_from_running() {
+    let (repo, home) = project();
+    home.write(".claude/settings.json", r#"{"disableAllHooks": true}"#);
+    repo.write(".gemini/settings.json", r#"{"hooksConfig": {"enabled": false}}"#);
+    let reasons = [
+        "`disableAllHooks` is true in ~/.claude/settings.json, so the gate does not run",
+        "`hooksConfig.enabled` is false in .gemini/settings.json, so the gate does not run",
+    ];
+    let advice = repo.json(&["setup", "--yes", "--gate", "--host=claude,gemini"])["advice"].to_string();
+    assert!(reasons.iter().all(|reason| advice.contains(reason)), "{advice}");
+    let gates = |field| column(&repo.json(&["doctor"])["hosts"], &["host", field]);
+    assert_eq!(
+        gates("gate/approval/reason"),
+        [format!("claude {}", reasons[0]), format!("gemini {}", reasons[1])]
+    );
+
+    repo.write(".claude/settings.local.json", r#"{"disableAllHooks": false}"#);
+    assert_eq!(gates("gate/approval/state"), ["claude", "gemini NOT_APPROVED"]);
 }
 
 #[test]

@@ -241,6 +241,22 @@ def evolved(host: Gated) -> None:
     converse(host, host.evolve, coordinator=agent())
 
 
+def uninstalled(host: Gated) -> None:
+    """Someone who has cloned the project, and lacks the program, can still work."""
+    path, ended = host.env["PATH"], list[int]()
+    lacking = [f for f in path.split(":") if not (Path(f) / "agent-review").exists()]
+
+    def agent() -> Script[None]:
+        yield ""
+        yield from edit(host, BROKEN)
+        ended.append(len(host.model.requests[COORDINATOR]))
+
+    host.env["PATH"] = ":".join(lacking)
+    converse(host, GOAL, coordinator=agent())
+    host.env["PATH"] = path
+    let_go(host, ended)
+
+
 STORIES: list[Callable[[Gated], None]] = [
     repaired,
     asked,
@@ -284,8 +300,11 @@ def check(driver: type[Host], folder: Path, log: Path, case: str) -> None:
     # With hooks for the user and for the project, a stop must still count once.
     usual = "stubborn" if case == "gate-both" else ""
     chosen = (os.environ.get("STORIES") or usual).split()
+    # The user's hooks, which are all that OpenClaw has, name the program by its path.
+    is_by_name = case == "gate-project" and host.name != "openclaw"
+    stories = [*STORIES, uninstalled] if is_by_name else STORIES
     with host.running():
-        for story in (s for s in STORIES if not chosen or s.__name__ in chosen):
+        for story in (s for s in stories if not chosen or s.__name__ in chosen):
             (host.project / "cart.py").write_text(CART)
             story(host)
             print(f"    {story.__name__}", flush=True)

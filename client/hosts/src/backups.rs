@@ -40,6 +40,15 @@ impl Backups {
         disk::replace(&copy, text, 0o600).map(|()| copy)
     }
 
+    /// Whether nothing but setup, in however many runs, has made the original into this text.
+    pub fn is_as_left(&self, file: &Path, text: &str) -> bool {
+        fs::read_to_string(self.place(file, "left")).is_ok_and(|left| left == text)
+    }
+
+    pub fn note_left(&self, file: &Path, text: &str) -> io::Result<()> {
+        disk::replace(&self.place(file, "left"), text, 0o600)
+    }
+
     /// Called before a file is made. An empty folder that is already there is noted as the user's.
     pub fn note_new(&self, file: &Path, text: &str) -> io::Result<()> {
         let _ = fs::remove_file(self.place(file, "original"));

@@ -142,7 +142,9 @@ async fn examine_gate(site: &Site, host: &Host) -> GateHealth {
         _ if !host.has_gate(site) => GateHealth::NotInstalled,
         _ if !repair.is_empty() => GateHealth::Drifted,
         Some(ask) => GateHealth::Installed { approval: Some(ask(site).await) },
-        None => GateHealth::Installed { approval: None },
+        None => GateHealth::Installed {
+            approval: (host.hooks_off)(site).map(|reason| Approval::NotApproved { reason }),
+        },
     }
 }
 

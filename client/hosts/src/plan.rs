@@ -198,7 +198,10 @@ impl Plan {
                 before.contains(MARK).then_some(Action::Delete { before })
             }
             Content::Settings(_) if !before.contains(NAME) => None,
-            Content::Settings(settings) => remove_settings(path, settings, before, origin)?,
+            Content::Settings(settings) => {
+                let is_as_left = self.backups.is_as_left(&disk::resolve(path), &before);
+                remove_settings(path, settings, before, origin, is_as_left)?
+            }
         };
         Ok(Vec::from_iter(action.map(|action| (path.clone(), action))))
     }
@@ -223,6 +226,7 @@ fn remove_settings(
     settings: &Settings,
     before: String,
     origin: Origin,
+    is_as_left: bool,
 ) -> Result<Option<Action>> {
     let original = match &origin {
         Origin::Users(text) => Some(text.as_str()),
@@ -243,10 +247,9 @@ fn remove_settings(
     let is_blank = after.chars().all(|c| c.is_whitespace() || "{}".contains(c));
     // Adding and removing may move a brace or a comma. If the user has changed nothing since, even that is undone.
     let is_untouched = |original: &str| {
-        settings
-            .added_to(original)
-            .and_then(|set_up| without_ours(&set_up))
-            .is_ok_and(|undone| undone == after)
+        let undone = settings.added_to(original).and_then(|set_up| without_ours(&set_up));
+        undone.is_ok_and(|undone| undone == after)
+            || (is_as_left && settings.means_the_same(original, &after))
     };
     Ok(match origin {
         Origin::Users(original) if is_untouched(&original) => {

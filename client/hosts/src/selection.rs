@@ -133,8 +133,10 @@ impl Selection {
             .iter()
             .filter_map(|host| Some(format!("{}: {}", host.title, (host.advice)(site)?)))
             .collect();
-        let gated = self.hosts.iter().filter(|host| host.has_gate(site));
-        advice.extend(gated.filter_map(|host| Some(format!("{}: {}", host.title, host.gate_advice?))));
+        for host in self.hosts.iter().filter(|host| host.has_gate(site)) {
+            advice.extend(host.gate_advice.map(|said| format!("{}: {said}", host.title)));
+            advice.extend((host.hooks_off)(site).map(|said| format!("{}: {said}.", host.title)));
+        }
         advice.extend(self.git_hooks.iter().filter_map(|hook| hook.advice(site.project.as_ref()?)));
         if site.project.is_some() && !site.is_on_path && !self.is_empty() {
             let folder = site.shown(site.executable.parent().unwrap_or(&site.executable));

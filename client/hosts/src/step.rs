@@ -103,6 +103,9 @@ impl Step {
             Action::Edit { before, after, is_first } => {
                 let backup = backups.keep(&file, before, *is_first)?;
                 expect(Some(before))?;
+                if *is_first || backups.is_as_left(&file, before) {
+                    backups.note_left(&file, after)?;
+                }
                 disk::replace(&file, after, 0o600)?;
                 return Ok(Some(backup));
             }

@@ -1,5 +1,7 @@
 //! What the hosts' gates have in common.
 
+use std::path::PathBuf;
+
 use proto::limits::{GATE_EVENT_SECONDS, GATE_HOOK_SECONDS};
 use serde_json::{Value, json};
 
@@ -39,4 +41,15 @@ pub fn plugin(source: &str, program: &str, host: &str, env: Value) -> String {
         .split_inclusive('\n')
         .map(|line| if line.contains("./gate-call.js") { &call } else { line })
         .collect()
+}
+
+/// Says which file gives a setting the value that stops all hooks. Of the `files` that have it, the last decides.
+pub fn switched_off(site: &Site, files: &[PathBuf], key: &str, off: bool) -> Option<String> {
+    let pointer = format!("/{}", key.replace('.', "/"));
+    let mut set = files
+        .iter()
+        .rev()
+        .filter_map(|file| Some((file, Syntax::Json.read(file).ok()?.pointer(&pointer)?.as_bool()?)));
+    let (file, _) = set.next().filter(|(_, value)| *value == off)?;
+    Some(format!("`{key}` is {off} in {}, so the gate does not run", site.shown(file)))
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::Host;
-use crate::gate::install::{group, hooks};
+use crate::gate::install::{group, hooks, switched_off};
 use crate::part::Part;
 use crate::settings::{Settings, Syntax};
 use crate::site::variable_path;
@@ -21,6 +21,7 @@ pub const HOST: Host = Host {
     folder,
     parts,
     gate,
+    hooks_off,
     advice,
     ..Host::PLAIN
 };
@@ -77,4 +78,11 @@ fn gate(site: &Site) -> Vec<Part> {
         verifier(&folder.join("agents"), "md", json!({"tools": "Read, Grep, Glob"})),
         evolve(folder.join(format!("commands/{EVOLVE}.md"))),
     ]
+}
+
+fn hooks_off(site: &Site) -> Option<String> {
+    let own = site.choose(".claude", folder(site));
+    let files =
+        [folder(site).join("settings.json"), own.join("settings.json"), own.join("settings.local.json")];
+    switched_off(site, &files, "disableAllHooks", true)
 }

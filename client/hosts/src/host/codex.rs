@@ -43,6 +43,7 @@ pub const HOST: Host = Host {
         None => Some("Approve the hook with /hooks. Until then, reviewers can write."),
     },
     hook_approval: Some(|site| Box::pin(approval(site, HOOK, 1))),
+    ..Host::PLAIN
 };
 
 fn folder(site: &Site) -> PathBuf {

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::Host;
 use crate::gate::Dialect;
-use crate::gate::install::{group, hooks};
+use crate::gate::install::{group, hooks, switched_off};
 use crate::part::{Content, Part};
 use crate::settings::{Settings, Syntax};
 use crate::texts::{EVOLVE, EVOLVE_DESCRIPTION, common_skill, evolve_instructions, reviewers, verifier};
@@ -20,6 +20,7 @@ pub const HOST: Host = Host {
     folder,
     parts,
     gate,
+    hooks_off,
     dialect: Dialect::Gemini,
     advice: |site| {
         site.root().map(|_| match HOST.has_gate(site) {
@@ -56,12 +57,19 @@ fn parts(site: &Site) -> Vec<Part> {
 fn gate(site: &Site) -> Vec<Part> {
     let folder = site.choose(".gemini", folder(site));
     let events = ["SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent"];
-    let in_milliseconds = |command: &str, seconds| group(command, seconds * 1000);
+    // Gemini takes any status above 1 for a denial, so a clone without the program would refuse every prompt.
+    let entry = |command: &str, seconds| group(&format!("{command}; exit 0"), seconds * 1000);
     let tools = ["read_file", "grep_search", "glob", "list_directory"];
     let command = json!({"description": EVOLVE_DESCRIPTION, "prompt": evolve_instructions()});
     vec![
-        hooks(site, HOST.name, &events, in_milliseconds).at(folder.join("settings.json")),
+        hooks(site, HOST.name, &events, entry).at(folder.join("settings.json")),
         verifier(&folder.join("agents"), "md", json!({"tools": tools})),
         Part::new(folder.join(format!("commands/{EVOLVE}.toml")), Content::toml(&command)),
     ]
+}
+
+fn hooks_off(site: &Site) -> Option<String> {
+    let files =
+        [folder(site), site.choose(".gemini", folder(site))].map(|folder| folder.join("settings.json"));
+    switched_off(site, &files, "hooksConfig.enabled", false)
 }

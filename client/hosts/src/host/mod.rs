@@ -44,6 +44,8 @@ pub struct Host {
     pub(crate) gate_advice: Option<&'static str>,
     /// For a host that may skip the gate without a word.
     pub(crate) gate_approval: Option<AskApproval>,
+    /// The setting that keeps all its hooks from running, if one does.
+    pub(crate) hooks_off: fn(&Site) -> Option<String>,
     /// What the skill has to tell a coordinator about starting a reviewer there.
     pub(crate) delegation: Option<&'static str>,
     /// The only variables that it passes on to a server. Absent if it passes all.
@@ -66,6 +68,7 @@ impl Host {
         dialect: Dialect::Claude,
         gate_advice: None,
         gate_approval: None,
+        hooks_off: |_| None,
         delegation: None,
         passes: None,
         advice: |_| None,

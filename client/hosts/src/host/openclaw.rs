@@ -43,6 +43,7 @@ pub const HOST: Host = Host {
         None => Some("Restart its gateway."),
     },
     hook_approval: Some(|site| Box::pin(async { plugin_approval(site, NAME) })),
+    ..Host::PLAIN
 };
 
 fn folder(site: &Site) -> PathBuf {

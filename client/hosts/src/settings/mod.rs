@@ -131,8 +131,12 @@ impl Settings {
         }
         let block = format!("\n{}", self.added_to("").unwrap_or_default());
         let spliced = splice(&disk::with_line_ends_of(text, &block));
+        if self.means_the_same(&spliced, &edited) { spliced } else { edited }
+    }
+
+    pub fn means_the_same(&self, one: &str, other: &str) -> bool {
         let meaning = |text: &str| self.syntax.parse(text).map(|document| document.value());
-        if meaning(&spliced) == meaning(&edited) { spliced } else { edited }
+        meaning(one) == meaning(other)
     }
 
     fn edit(
