@@ -6,6 +6,8 @@ pub mod commands;
 pub mod model;
 mod outcome;
 mod review;
+pub mod shell;
+pub mod terminal;
 pub mod wire;
 
 use std::collections::BTreeMap;

@@ -102,7 +102,7 @@ impl Page {
             let padded = row
                 .iter()
                 .zip(&widths)
-                .map(|(cell, width)| format!("{cell}{:1$}", "", width - display_width(cell)));
+                .map(|(cell, width)| cell.clone() + &" ".repeat(width - display_width(cell)));
             self.line(indent, padded.collect::<Vec<_>>().join("  "));
         }
         self

@@ -15,7 +15,7 @@ use shell::Chat;
 use crate::view;
 
 pub struct Completion {
-    pub has_colour: bool,
+    has_colour: bool,
     /// Each with its slash, and what to say of it.
     commands: Vec<(String, String)>,
     models: Vec<String>,
@@ -23,14 +23,14 @@ pub struct Completion {
 }
 
 impl Completion {
-    pub fn new(chat: &Chat) -> Self {
+    pub fn new(chat: &Chat, has_colour: bool) -> Self {
         let described = |command: shell::SlashCommand| {
             let arguments = command.hint.map(|hint| format!(" {hint}")).unwrap_or_default();
             (format!("/{}", command.name), format!("{arguments}  {}", command.description))
         };
         let exit = ("/exit".into(), "  Leave the shell".into());
         let commands = chat.commands().into_iter().map(described).chain([exit]).collect();
-        Self { has_colour: false, commands, models: chat.models(), root: chat.root().into() }
+        Self { has_colour, commands, models: chat.models(), root: chat.root().into() }
     }
 
     /// From the worktree's root, as the agent takes them.

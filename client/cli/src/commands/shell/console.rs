@@ -114,7 +114,8 @@ impl Console {
                         self.stop(Stop::Shell);
                     }
                 },
-                Some(signal) = self.signals.recv() => self.receive(signal),
+                // Other agents' lines must not come between what is asked and its answer.
+                Some(signal) = self.signals.recv(), if self.asking.is_none() => self.receive(signal),
             }
             match &stopper {
                 _ if self.told_to_end.is_some_and(|told| told.max(began).elapsed() > GRACE) => break None,
@@ -146,7 +147,8 @@ impl Console {
         let passing = self.asking.as_ref().and_then(Asking::lines).unwrap_or_else(|| {
             let label = match &self.asking {
                 _ if self.is_stopping => "Stopping",
-                Some(_) => "Waiting for the keyboard to rest",
+                Some(_) if self.draft.is_empty() => "Waiting for you",
+                Some(_) => "Stop typing to answer",
                 None => self.transcript.progress().unwrap_or(label),
             };
             let mut lines = self.transcript.passing();
@@ -195,6 +197,8 @@ impl Console {
     fn receive(&mut self, signal: Signal) {
         match signal {
             Signal::Event(event) => self.tell(event),
+            Signal::Approve(_, reply) if reply.is_closed() => {}
+            Signal::Ask(_, reply) if reply.is_closed() => {}
             Signal::Approve(approval, reply) if self.can_ask() => {
                 self.transcript.approval(&approval);
                 self.ask(Subject::Approval { title: approval.call.title, grant: approval.grant, reply });
@@ -204,7 +208,9 @@ impl Console {
                 self.ask(Subject::Question { question, reply });
             }
             Signal::Approve(approval, _) => {
-                self.tell(Event::Notice { text: view::shell::unasked(&approval) })
+                let text = view::shell::unasked(&approval);
+                self.transcript.refused(&approval.call, &text);
+                self.events.push(Event::Notice { text });
             }
             Signal::Ask(question, _) => {
                 self.tell(Event::Notice { text: format!("There is no terminal to ask: {}", question.text) });

@@ -9,10 +9,7 @@ use crossterm::style::Print;
 use proto::{Problem, Result};
 use rustyline::error::ReadlineError;
 use rustyline::history::FileHistory;
-use rustyline::{
-    Cmd, ColorMode, CompletionType, ConditionalEventHandler, Config, Event, EventContext, EventHandler,
-    ExternalPrinter, KeyCode, KeyEvent, Modifiers, Movement, RepeatCount,
-};
+use rustyline::{Cmd, ColorMode, CompletionType, Config, ExternalPrinter, KeyCode, KeyEvent, Modifiers};
 
 use super::completion::Completion;
 use crate::view;
@@ -50,10 +47,6 @@ impl Editor {
             .build();
         let mut lines = rustyline::Editor::with_config(config).map_err(Problem::internal)?;
         lines.bind_sequence(KeyEvent(KeyCode::Enter, Modifiers::ALT), Cmd::Newline);
-        lines.bind_sequence(
-            KeyEvent(KeyCode::Enter, Modifiers::NONE),
-            EventHandler::Conditional(Box::new(Continuation)),
-        );
         let history = state.join("shell-history");
         // A history that is missing or cannot be read is an empty one.
         let _ = lines.load_history(&history);
@@ -67,17 +60,23 @@ impl Editor {
         })
     }
 
-    /// If this is given up, the editor can read no more.
-    pub async fn read(
-        &mut self,
-        is_planning: bool,
-        start: String,
-        mut completion: Completion,
-    ) -> Result<Typed> {
+    /// A line that ends in a backslash goes on in the next. If this is given up, the editor can read no more.
+    pub async fn read(&mut self, is_planning: bool, start: String, completion: Completion) -> Result<Typed> {
+        if let Some(lines) = &mut self.lines {
+            lines.set_helper(Some(completion));
+        }
+        let mut whole = String::new();
+        let mut typed = self.read_line(view::shell::prompt_mark(is_planning), start).await?;
+        while let Typed::Line(line) = &typed {
+            let Some(line) = line.strip_suffix('\\') else { return Ok(Typed::Line(whole + line)) };
+            whole.extend([line, "\n"]);
+            typed = self.read_line(view::shell::dim("… "), String::new()).await?;
+        }
+        Ok(typed)
+    }
+
+    async fn read_line(&mut self, painted: String, start: String) -> Result<Typed> {
         let Some(mut lines) = self.lines.take() else { return Ok(Typed::End) };
-        completion.has_colour = self.has_colour;
-        lines.set_helper(Some(completion));
-        let painted = view::shell::prompt_mark(is_planning);
         let plain = anstream::adapter::strip_str(&painted).to_string();
         let mark = (plain.clone(), if self.has_colour { painted } else { plain });
         let reading = move || (lines.readline_with_initial(&mark, (&start, "")), lines);
@@ -111,15 +110,5 @@ impl Drop for Editor {
                 let _ = rustix::termios::tcsetattr(io::stdin(), rustix::termios::OptionalActions::Now, mode);
             }
         }
-    }
-}
-
-/// Enter after a backslash begins a new line in its place.
-struct Continuation;
-
-impl ConditionalEventHandler for Continuation {
-    fn handle(&self, _: &Event, _: RepeatCount, _: bool, context: &EventContext) -> Option<Cmd> {
-        let continues = context.line()[..context.pos()].ends_with('\\');
-        continues.then(|| Cmd::Replace(Movement::BackwardChar(1), Some("\n".into())))
     }
 }

@@ -24,6 +24,8 @@ pub async fn run(chat: &mut Chat, console: &mut Console, state: &Path) -> Result
         }
         if let Some(Err(problem)) = console.turn(chat, &line).await {
             console.transcript.say(&view::problem(&problem));
+        } else if line == "/help" {
+            console.transcript.say(&view::shell::keys());
         }
     }
     drop(editor);
@@ -63,8 +65,11 @@ async fn next_line(chat: &Chat, console: &mut Console, editor: &mut Editor) -> R
         }
         console.transcript.skip_line();
         console.flush();
-        let reading =
-            editor.read(chat.is_planning(), std::mem::take(&mut console.draft), Completion::new(chat));
+        let reading = editor.read(
+            chat.is_planning(),
+            std::mem::take(&mut console.draft),
+            Completion::new(chat, console.screen.has_colour),
+        );
         let told_to_end = async { while console.stops.next().await != Stop::Shell {} };
         let typed = tokio::select! {
             typed = reading => Some(typed?),

@@ -10,7 +10,7 @@ use shell::{Approval, Change, Event, Question, ToolCall, ToolKind, TurnEnd};
 use crate::view;
 use crate::view::shell::{CallState, Markdown, Tail};
 
-/// A blank line parts one block from the next, but for one call from another.
+/// A blank line parts one block from the next, but for calls of one line each.
 #[derive(Clone, Copy, PartialEq)]
 enum Block {
     Call,
@@ -21,8 +21,8 @@ enum Block {
 struct Running {
     call: ToolCall,
     output: Tail,
-    /// Those that its approval showed.
-    shown: Vec<Change>,
+    /// The changes that its approval showed, if it needed one.
+    shown: Option<Vec<Change>>,
 }
 
 #[derive(Default)]
@@ -60,11 +60,15 @@ impl Transcript {
 
     pub fn passing(&self) -> Vec<String> {
         let mut text = self.reply.as_ref().map(Markdown::unfinished).unwrap_or_default();
-        for running in &self.running {
-            text += &(view::shell::call(&running.call, CallState::Running) + &running.output.view());
+        let mut needs_gap = self.needs_gap(if self.reply.is_some() { Block::Reply } else { Block::Call });
+        for Running { call, output, .. } in &self.running {
+            match text.is_empty() && self.last_call.as_ref() == Some(&call.id) {
+                true => needs_gap = false,
+                false => text += &view::shell::call(call, CallState::Running),
+            }
+            text += &output.view();
         }
-        let block = if self.reply.is_some() { Block::Reply } else { Block::Call };
-        if !text.is_empty() && self.needs_gap(block) {
+        if !text.is_empty() && needs_gap {
             text.insert(0, '\n');
         }
         text.lines().map(String::from).collect()
@@ -87,7 +91,9 @@ impl Transcript {
                     running.output.push(text);
                 });
             }
-            Event::ToolEnded { id, failed, text, changes } => self.end(id, failed.then_some(text), changes),
+            Event::ToolEnded { id, failed, text, changes } => {
+                self.end(id, failed.then_some(text.as_str()), changes)
+            }
             Event::Todos { todos } => self.say(&view::shell::todos(todos)),
             Event::Mode { planning } => self.say(&view::shell::mode(*planning)),
             Event::Answer { .. } if self.is_for_script => {}
@@ -120,10 +126,17 @@ impl Transcript {
         self.end_reply();
         self.release_reply();
         if let Some(running) = self.running.iter_mut().find(|running| running.call.id == approval.call.id) {
-            running.shown = approval.changes.clone();
+            running.shown = Some(approval.changes.clone());
         }
         self.title(&approval.call, CallState::Running);
-        self.lasting += &view::shell::approval(&self.root, approval);
+        self.attach(&view::shell::approval(&self.root, approval));
+    }
+
+    /// It says why the call fails, so its end adds nothing.
+    pub fn refused(&mut self, call: &ToolCall, notice: &str) {
+        self.running.retain(|running| running.call.id != call.id);
+        self.title(call, CallState::Failed);
+        self.attach(&view::shell::refused(notice));
     }
 
     pub fn question(&mut self, question: &Question) {
@@ -132,7 +145,7 @@ impl Transcript {
     }
 
     pub fn answered(&mut self, words: &str) {
-        self.lasting += &view::shell::answered(words);
+        self.attach(&view::shell::answered(words));
     }
 
     /// Ends whatever is still open.
@@ -140,7 +153,7 @@ impl Transcript {
         self.end_reply();
         self.progress = None;
         while let Some(id) = self.running.first().map(|running| running.call.id.clone()) {
-            self.end(&id, Some(&"It did not finish.".into()), &[]);
+            self.end(&id, Some("It did not finish."), &[]);
         }
     }
 
@@ -171,6 +184,14 @@ impl Transcript {
         if !painted.is_empty() {
             self.lasting.extend([if self.needs_gap(block) { "\n" } else { "" }, painted]);
             (self.last_block, self.last_call) = (Some(block), None);
+        }
+    }
+
+    /// To the lines above, which then make a block of their own.
+    fn attach(&mut self, painted: &str) {
+        if !painted.is_empty() {
+            self.lasting += painted;
+            self.last_block = Some(Block::Other);
         }
     }
 
@@ -213,18 +234,26 @@ impl Transcript {
         if !self.is_live && !shows_itself(call) {
             self.title(call, CallState::Running);
         }
-        self.running.push(Running { call: call.clone(), output: Tail::default(), shown: Vec::new() });
+        self.running.push(Running { call: call.clone(), output: Tail::default(), shown: None });
     }
 
-    fn end(&mut self, id: &str, failure: Option<&String>, changes: &[Change]) {
+    fn end(&mut self, id: &str, mut failure: Option<&str>, changes: &[Change]) {
         let Some(index) = self.running.iter().position(|running| running.call.id == id) else { return };
-        let Running { call, output, shown } = self.running.remove(index);
-        let unseen = changes.iter().filter(|change| !shown.contains(change));
+        let Running { call, mut output, shown } = self.running.remove(index);
+        if let Some((printed, ending)) = failure.and_then(view::shell::split_ending) {
+            // A replay has no stream of output.
+            if output.is_empty() {
+                output.push(printed);
+            }
+            failure = Some(ending);
+        }
+        let unseen =
+            changes.iter().filter(|change| shown.as_ref().is_none_or(|shown| !shown.contains(change)));
         let mut details = output.view() + &view::shell::written(&self.root, &call, unseen.collect());
-        details.extend(failure.map(|text| view::shell::failure(text, !output.is_empty())));
-        if !details.is_empty() || (self.is_live && !shows_itself(&call)) {
+        details.extend(failure.map(view::shell::failure));
+        if !details.is_empty() || (self.is_live && shown.is_none() && !shows_itself(&call)) {
             self.title(&call, if failure.is_some() { CallState::Failed } else { CallState::Done });
-            self.lasting += &details;
+            self.attach(&details);
         }
     }
 }

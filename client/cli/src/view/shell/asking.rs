@@ -2,22 +2,19 @@
 
 use std::path::Path;
 
-use shell::{Approval, Question, ToolKind};
+use shell::{Approval, Question};
 
+use super::calls::title_shows;
 use super::{Markdown, clipped, diff, dim, rows, typed, width};
-use crate::view::page::{BOLD, CYAN, PLAIN, Page, YELLOW, paint};
+use crate::view::page::{BOLD, CYAN, PLAIN, Page, RED, YELLOW, paint};
 
 const GRANT_CHARS: usize = 100;
 
 pub fn approval(root: &Path, approval: &Approval) -> String {
     let mut page = Page::default();
-    // A plan is prose, while in a command every space may matter.
-    if approval.call.kind == ToolKind::Think {
-        approval
-            .detail
-            .lines()
-            .for_each(|line| _ = page.prose(2, &dim("│ "), if line.is_empty() { " " } else { line }));
-    } else {
+    if approval.call.tool == "present_plan" {
+        page.line(0, "").line(0, Markdown::whole(&approval.detail));
+    } else if !title_shows(&approval.call, &approval.detail) {
         for line in approval.detail.split_terminator('\n') {
             for (index, row) in
                 rows(&paint(PLAIN, line.replace('\t', "    ")), width() - 4).iter().enumerate()
@@ -50,6 +47,7 @@ pub fn choices(title: &str, grant: Option<&str>, answer: &str) -> Vec<String> {
 pub fn scope(grant: &str) -> &str {
     match grant.split_once(':') {
         None if grant == "edit" => "any edit",
+        None if grant.starts_with("trust-") => "all of this, as it is now",
         Some(("run", _)) => "this command",
         Some(("network", _)) => "this command, with the network",
         _ => grant,
@@ -68,6 +66,11 @@ pub fn answered(words: &str) -> String {
     Page::default().prose(2, &dim("└ "), words).finish()
 }
 
+/// Under a call's title. It is not wrapped, so that a flag can be copied from a log.
+pub fn refused(notice: &str) -> String {
+    format!("  {}{}\n", paint(RED, "✗ "), paint(PLAIN, notice))
+}
+
 /// The words of a notice, for an approval that nobody can be asked for.
 pub fn unasked(approval: &Approval) -> String {
     // Nobody would copy a whole script into a flag.
@@ -83,5 +86,5 @@ pub fn unasked(approval: &Approval) -> String {
         Some(grant) => format!("`--allow {grant}` would grant it."),
         None => format!("No `--allow` grants it. {}", approval.reasons.join(" ")),
     };
-    format!("Refused, with no terminal to ask: {}. {}", approval.call.title, way.trim_end())
+    format!("Refused, since there is no terminal to ask. {}", way.trim_end())
 }

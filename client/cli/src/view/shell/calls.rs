@@ -22,20 +22,34 @@ pub enum CallState {
     Failed,
 }
 
+/// Whether the call's line already shows this command, exactly and whole.
+pub fn title_shows(call: &ToolCall, command: &str) -> bool {
+    call.title.strip_prefix("Run ") == Some(command) && clipped(&label(call), width() - 2) == label(call)
+}
+
+fn label(call: &ToolCall) -> String {
+    call.agent.as_ref().map_or_else(|| call.title.clone(), |name| format!("[{name}] {}", call.title))
+}
+
 pub fn call(call: &ToolCall, state: CallState) -> String {
     let style = match state {
         CallState::Running => CYAN,
         CallState::Done => GREEN,
         CallState::Failed => RED,
     };
-    let agent = call.agent.as_ref().map(|name| format!("[{name}] ")).unwrap_or_default();
-    format!("{} {}\n", paint(style, "●"), clipped(&format!("{agent}{}", call.title), width() - 2))
+    format!("{} {}\n", paint(style, "●"), clipped(&label(call), width() - 2))
 }
 
-/// Only the first line of what the model was told, if the rest has been seen.
-pub fn failure(text: &str, was_streamed: bool) -> String {
-    let lines = text.lines().filter(|line| !line.trim().is_empty());
-    let told: Vec<&str> = lines.take(if was_streamed { 1 } else { 3 }).collect();
+/// A command's result is its output, and then a line such as `[exit status 1]`.
+pub fn split_ending(text: &str) -> Option<(&str, &str)> {
+    let start = text.rfind("\n[").map_or(0, |at| at + 1);
+    let ending = text[start..].lines().next()?.strip_prefix('[')?.strip_suffix(']')?;
+    Some((&text[..start], ending))
+}
+
+/// The start of what the model was told.
+pub fn failure(text: &str) -> String {
+    let told: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).take(3).collect();
     let told = shorten(&told.join("\n"), FAILURE_CHARS).into_owned();
     Page::default().prose(2, &paint(RED, "✗ "), if told.is_empty() { "It failed." } else { &told }).finish()
 }

@@ -1,11 +1,15 @@
 //! One line of Markdown, or one table.
 
+use std::borrow::Cow;
+
 use anstyle::Style;
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
 use textwrap::core::display_width;
 
 use super::dim;
 use crate::view::page::{BOLD, CYAN, DIM, PLAIN, Page, paint};
+
+const LEAST_COLUMN: usize = 30;
 
 /// Painted text, built from the parser's events.
 #[derive(Default)]
@@ -73,6 +77,8 @@ pub fn line(line: &str, width: usize) -> String {
     for (event, source) in events(text) {
         match &event {
             Event::Rule => return dim(&"─".repeat(width.min(40))) + "\n",
+            // Deeper nesting would leave the words no room.
+            _ if display_width(&others) > width / 2 => {}
             Event::Start(Tag::BlockQuote(_)) => {
                 first += &dim("│ ");
                 others += &dim("│ ");
@@ -112,8 +118,7 @@ pub fn table(lines: &[String], width: usize) -> Option<String> {
         }
         spans.add(event, source);
     }
-    let columns = Page::default().table(0, rows.clone()).finish();
-    if columns.lines().all(|row| display_width(row) <= width) {
+    if let Some(columns) = in_columns(&rows, width) {
         return Some(columns);
     }
     let (head, body) = rows.split_first()?;
@@ -124,4 +129,23 @@ pub fn table(lines: &[String], width: usize) -> Option<String> {
         fields.map(|field| field + "\n").collect()
     };
     Some(body.iter().map(record).collect::<Vec<_>>().join("\n")).filter(|records| !records.is_empty())
+}
+
+/// The last column is wrapped. Absent if the others leave it too little room.
+fn in_columns(rows: &[Vec<String>], width: usize) -> Option<String> {
+    let last = rows.first()?.len().checked_sub(1)?;
+    let widest =
+        |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| display_width(cell)).max();
+    let room = width.checked_sub((0..last).filter_map(widest).map(|taken| taken + 2).sum())?;
+    if room < widest(last)?.min(LEAST_COLUMN) {
+        return None;
+    }
+    let wrapped = |row: &Vec<String>| -> Vec<Vec<String>> {
+        let mut before = row[..last].to_vec();
+        let lines = textwrap::wrap(&row[last], textwrap::Options::new(room).break_words(false));
+        let line =
+            |text: &Cow<str>| before.iter_mut().map(std::mem::take).chain([text.to_string()]).collect();
+        lines.iter().map(line).collect()
+    };
+    Some(Page::default().table(0, rows.iter().flat_map(wrapped)).finish())
 }

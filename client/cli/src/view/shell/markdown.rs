@@ -83,7 +83,7 @@ impl Markdown {
             let code = &line[(line.len() - line.trim_start_matches(' ').len()).min(fence.indent)..];
             let code =
                 fence.highlighter.as_mut().map_or_else(|| diff_line(code), |colours| colours.line(code));
-            let row = format!("{:1$}{code}", "", fence.indent + 2);
+            let row = " ".repeat(fence.indent + 2) + &code;
             return self.after_gap(format!("{}\n", row.trim_end()));
         }
         if text.starts_with('|') {
@@ -130,5 +130,55 @@ impl Fence {
             indent: line.len() - text.len(),
             highlighter: (!["diff", "patch"].contains(&language)).then(|| Highlighter::of_language(language)),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const PARTS: [&str; 14] = [
+        "\n",
+        "\r\n",
+        "```\n",
+        "~~~diff\n",
+        "| a | é |\n",
+        "|-|-|\n",
+        "> ",
+        "- ",
+        "1. ",
+        "**b",
+        "`",
+        "[a](b)",
+        "\t",
+        "\x07&#7;",
+    ];
+
+    #[test]
+    fn a_reply_looks_the_same_however_it_is_cut_and_stays_inert() {
+        for mut number in 0..PARTS.len().pow(3) {
+            let mut text = String::new();
+            for _ in 0..3 {
+                text += PARTS[number % PARTS.len()];
+                number /= PARTS.len();
+            }
+            let (mut markdown, mut streamed) = (Markdown::default(), String::new());
+            for piece in text.split_inclusive(|_| true) {
+                streamed += &markdown.push(piece);
+                assert!(!markdown.unfinished().contains(['\x07', '\r']), "{text:?}");
+            }
+            streamed += &markdown.finish();
+            assert_eq!(streamed, Markdown::whole(&text), "{text:?}");
+            assert!(!streamed.contains(['\x07', '\r']), "{text:?}");
+        }
+    }
+
+    #[test]
+    fn extreme_lines_are_drawn_in_proportion() {
+        let (indent, word) = (" ".repeat(70_000), "w".repeat(70_000));
+        let nested = "> ".repeat(2000) + &"word ".repeat(2000);
+        for text in [format!("{indent}```\na"), format!("|a|b|\n|-|-|\n|c|{word}|"), nested] {
+            assert!(Markdown::whole(&text).len() < 20 * text.len());
+        }
     }
 }

@@ -15,8 +15,8 @@ use proto::{Delivery, Todo, TodoStatus, Usage};
 use shell::{EndReason, Listing, TurnEnd};
 use textwrap::core::{Word, display_width};
 
-pub use self::asking::{answered, approval, choices, question, scope, unasked};
-pub use self::calls::{CallState, Tail, call, failure, open, written};
+pub use self::asking::{answered, approval, choices, question, refused, scope, unasked};
+pub use self::calls::{CallState, Tail, call, failure, open, split_ending, written};
 pub use self::markdown::Markdown;
 use super::page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW, paint};
 use super::replies::age;
@@ -65,7 +65,18 @@ pub fn notice(text: &str) -> String {
 pub fn welcome(root: &Path, model: &str) -> String {
     let lead = paint(BOLD, "Agent Review  ");
     Page::default().prose(0, &lead, &format!("model {model}, in {}", root.display())).finish()
-        + &aside("/help lists the commands. Alt-Enter adds a line, Ctrl-C stops a turn, and Ctrl-D leaves.")
+        + &aside("/help lists commands and keys. Ctrl-C stops a turn, and Ctrl-D leaves.")
+}
+
+pub fn keys() -> String {
+    Markdown::whole(
+        "| Key | Does |\n|-|-|\n\
+         | `Tab` | Complete a command, a model or a path |\n\
+         | `Alt-Enter` | Add a line, as a backslash before Enter does |\n\
+         | `Up`, `Ctrl-R` | Recall or search earlier prompts |\n\
+         | `Ctrl-C`, `Esc` | Stop the turn |\n\
+         | `Ctrl-D`, `/exit` | Leave |",
+    )
 }
 
 pub fn resumed(id: &str, skipped: usize) -> String {
