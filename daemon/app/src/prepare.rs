@@ -105,6 +105,14 @@ impl Kernel {
         self.create(call, repository, bundle, params.trial, reply)
     }
 
+    /// The working tree, frozen for one question. The caller holds `stores`, since nothing else keeps its objects.
+    pub(crate) fn unrecorded(&self, call: &Call, repository: &Repository) -> Result<Bundle> {
+        let (worktree, params) =
+            (self.ports.git.worktree(repository, call.env(), self.sight())?, Prepare::default());
+        let (draft, ..) = self.draft(repository, &*worktree, &params, request::from_params(&params)?)?;
+        self.complete(call, repository, draft, Provider::Basic, None)
+    }
+
     /// With it, whether no scan was needed, and why one was.
     fn draft(
         &self,

@@ -1,19 +1,20 @@
 //! `impact` and `symbol`: what a change touches, and any definition in the snapshot with its callers.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use domain::context::paging::{self, Budget};
 use domain::impact::Redactor;
 use domain::request::inside_repository;
 use domain::secrets;
 use domain::source::Source;
-use proto::method::{CallSite, Definition, FindSymbol, GetImpact, ReviewImpact, SymbolPage};
+use proto::method::{CallSite, Definition, FindLiveSymbol, FindSymbol, GetImpact, ReviewImpact, SymbolPage};
 use proto::text::shorten;
 use proto::{Bundle, Code, Link, Problem, RepoPath, Result, Side, Symbol, SymbolChange, Warning};
 use serde::Serialize;
 
 use crate::context::{invalid_cursor, position};
-use crate::ports::Subject;
+use crate::ports::{Repository, Subject};
 use crate::snapshot::Snapshot;
 use crate::{Call, Kernel, providers};
 
@@ -38,16 +39,37 @@ impl Kernel {
     }
 
     pub fn symbol(&self, call: &Call, params: FindSymbol) -> Result<SymbolPage> {
-        let name = dotted(&params.name)?;
-        let within = inside_repository(&params.path.unwrap_or_default())?;
         // `gc` clears the index.
         let _unswept = self.stores.read();
         let open = self.find(call, params.review_id.as_deref())?;
+        self.symbol_in(call, &open.repository, self.snapshot(&open)?, &open.bundle, params)
+    }
+
+    pub fn live_symbol(&self, call: &Call, params: FindLiveSymbol) -> Result<SymbolPage> {
+        let FindLiveSymbol { name, path, callers, cursor } = params;
+        let repository = self.repository(call)?;
+        let _unswept = self.stores.read();
+        let bundle = Arc::new(self.unrecorded(call, &repository)?);
+        let snapshot = Snapshot::new(self.ports.git.objects(&repository)?, bundle.clone());
+        let params = FindSymbol { review_id: None, name, path, callers, cursor };
+        self.symbol_in(call, &repository, snapshot, &bundle, params)
+    }
+
+    fn symbol_in(
+        &self,
+        call: &Call,
+        repository: &Repository,
+        snapshot: Snapshot,
+        bundle: &Bundle,
+        params: FindSymbol,
+    ) -> Result<SymbolPage> {
+        let name = dotted(&params.name)?;
+        let within = inside_repository(&params.path.unwrap_or_default())?;
         let subject = Subject {
-            repository: &open.repository,
-            base_tree: &open.bundle.base.tree,
-            files: &open.bundle.files,
-            objects: &|| self.ports.git.objects(&open.repository),
+            repository,
+            base_tree: &bundle.base.tree,
+            files: &bundle.files,
+            objects: &|| self.ports.git.objects(repository),
             env: call.env(),
         };
         let found =
@@ -57,7 +79,7 @@ impl Kernel {
         });
         let blind_spots: Vec<Warning> = blind_spots.collect();
         if found.definitions.is_empty() && found.callers.is_empty() {
-            return Err(unknown(&open.bundle, &name, &within, &blind_spots));
+            return Err(unknown(bundle, &name, &within, &blind_spots));
         }
 
         let cursor = params.cursor.as_deref().map(str::trim).filter(|cursor| !cursor.is_empty());
@@ -68,7 +90,7 @@ impl Kernel {
             ..SymbolPage::default()
         };
         let budget = Budget::after(json_size(&page));
-        let mut filler = Filler { snapshot: self.snapshot(&open)?, sources: HashMap::new(), page, budget };
+        let mut filler = Filler { snapshot, sources: HashMap::new(), page, budget };
         match params.callers {
             true => filler.add_callers(found.callers, cursor)?,
             false => filler.add_definitions(found.definitions, cursor)?,

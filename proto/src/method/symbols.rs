@@ -35,6 +35,16 @@ pub struct FindSymbol {
     pub cursor: Option<String>,
 }
 
+/// As `FindSymbol`, in the files on disk. It opens no review.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct FindLiveSymbol {
+    pub name: String,
+    pub path: Option<RepoPath>,
+    #[serde(default)]
+    pub callers: bool,
+    pub cursor: Option<String>,
+}
+
 /// One page of the candidate's definitions of a name, or of their callers.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
