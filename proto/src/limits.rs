@@ -77,6 +77,13 @@ pub const TURNS: usize = 40;
 /// Evidence waiting or running, across all reviews.
 pub const QUEUE_LENGTH: usize = 1_000;
 pub const COMMAND_SECONDS: u64 = 24 * 60 * 60;
+/// Commands on the live tree, across all shells.
+pub const JOBS: usize = 64;
+/// What one reading of a job's output gives of its head, and of its tail.
+pub const JOB_HEAD_BYTES: usize = 8 * KIB;
+pub const JOB_TAIL_BYTES: usize = 16 * KIB;
+/// Spans that wait to be sent. More are dropped.
+pub const WAITING_SPANS: usize = 4_096;
 /// A shell command that the guard reads. It asks about a longer one.
 pub const GUARDED_BYTES: usize = 256 * KIB;
 /// How often the gate blocks one task.

@@ -18,6 +18,7 @@ mod fix;
 mod gate;
 mod guard;
 mod inquiry;
+mod jobs;
 mod live;
 mod memory;
 mod models;
@@ -37,6 +38,7 @@ pub mod snapshot;
 mod stats;
 mod status;
 mod symbols;
+mod traces;
 mod trees;
 mod upkeep;
 mod worker;
@@ -49,9 +51,10 @@ use proto::{Problem, Result, UserConfig};
 pub use crate::call::Call;
 use crate::call::InFlight;
 use crate::gate::Gate;
+use crate::jobs::LiveJobs;
 use crate::live::Transcripts;
 use crate::models::CoolDowns;
-use crate::ports::{Analyser, Archives, CodeIndex, Git, Ledger, Runner, Surroundings};
+use crate::ports::{Analyser, Archives, CodeIndex, Collector, Git, Ledger, Runner, Surroundings};
 use crate::queue::Queue;
 use crate::reuse::SharedRuns;
 use crate::reviews::OpenReviews;
@@ -68,6 +71,7 @@ pub struct Ports {
     pub index: Box<dyn CodeIndex>,
     /// Provider `crg`.
     pub crg: Box<dyn Analyser>,
+    pub collector: Box<dyn Collector>,
     /// Read anew each time, so that an edit needs no restart.
     pub user_config: Box<dyn Fn() -> Result<UserConfig> + Send + Sync>,
     /// Called after each commit that added events.
@@ -84,6 +88,7 @@ pub struct Kernel {
     transcripts: Transcripts,
     cool_downs: CoolDowns,
     gate: Gate,
+    jobs: LiveJobs,
     /// Held from choosing the id of an entry of the memory to storing it.
     remembering: Mutex<()>,
     /// Held from looking for an earlier copy of a review to storing its import.
@@ -108,6 +113,7 @@ impl Kernel {
             transcripts,
             cool_downs: CoolDowns::default(),
             gate: Gate::default(),
+            jobs: LiveJobs::default(),
             remembering: Mutex::default(),
             importing: Mutex::default(),
             stores,
@@ -121,6 +127,8 @@ impl Kernel {
 
     /// Interrupts running commands and waits until that is recorded. Waiting ones stay for the next daemon.
     pub fn stop(&self) {
+        self.jobs.interrupt();
         self.queue.close();
+        self.ports.collector.flush();
     }
 }

@@ -82,7 +82,7 @@ impl Kernel {
     }
 
     pub fn has_queued_work(&self) -> bool {
-        self.queue.len() > 0
+        self.queue.len() > 0 || !self.jobs.is_empty()
     }
 
     /// To be called now and then. Says for how long the user wants an idle daemon kept, if not for ever.

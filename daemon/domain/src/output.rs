@@ -3,13 +3,17 @@
 use std::collections::VecDeque;
 
 use bstr::ByteSlice;
-use proto::limits::OUTPUT_END_BYTES;
+use proto::limits::{JOB_HEAD_BYTES, JOB_TAIL_BYTES, OUTPUT_END_BYTES};
 
 use crate::secrets;
 
 /// Held beyond each cut and then dropped, so that a secret lying across the cut is still recognised.
 const MARGIN: usize = 8 * 1024;
 const HELD: usize = OUTPUT_END_BYTES + MARGIN;
+/// The longest line that a job's output keeps.
+const LINE: usize = 256 * 1024;
+/// What is held of the end of a job's output, for a reader who has fallen behind.
+const SCROLLED: usize = 256 * 1024;
 
 /// What must not be shown of a run: secrets, and the paths of this machine.
 #[derive(Debug, Default)]
@@ -73,6 +77,77 @@ impl Trickle {
 
     pub fn finish(self, disguise: &Disguise) -> String {
         disguise.apply(&String::from_utf8_lossy(&self.held))
+    }
+}
+
+/// A [`Trickle`] for a stream with no end. To stay in bounded memory, it drops the rest of a very long line.
+#[derive(Debug, Default)]
+pub struct EndlessTrickle {
+    trickle: Trickle,
+    is_dropping: bool,
+}
+
+impl EndlessTrickle {
+    pub fn push(&mut self, mut bytes: &[u8], disguise: &Disguise) -> String {
+        if self.is_dropping {
+            let Some(end) = bytes.find_byte(b'\n') else { return String::new() };
+            (bytes, self.is_dropping) = (&bytes[end + 1..], false);
+        }
+        let lines = self.trickle.push(bytes, disguise);
+        if self.trickle.held.len() <= LINE + MARGIN {
+            return lines;
+        }
+        self.is_dropping = true;
+        let held = std::mem::take(&mut self.trickle.held);
+        let text = String::from_utf8_lossy(&held);
+        let start =
+            disguise.part(&text, 0..text.floor_char_boundary(LINE), &secrets::find(&text, &disguise.known));
+        format!("{lines}{start}[… the rest of the line is dropped …]\n")
+    }
+
+    pub fn finish(self, disguise: &Disguise) -> String {
+        self.trickle.finish(disguise)
+    }
+}
+
+/// The two ends of redacted output that is read while it grows. Positions count all that was ever pushed.
+#[derive(Debug, Default)]
+pub struct Scroll {
+    head: String,
+    tail: String,
+    end: u64,
+}
+
+impl Scroll {
+    pub fn push(&mut self, text: &str) {
+        if self.head.len() as u64 == self.end {
+            self.head += &text[..text.floor_char_boundary(JOB_HEAD_BYTES - self.head.len())];
+        }
+        self.end += text.len() as u64;
+        self.tail += text;
+        if self.tail.len() > 2 * SCROLLED {
+            self.tail.drain(..self.tail.ceil_char_boundary(self.tail.len() - SCROLLED));
+        }
+    }
+
+    pub fn end(&self) -> u64 {
+        self.end
+    }
+
+    /// Without its middle, if it is long.
+    pub fn after(&self, position: u64) -> String {
+        let (position, tail_start) = (position.min(self.end), self.end - self.tail.len() as u64);
+        let (text, offset) = match position.checked_sub(tail_start) {
+            Some(offset) => (&self.tail, offset),
+            None => (&self.head, position.min(self.head.len() as u64)),
+        };
+        let (rest, length) = (&text[text.ceil_char_boundary(offset as usize)..], self.end - position);
+        if length <= (JOB_HEAD_BYTES + JOB_TAIL_BYTES) as u64 {
+            return rest.into();
+        }
+        let head = &rest[..rest.floor_char_boundary(JOB_HEAD_BYTES)];
+        let tail = &self.tail[self.tail.ceil_char_boundary(self.tail.len() - JOB_TAIL_BYTES)..];
+        format!("{head}\n[… {} bytes dropped …]\n{tail}", length - (head.len() + tail.len()) as u64)
     }
 }
 
@@ -153,6 +228,30 @@ mod tests {
                 output.as_bytes().chunks(size).map(|read| trickle.push(read, &disguise)).collect();
             assert!(early.starts_with("a [REDACTED:passed-variable] b\n") && !early.contains("Q7X2"));
             assert_eq!(early + &trickle.finish(&disguise), disguise.apply(&output));
+        }
+    }
+
+    #[test]
+    fn an_endless_line_is_cut_with_no_half_of_a_secret() {
+        let disguise = Disguise { known: vec!["swordfish-99".into()], folders: Vec::new() };
+        let output = format!("{}swordfish-99{}\nnext\n", ".".repeat(LINE - 5), ".".repeat(LINE));
+        let mut trickle = EndlessTrickle::default();
+        let text: String =
+            output.as_bytes().chunks(50_000).map(|read| trickle.push(read, &disguise)).collect();
+        assert!(text.ends_with(".[REDACTED:passed-variable][… the rest of the line is dropped …]\nnext\n"));
+    }
+
+    #[test]
+    fn a_scroll_gives_both_ends_from_any_position() {
+        let (mut scroll, line) = (Scroll::default(), "é".repeat(500) + "\n");
+        scroll.push("first");
+        (0..1_000).for_each(|_| scroll.push(&line));
+        scroll.push("last");
+        assert!(scroll.after(0).starts_with("firsté"));
+        assert_eq!([scroll.after(scroll.end() - 4), scroll.after(u64::MAX)], ["last", ""]);
+        for position in (0..scroll.end() - 4).step_by(997) {
+            let text = scroll.after(position);
+            assert!(text.ends_with("last") && text.len() < JOB_HEAD_BYTES + JOB_TAIL_BYTES + 50);
         }
     }
 

@@ -7,12 +7,14 @@ mod doctor;
 mod evidence;
 mod fix;
 mod gate;
+mod jobs;
 mod models;
 mod review;
 mod setup;
 mod snapshot;
 mod symbols;
 mod team;
+mod traces;
 mod trust;
 
 use std::collections::BTreeMap;
@@ -23,8 +25,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use self::{
-    archive::*, daemon::*, dashboard::*, doctor::*, evidence::*, fix::*, gate::*, models::*, review::*,
-    setup::*, snapshot::*, symbols::*, team::*, trust::*,
+    archive::*, daemon::*, dashboard::*, doctor::*, evidence::*, fix::*, gate::*, jobs::*, models::*, review::*,
+    setup::*, snapshot::*, symbols::*, team::*, traces::*, trust::*,
 };
 use crate::{
     Bundle, Channel, ContextPage, Drift, Evidence, FileContent, Finding, Guarded, Lines, Matches, Memory,
@@ -125,6 +127,7 @@ methods! {
     "snapshot.diff" for Coordinator: ReadDiff => FileDiff, "A page of a changed file's two sides, redacted.";
     "snapshot.search" for Reviewer: Search => Matches, "A page of matching lines, redacted.";
     "snapshot.symbol" for Reviewer: FindSymbol => SymbolPage, "A page of a name's definitions or callers, redacted.";
+    "worktree.symbol" for Coordinator: FindLiveSymbol => SymbolPage, "The same, in the files on disk. Records nothing.";
 
     "evidence.list" for Reviewer: ListCommands => Commands, "What may be run, and what has been.";
     "evidence.run" for Reviewer: RunEvidence => Evidence, "Queue a trusted command, and return at once.";
@@ -134,11 +137,18 @@ methods! {
     "evidence.cancel" for Reviewer: CancelEvidence => Evidence, "End a command that waits or runs.";
 
     "models.list" for User: GetModels => Models, "The models, seats and budget of the user's configuration.";
+    "shell.show" for User: GetShell => ShellSetting, "The worktree's root, and the shell's part of the user's configuration.";
     "models.choose" for User: ChooseModel => Choice, "The first of some models that is not cooling down.";
     "models.report" for User: ReportCall => Noted, "How a call to a model ended.";
     "work.begin" for User: BeginWork => Noted, "Record the estimate and the budget of a run of models.";
     "work.record" for User: RecordWork => Noted, "Record how one conversation ended, and what it used.";
     "panel.rule" for User: Rule => Noted, "Record the verdict of a panel's judge.";
+
+    "job.start" for User: StartJob => JobState, "Start a command on the live tree, in the sandbox.";
+    "job.await" for User: AwaitJob => JobOutput, "Its output, once there is more, it ends or the wait is over.";
+    "job.list" for User: ListJobs => Jobs, "This worktree's jobs.";
+    "job.cancel" for User: CancelJob => JobState, "End one, and all that it started.";
+    "traces.add" for User: AddSpans => SpansAdded, "Spans for the user's collector, if there is one.";
 
     "fix.propose" for User: ProposeFix => Fix, "Freeze a review's candidate with edits, as a new review.";
     "fix.show" for User: GetFix => Fix, "Its patch, and what stands in the way of confirming it.";

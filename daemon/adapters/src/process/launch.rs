@@ -5,7 +5,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use app::ports::{OutputSink, Stop};
-use domain::output::{Capture, Disguise, Trickle};
+use domain::output::{Capture, Disguise, EndlessTrickle, Trickle};
 use proto::limits::{PARSED_BYTES, STREAMED_BYTES};
 use proto::{Run, RunResult};
 
@@ -26,19 +26,8 @@ pub struct Watch<'a> {
 
 /// Returns once every process has ended, with both streams whole unless they were too long to parse.
 pub fn launch(plan: &Plan, watch: &Watch) -> io::Result<(Run, Option<[String; 2]>)> {
-    let (mut supervisor, stdout, stderr) = Supervisor::start()?;
-
     let started = Instant::now();
-    let (run, stdout, stderr) = thread::scope(|scope| {
-        let stdout = scope.spawn(|| gather(stdout, watch.disguise, watch.sinks[0]));
-        let stderr = scope.spawn(|| gather(stderr, watch.disguise, watch.sinks[1]));
-        let run = supervisor.send(plan).and_then(|()| await_ending(&mut supervisor, plan, watch));
-        supervisor.end();
-        (run, stdout.join().unwrap_or_default(), stderr.join().unwrap_or_default())
-    });
-    supervisor.wait()?;
-
-    let run = run?;
+    let (run, [stdout, stderr]) = supervise(plan, watch, gather)?;
     let streams = stdout
         .whole
         .zip(stderr.whole)
@@ -54,6 +43,30 @@ pub fn launch(plan: &Plan, watch: &Watch) -> io::Result<(Run, Option<[String; 2]
         ..run
     };
     Ok((run, streams))
+}
+
+/// Keeps none of the output, and gives all of it to the sinks.
+pub fn launch_streaming(plan: &Plan, watch: &Watch) -> io::Result<Run> {
+    Ok(supervise(plan, watch, relay)?.0)
+}
+
+fn supervise<T: Default + Send>(
+    plan: &Plan,
+    watch: &Watch,
+    read: fn(&mut dyn Read, &Disguise, Option<&dyn OutputSink>) -> T,
+) -> io::Result<(Run, [T; 2])> {
+    let (mut supervisor, stdout, stderr) = Supervisor::start()?;
+    let (run, streams) = thread::scope(|scope| {
+        let readers = [
+            scope.spawn(|| stdout.map(|mut stream| read(&mut stream, watch.disguise, watch.sinks[0]))),
+            scope.spawn(|| stderr.map(|mut stream| read(&mut stream, watch.disguise, watch.sinks[1]))),
+        ];
+        let run = supervisor.send(plan).and_then(|()| await_ending(&mut supervisor, plan, watch));
+        supervisor.end();
+        (run, readers.map(|reader| reader.join().ok().flatten().unwrap_or_default()))
+    });
+    supervisor.wait()?;
+    Ok((run?, streams))
 }
 
 fn await_ending(supervisor: &mut Supervisor, plan: &Plan, watch: &Watch) -> io::Result<Run> {
@@ -101,9 +114,8 @@ struct Gathered {
     whole: Option<Vec<u8>>,
 }
 
-fn gather(stream: Option<impl Read>, disguise: &Disguise, sink: Option<&dyn OutputSink>) -> Gathered {
+fn gather(stream: &mut dyn Read, disguise: &Disguise, sink: Option<&dyn OutputSink>) -> Gathered {
     let mut gathered = Gathered { ends: Capture::default(), whole: Some(Vec::new()) };
-    let Some(mut stream) = stream else { return gathered };
     let (mut buffer, mut trickle, mut total) = (vec![0; 64 * 1024], Trickle::default(), 0);
     while let Ok(length @ 1..) = stream.read(&mut buffer) {
         let bytes = &buffer[..length];
@@ -121,4 +133,13 @@ fn gather(stream: Option<impl Read>, disguise: &Disguise, sink: Option<&dyn Outp
         sink.write(trickle.finish(disguise));
     }
     gathered
+}
+
+fn relay(stream: &mut dyn Read, disguise: &Disguise, sink: Option<&dyn OutputSink>) {
+    let (mut buffer, mut trickle) = (vec![0; 64 * 1024], EndlessTrickle::default());
+    let write = |text| sink.map_or((), |sink| sink.write(text));
+    while let Ok(length @ 1..) = stream.read(&mut buffer) {
+        write(trickle.push(&buffer[..length], disguise));
+    }
+    write(trickle.finish(disguise));
 }

@@ -1,8 +1,9 @@
-//! Runs a trusted command on a copy of the frozen bytes, in the sandbox.
+//! Runs a trusted command on a copy of the frozen bytes, or an approved one on the live tree, in the sandbox.
 
 mod borrowed;
 mod copy;
 mod launch;
+mod live;
 mod reports;
 mod site;
 mod stage;
@@ -10,11 +11,11 @@ mod toolchain;
 mod workspace;
 
 use std::num::NonZeroU32;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Instant;
 
-use app::ports::{Execution, Runner, Stage, Stop};
+use app::ports::{Execution, LiveCommand, LiveRun, Runner, Stage, Stop};
 use proto::method::SandboxSupport;
 use proto::{Isolation, ResourceLimits, RunResult, SandboxConfig};
 
@@ -23,7 +24,7 @@ use self::stage::Staged;
 use self::toolchain::Toolchain;
 use self::workspace::Workspaces;
 use crate::files;
-use crate::sandbox::{Plan, system};
+use crate::sandbox::{Grant, Plan, system};
 
 const PROCESSES: u64 = 4096;
 const FILE_SIZE_MIB: u64 = 8192;
@@ -40,6 +41,14 @@ impl ProcessRunner {
     /// The first two folders hold no link in their paths. No command reaches anything in `private`.
     pub fn new(scratch: PathBuf, workspaces: PathBuf, private: Vec<PathBuf>) -> Self {
         Self { scratch, workspaces: Workspaces::new(workspaces), private, sandboxes: OnceLock::new() }
+    }
+
+    /// What is granted of the machine, and what is hidden. No variable or mount opens the daemon's own folders.
+    fn walls(&self, toolchain: &Toolchain) -> (Vec<Grant>, Vec<PathBuf>) {
+        let private: Vec<_> = self.private.iter().filter_map(|path| dunce::canonicalize(path).ok()).collect();
+        let mut granted = toolchain.grants.clone();
+        granted.retain(|grant| !private.iter().any(|folder| grant.source.starts_with(folder)));
+        (granted, [private, toolchain.hidden.clone()].concat())
     }
 
     /// Really enters one, since no setting tells what a container or a security module will allow.
@@ -106,5 +115,13 @@ impl Runner for ProcessRunner {
 
     fn stage<'a>(&'a self, execution: &'a Execution<'a>) -> Box<dyn Stage + 'a> {
         Box::new(Staged::new(self, execution))
+    }
+
+    fn stage_live(&self, command: &LiveCommand) -> proto::Result<LiveRun> {
+        live::stage(self, command)
+    }
+
+    fn tether(&self, path: &Path) -> proto::Result<Box<dyn FnOnce() + Send>> {
+        live::tether(path)
     }
 }

@@ -59,7 +59,8 @@ pub struct Site {
 
 impl Site {
     pub fn new(
-        execution: &Execution,
+        isolation: Isolation,
+        worktree: &Path,
         toolchain: &Toolchain,
         scratch: &Path,
         copy: &Path,
@@ -67,12 +68,12 @@ impl Site {
     ) -> io::Result<Self> {
         fs::create_dir_all(scratch)?;
         let folder = tempfile::tempdir_in(scratch)?.keep();
-        let remaps = execution.isolation == Isolation::Namespace;
+        let remaps = isolation == Isolation::Namespace;
         let place =
             |real: PathBuf, seen: PathBuf| Place { seen: if remaps { seen } else { real.clone() }, real };
         let own = |name: &str| Path::new(OWN_FOLDER).join(name);
         let site = Self {
-            tree: place(copy.into(), execution.repository.root.clone()),
+            tree: place(copy.into(), worktree.into()),
             cache: place(cache.into(), own("cache")),
             temporary: place(folder.join("tmp"), "/tmp".into()),
             // New for each run, but always at one path: tools reach their packages through it, and
@@ -126,45 +127,36 @@ impl Site {
             .try_for_each(|(name, real)| inside(name)?.map_or(Ok(()), |path| files::link(real, &path)))
     }
 
-    pub fn grants(&self, borrowed: &Borrowed) -> Vec<Grant> {
+    pub fn own_grants(&self) -> Vec<Grant> {
         let own = [&self.temporary, &self.home, &self.cache, &self.tree];
         let own = own.map(|place| Grant {
             source: place.real.clone(),
             target: place.seen.clone(),
             access: Access::Write,
         });
+        own.into()
+    }
+
+    pub fn grants(&self, borrowed: &Borrowed) -> Vec<Grant> {
         let layers = borrowed.0.iter().filter(|_| self.remaps);
         let layers = layers.map(|(path, real)| Grant {
             source: real.clone(),
             target: below(&self.tree.seen, path),
             access: Access::Layered,
         });
-        own.into_iter().chain(layers).collect()
+        self.own_grants().into_iter().chain(layers).collect()
     }
 
-    /// `environment` is a virtual environment outside the repository, if the command would use one.
-    pub fn variables(&self, execution: &Execution, borrowed: &Borrowed, environment: Option<&Path>) -> Env {
-        let (command, live) = (execution.command, &execution.repository.root);
-        let text = |path: &Path| path.to_string_lossy().into_owned();
+    /// Those that any command gets. `given` are its caller's, which locate toolchains.
+    pub fn usual_variables(&self, given: &Env, live: &Path, has_network: bool) -> Env {
         let in_copy =
             |path: PathBuf| path.strip_prefix(live).map_or(path.clone(), |inner| self.tree.seen.join(inner));
-        let joined = |paths: Vec<PathBuf>| {
-            paths.iter().map(|path| text(path)).collect::<Vec<_>>().join(LIST_SEPARATOR)
-        };
-
-        let mut env: Env = execution
-            .job
-            .env
+        let mut env: Env = given
             .iter()
             .map(|(name, value)| (name.clone(), joined(std::env::split_paths(value).map(in_copy).collect())))
             .chain(crate::system_variables())
             .collect();
-        env.extend(
-            OFFLINE
-                .iter()
-                .filter(|_| !execution.has_network)
-                .map(|&(name, value)| (name.into(), value.into())),
-        );
+        env.extend(OFFLINE.iter().filter(|_| !has_network).map(|&(name, value)| (name.into(), value.into())));
         env.extend(CACHED.map(|(name, folder)| (name.into(), text(&self.cache.seen.join(folder)))));
         env.insert("HOME".into(), text(&self.home.seen));
         env.extend(TEMPORARY.iter().map(|&name| (name.into(), text(&self.temporary.seen))));
@@ -181,6 +173,13 @@ impl Site {
             );
         }
         env.insert("MAVEN_OPTS".into(), format!("-Duser.home={}", self.home.seen.display()));
+        env
+    }
+
+    /// `environment` is a virtual environment outside the repository, if the command would use one.
+    pub fn variables(&self, execution: &Execution, borrowed: &Borrowed, environment: Option<&Path>) -> Env {
+        let (command, live) = (execution.command, &execution.repository.root);
+        let mut env = self.usual_variables(&execution.job.env, live, execution.has_network);
         env.extend(command.env.clone().into_iter().chain(execution.job.passed.clone()));
 
         let mut put_first = |name: &str, mut paths: Vec<PathBuf>| {
@@ -229,6 +228,14 @@ impl Site {
             folders: folders.map(|(folder, name)| (folder.to_string_lossy().into(), name)).collect(),
         }
     }
+}
+
+fn text(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
+}
+
+fn joined(paths: Vec<PathBuf>) -> String {
+    paths.iter().map(|path| text(path)).collect::<Vec<_>>().join(LIST_SEPARATOR)
 }
 
 impl Drop for Site {

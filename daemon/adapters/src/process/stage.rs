@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 use std::{fs, io};
 
@@ -44,13 +44,9 @@ impl<'a> Staged<'a> {
         let mut toolchain = Toolchain::find(&job.env, &repository.root);
         borrowed.0.values().for_each(|folder| toolchain.add_interpreter_of(folder));
 
-        let home = toolchain.home.clone().unwrap_or_default();
-        let outside = |path: &String| path.strip_prefix("~/").map_or(path.into(), |inner| home.join(inner));
-        execution.sandbox.read.iter().for_each(|path| toolchain.grant(&outside(path), Access::Read));
-        command.mounts.iter().for_each(|path| toolchain.grant(&outside(path), Access::Connect));
-        if execution.has_network {
-            toolchain.grant(Path::new("/etc/resolv.conf"), Access::Read);
-        }
+        toolchain.allow(&execution.sandbox.read, Access::Read);
+        toolchain.allow(&command.mounts, Access::Connect);
+        toolchain.allow_network(execution.has_network);
         let mut staged = Self { runner, execution, toolchain, borrowed, environment: None, installed: 0 };
         staged.environment = staged.find_environment();
         let outside_environment = staged
@@ -127,22 +123,15 @@ impl<'a> Staged<'a> {
         let outside_environment =
             self.environment.as_deref().filter(|folder| !folder.starts_with(&repository.root));
         let live = [&repository.root, &repository.git_dir, &repository.common_dir];
-        let private = self.runner.private.iter().filter_map(|path| dunce::canonicalize(path).ok());
-        let private: Vec<PathBuf> = private.collect();
-        // No variable or mount opens the daemon's own folders.
-        let granted = self
-            .toolchain
-            .grants
-            .iter()
-            .filter(|grant| !private.iter().any(|folder| grant.source.starts_with(folder)));
+        let (granted, hidden) = self.runner.walls(&self.toolchain);
         Plan {
             steps: Vec::new(),
             cwd: below(&site.tree.seen, &command.folder()),
             env: site.variables(self.execution, &self.borrowed, outside_environment),
             isolation: self.execution.isolation,
             has_network: self.execution.has_network,
-            grants: granted.cloned().chain(site.grants(&self.borrowed)).collect(),
-            hidden: private.iter().chain(live).chain(&self.toolchain.hidden).cloned().collect(),
+            grants: [granted, site.grants(&self.borrowed)].concat(),
+            hidden: hidden.iter().chain(live).cloned().collect(),
             limits: self.runner.limits(self.execution.sandbox),
             scaffold: site.scaffold(),
         }
@@ -226,7 +215,8 @@ impl Stage for Staged<'_> {
         let lease = self.runner.workspaces.lease(&repository.root, workspace)?;
         let mut copy = lease.0.copy.lock();
         let scratch = &self.runner.scratch;
-        let site = Site::new(self.execution, &self.toolchain, scratch, &copy.root, &lease.0.cache)
+        let (isolation, root) = (self.execution.isolation, &repository.root);
+        let site = Site::new(isolation, root, &self.toolchain, scratch, &copy.root, &lease.0.cache)
             .map_err(storage(scratch))?;
         let borrowed: Vec<_> = self.borrowed.0.keys().collect();
         let key = digest::of(&(

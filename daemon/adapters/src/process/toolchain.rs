@@ -175,6 +175,21 @@ impl Toolchain {
         }
     }
 
+    /// Paths of a configuration: absolute, or from `~/`.
+    pub fn allow(&mut self, paths: &[String], access: Access) {
+        let home = self.home.clone().unwrap_or_default();
+        for path in paths {
+            self.grant(&path.strip_prefix("~/").map_or(path.into(), |inner| home.join(inner)), access);
+        }
+    }
+
+    /// The resolver's settings are often a link that leads out of `/etc`.
+    pub fn allow_network(&mut self, has_network: bool) {
+        if has_network {
+            self.grant(Path::new("/etc/resolv.conf"), Access::Read);
+        }
+    }
+
     /// Shows `path` in that `folder` of the private home too. The link itself grants nothing.
     fn link_from_home(&mut self, folder: &str, path: &Path) {
         let (Some(home), Some(name), Ok(source)) = (&self.home, path.file_name(), canonicalize(path)) else {

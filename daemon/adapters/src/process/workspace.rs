@@ -80,6 +80,11 @@ impl Workspaces {
 }
 
 impl Workspace {
+    /// Keeps one whose copy is never filled from being deleted as unused, and lets it be once it is.
+    pub fn note_use(&self) -> std::io::Result<()> {
+        fs::write(self.cache.with_file_name(CLOCK), "")
+    }
+
     /// Cargo leaves a program in place when its source is gone, where a script would find it. It links
     /// the present ones back at no cost.
     pub fn drop_final_outputs(&self) {

@@ -83,6 +83,8 @@ pub enum Access {
     /// Read and, where the system can, write to a layer that is thrown away.
     Layered,
     Write,
+    /// Read alone, although it lies in a folder that may be written. Landlock cannot hold to that.
+    Protected,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -30,6 +30,7 @@ pub fn command(plan: &Plan, program: &Path) -> Command {
             Access::Read | Access::Layered => "allow file-read* file-map-executable",
             Access::Connect => "allow file-read* file-map-executable network-outbound",
             Access::Write => "allow file* network-bind network-inbound network-outbound",
+            Access::Protected => "deny file-write*",
         };
         Some((&*grant.source, rule))
     });

@@ -1,12 +1,13 @@
+use std::path::Path;
 use std::sync::OnceLock;
 
 use domain::dependencies::Installed;
 use domain::layout::Layout;
 use domain::observe::Observed;
-use proto::method::SandboxSupport;
+use proto::method::{JobEnd, SandboxSupport};
 use proto::{Command, Digest, Isolation, RepoPath, ResourceLimits, Result, RunResult, SandboxConfig};
 
-use super::{Job, Repository};
+use super::{Env, Job, Repository};
 use crate::snapshot::Snapshot;
 
 pub trait Runner: Send + Sync {
@@ -17,6 +18,25 @@ pub trait Runner: Send + Sync {
 
     /// Finds what a run would take from this machine. Nothing is written yet.
     fn stage<'a>(&'a self, execution: &'a Execution<'a>) -> Box<dyn Stage + 'a>;
+
+    fn stage_live(&self, command: &LiveCommand) -> Result<LiveRun>;
+
+    /// Gives a wait that lasts for as long as another process has the file locked.
+    fn tether(&self, path: &Path) -> Result<Box<dyn FnOnce() + Send>>;
+}
+
+/// Runs the command, and returns once every process has ended.
+pub type LiveRun = Box<dyn FnOnce(&Stop, &dyn OutputSink) -> Result<JobEnd> + Send>;
+
+/// One that runs in the working tree itself, and may change it.
+pub struct LiveCommand<'a> {
+    pub repository: &'a Repository,
+    pub argv: &'a [String],
+    pub env: &'a Env,
+    pub has_network: bool,
+    pub timeout_seconds: u64,
+    pub isolation: Isolation,
+    pub sandbox: &'a SandboxConfig,
 }
 
 pub trait Stage: Installed {

@@ -61,7 +61,7 @@ fn restrict(plan: &Plan) -> Result<(), RulesetError> {
     for grant in &plan.grants {
         let access: BitFlags<AccessFs> = match grant.access {
             Access::Link => continue,
-            Access::Read | Access::Layered => read,
+            Access::Read | Access::Layered | Access::Protected => read,
             Access::Connect => read | AccessFs::ResolveUnix,
             Access::Write => all,
         };
