@@ -7,7 +7,7 @@ use std::num::{NonZeroU8, NonZeroU32};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::{Budget, Command, GateMode, Model, RepoPath};
+use crate::{Budget, Command, GateMode, Model, RepoPath, ShellConfig};
 
 /// The folder, at a repository's root, that configures its reviews.
 pub const CONFIG_FOLDER: &str = ".agent-review";
@@ -121,7 +121,7 @@ pub struct Pack {
 }
 
 /// A section whose lines are all commented out reads as null.
-fn empty_as_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+pub(crate) fn empty_as_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     input: D,
 ) -> Result<T, D::Error> {
     Option::deserialize(input).map(Option::unwrap_or_default)
@@ -154,6 +154,19 @@ pub struct UserConfig {
     /// How you want code written, in every project. Each conversation's brief gives them.
     #[serde(deserialize_with = "empty_as_default")]
     pub principles: Vec<String>,
+    #[serde(deserialize_with = "empty_as_default")]
+    pub shell: ShellConfig,
+    #[serde(deserialize_with = "empty_as_default")]
+    pub telemetry: TelemetryConfig,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct TelemetryConfig {
+    /// An OpenTelemetry collector's address for OTLP over HTTP. Without one, nothing is traced.
+    pub endpoint: Option<String>,
+    /// A file with a `Name: value` on each line, sent as headers. The daemon never reads it.
+    pub headers_file: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -4,6 +4,7 @@
 
 mod archives;
 pub mod ci;
+mod collector;
 mod crg;
 mod files;
 mod git;
@@ -21,6 +22,7 @@ use proto::limits::CONFIG_BYTES;
 use proto::{Code, Problem, Result, UserConfig};
 
 pub use crate::archives::TarArchives;
+pub use crate::collector::SpanCourier;
 pub use crate::crg::Crg;
 pub use crate::files::remove;
 pub use crate::git::{GitProgram, LiveDisk};

@@ -173,10 +173,14 @@ impl Kernel {
         open.require_local()?;
         let mut state = open.state.lock();
         let review = state.take().map_or_else(|| self.replay(open, u64::MAX), Ok)?;
+        let was_finalized = review.is_finalized();
         let mut transaction = Transaction { review, call, writes: Vec::new() };
         let mut reply = change(&mut transaction);
         if !transaction.writes.is_empty() {
             reply = Ok(self.commit(call, transaction.writes, reply?)?);
+        }
+        if !was_finalized && transaction.review.is_finalized() {
+            self.trace_review(&transaction.review);
         }
         *state = Some(transaction.review);
         reply

@@ -76,10 +76,12 @@ impl Kernel {
         })?;
         let Some(request) = started else { return Ok(()) };
 
+        let since = jiff::Timestamp::now();
         // A bug in a run must cost that result, and not the queue's only slot.
         let answer = catch_unwind(AssertUnwindSafe(|| self.inquire(&open, &request, job, stop)));
         let answer = answer.unwrap_or_else(|_| Err(Problem::internal("the runner panicked")));
         tracing::info!(review = %job.review, evidence = %job.evidence, "evidence finished");
+        self.trace_evidence(&job.review, &request, since, answer.as_ref().ok().map(|(finished, _)| finished));
         self.insist(&open, stop, |transaction| match answer.clone() {
             Ok((finished, writes)) => {
                 writes.into_iter().for_each(|write| transaction.write(write));

@@ -21,25 +21,29 @@ pub(crate) fn config_fault(config: &UserConfig) -> Option<(&'static str, String)
         Some(format!("model `{name}`: {cause}"))
     };
     let cost = config.budget.cost.filter(|cost| !(cost.is_finite() && *cost > 0.0));
+    let collector = config.telemetry.endpoint.as_ref().filter(|endpoint| !is_address(endpoint));
     [
         ("models", config.models.iter().find_map(in_model)),
         ("reviewer", config.reviewer.as_ref().and_then(unknown)),
         ("seats", config.seats.values().find_map(unknown)),
         ("budget", cost.map(|_| "`cost` must be above 0".into())),
+        (
+            "telemetry",
+            collector.map(|_| "`endpoint` begins with `http://` or `https://`, and holds no password".into()),
+        ),
     ]
     .into_iter()
     .find_map(|(key, cause)| Some((key, cause?)))
 }
 
+fn is_address(url: &str) -> bool {
+    let (scheme, rest) = url.trim().split_once("://").unwrap_or_default();
+    let authority = rest.split('/').next().unwrap_or_default();
+    matches!(&*scheme.to_lowercase(), "http" | "https") && !authority.is_empty() && !authority.contains('@')
+}
+
 fn model_fault(model: &Model) -> Option<&'static str> {
     let Model { api, host, base_url, key_env, key_file, price, .. } = model;
-    let is_address = |url: &String| {
-        let (scheme, rest) = url.trim().split_once("://").unwrap_or_default();
-        let authority = rest.split('/').next().unwrap_or_default();
-        matches!(&*scheme.to_lowercase(), "http" | "https")
-            && !authority.is_empty()
-            && !authority.contains('@')
-    };
     let is_variable = |name: &String| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     let is_price = |amount: f64| amount.is_finite() && amount >= 0.0;
     let has_api = api.is_some() || base_url.is_some() || key_env.is_some() || key_file.is_some();
@@ -50,7 +54,7 @@ fn model_fault(model: &Model) -> Option<&'static str> {
             "give a `baseUrl`, an `api` with a `model`, or a `host`",
         ),
         (
-            !base_url.iter().all(is_address),
+            !base_url.as_deref().is_none_or(is_address),
             "`baseUrl` begins with `http://` or `https://`, and holds no password",
         ),
         (key_env.is_some() && key_file.is_some(), "give `keyEnv` or `keyFile`, and not both"),

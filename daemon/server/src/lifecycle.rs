@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use adapters::process::ProcessRunner;
-use adapters::{Crg, GitProgram, LiveDisk, SqliteLedger, TarArchives};
+use adapters::{Crg, GitProgram, LiveDisk, SpanCourier, SqliteLedger, TarArchives};
 use app::{Kernel, Ports};
 use file_rotate::compression::Compression;
 use file_rotate::suffix::AppendCount;
@@ -161,6 +161,7 @@ fn ports(home: &Home, events: watch::Sender<()>) -> Result<Ports> {
         git: Box::new(GitProgram::new(stores, scratch.clone())),
         ledger: Box::new(ledger),
         archives: Box::new(TarArchives::new(scratch.clone(), signers.clone())),
+        collector: Box::new(SpanCourier::new(scratch.clone())),
         runner: Box::new(ProcessRunner::new(scratch, workspaces, private)),
         surroundings: Box::new(LiveDisk::new(
             vec![home.state().into(), user_config.clone(), signers],

@@ -1,13 +1,14 @@
-//! The outside systems: Git, the ledger, processes, and code intelligence.
+//! The outside systems: Git, the ledger, processes, code intelligence, and a collector of traces.
 
 mod archives;
+mod collector;
 mod git;
 mod intelligence;
 mod ledger;
 mod runner;
 mod surroundings;
 
-pub use self::{archives::*, git::*, intelligence::*, ledger::*, runner::*, surroundings::*};
+pub use self::{archives::*, collector::*, git::*, intelligence::*, ledger::*, runner::*, surroundings::*};
 
 /// Environment variables, by name.
 pub type Env = std::collections::BTreeMap<String, String>;
