@@ -8,7 +8,7 @@ use crate::support::agent::Agent;
 use crate::support::archive::{Members, commands, eventful};
 use crate::support::commands::{config, planned, shell, with};
 use crate::support::wire::rpc;
-use crate::support::{CONFIG, Repo, column, contents, finding, without_writing};
+use crate::support::{CONFIG, Repo, aws_key, column, contents, finding, without_writing};
 
 #[test]
 fn a_review_verifies_reruns_and_reads_the_same_under_another_home() {
@@ -72,6 +72,15 @@ fn an_archive_is_deterministic_plain_and_free_of_this_machine() {
     assert!(listing.stdout.starts_with(b"manifest.json\nbundle.json\nevents.jsonl\nreport.json\nblobs/"));
     assert_eq!(Repo::stranger().json(&["verify", &file])["valid"], true);
     assert_eq!(Repo::empty().error(&["import", &file]), "BASE_MISSING");
+}
+
+#[test]
+fn a_secret_outside_the_changed_files_is_named_too() {
+    let repo = Repo::edited(&[with(shell("unit", "true"), "env", json!({"KEY": aws_key()}))]);
+    repo.prepare(&["--requirement", &aws_key(), "--acceptance-criterion", &aws_key()]);
+    let warnings = repo.json(&["export", "--output", "../review.tar"])["warnings"].take();
+    let named = format!("in {CONFIG}, AC1, the requirement.");
+    assert!(warnings[0]["message"].as_str().unwrap().ends_with(&named), "{warnings}");
 }
 
 #[test]
@@ -209,6 +218,7 @@ fn what_is_no_archive_or_past_a_limit_is_refused_without_being_unpacked() {
     assert_eq!(repo.error(&["verify", "absent.tar"]), "INPUT_UNREADABLE");
     assert_eq!(repo.error(&["verify", "."]), "INPUT_UNREADABLE");
     assert_eq!(repo.error(&["export", "--output", "absent/review.tar"]), "OUTPUT_FAILED");
+    assert_eq!(repo.error(&["export", "--output", "-"]), "INVALID_ARGUMENT");
     assert!(repo.flaws(&["verify", "app.py"])[0].starts_with("MALFORMED"));
 
     let file = repo.beside("sparse.tar");

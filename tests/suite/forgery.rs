@@ -219,6 +219,28 @@ fn a_forger_who_recomputes_the_chain_is_caught_by_what_follows_from_the_bytes() 
 }
 
 #[test]
+fn a_rerun_writes_no_file_through_a_link() {
+    let mut forger = Forger::new();
+    forger.unsigned = forger.forge(everywhere(json!("logo.png"), json!("link/logo.png")));
+    for name in ["`contentId`", "`snapshotHash`"] {
+        let problems = forger.problems(&forger.unsigned.bytes());
+        let problem = problems.iter().find(|problem| problem.contains(name)).unwrap();
+        let digests: Vec<_> = problem.split([' ', ',']).filter(|word| word.starts_with("sha256:")).collect();
+        forger.unsigned = forger.forge(everywhere(json!(digests[1]), json!(digests[0])));
+    }
+    // A message names it too.
+    let file = forger.forge(|all| {
+        *all = serde_json::from_str(&all.to_string().replace(" logo.png", " link/logo.png")).unwrap();
+    });
+    let other = forger.repo.colleague();
+    let flaws = other.flaws(&["verify", &file.write(other.beside("forged.tar")), "--rerun"]);
+    assert!(
+        flaws.iter().all(|flaw| flaw.contains("the snapshot holds the unsafe path `link`")),
+        "{flaws:#?}"
+    );
+}
+
+#[test]
 fn an_archive_that_would_take_too_long_to_check_is_refused() {
     let forger = Forger::new();
     let repeat = |pointer: &'static str, times| {

@@ -52,7 +52,7 @@ fn the_signer_is_reported_apart_and_allowed_only_by_the_user_or_the_baseline() {
     assert_eq!(principal(&["--trust", "HEAD"]), "author@example.com");
     other.allow(&line.replacen(' ', " namespaces=\"git\" ", 1));
     assert_eq!(principal(&[]), json!(null));
-    other.allow(&line);
+    other.allow(&format!("\u{FEFF}{}", line.replace('\n', "\r\n")));
     assert_eq!(principal(&[]), "author@example.com");
 
     // Nor does the change vouch for itself once it has landed.
@@ -108,6 +108,89 @@ fn an_import_counts_only_while_its_signer_is_allowed() {
     assert_eq!(other.error(&["import", &repo.export(&review.id, &[])]), "IMPORT_CONFLICT");
     other.allow("");
     assert_eq!(counts(), [false; 5]);
+}
+
+#[test]
+fn a_removed_signer_cannot_vouch_for_their_own_return() {
+    let repo = Repo::empty();
+    let (key, line) = repo.key("author");
+    for signers in [&line, "", &line] {
+        repo.write(SIGNERS, signers);
+        repo.commit();
+    }
+    repo.write("a.py", "a = 1\n");
+    repo.git(&["add", "--all"]);
+    repo.git(&["commit", "--quiet", "--amend", "--no-edit"]);
+    // From this base, the file of signers looks untouched.
+    let review = clean(&repo, &["--scope", "branch", "--base", "HEAD~2"]);
+    assert_eq!(column(&review.prepared["files"], &["path"]), ["a.py"]);
+
+    let other = repo.colleague();
+    other.json(&["import", &repo.export(&review.id, &["--key", &key])]);
+    assert_eq!(of_commit(&other, &["HEAD"]), (1, json!(null)));
+    other.allow(&line);
+    assert_eq!(of_commit(&other, &["HEAD"]), (0, json!("CLEAN")));
+}
+
+#[test]
+fn a_dismissal_waits_for_its_signer_to_be_allowed_and_keeps_no_other_out() {
+    let repo = Repo::edited(&[]);
+    let other = repo.colleague();
+    other.write("app.py", fs::read(repo.root.join("app.py")).unwrap());
+    let found = [finding("new-key", "app.py", 2, "key = uuid4()")];
+    let [(strangers, _), (authors, line)] = ["stranger", "author"].map(|name| {
+        let ((key, line), review) = (repo.key(name), repo.prepare(&[]));
+        review.submit("test", &found);
+        repo.json(&["finding", "dismiss", "new-key", "--reason", name]);
+        (repo.export(&review.id, &["--key", &key]), line)
+    });
+    let inherited = || {
+        other.prepare(&[]).submit("test", &found);
+        column(&other.json(&["report"])["findings"][0]["judgements"], &["reason"])
+    };
+    let import = |file: &str| assert_eq!(other.json(&["import", file])["effect"], "ADDED");
+    let forget_all = || other.json(&["gc", "--keep-days", "0", "--keep-latest", "0"]);
+
+    import(&strangers);
+    assert!(inherited().is_empty());
+    forget_all();
+    assert!(inherited().is_empty());
+
+    import(&authors);
+    other.allow(&line);
+    assert_eq!(inherited(), ["author"]);
+
+    forget_all();
+    import(&strangers);
+    import(&authors);
+    assert_eq!(inherited(), ["author"]);
+}
+
+#[test]
+fn imports_that_do_not_count_crowd_no_signed_review_out_of_the_gate() {
+    let repo = Repo::with(&[("a.py", "a = 0\n")]);
+    let (other, (key, line)) = (repo.colleague(), repo.key("author"));
+    [&repo, &other].iter().for_each(|repo| repo.write("a.py", "a = 1\n"));
+    let review = repo.prepare(&[]);
+    review.submit("test", &[finding("odd", "a.py", 1, "a = 1")]);
+    other.allow(&line);
+    other.json(&["import", &repo.export(&review.id, &["--key", &key])]);
+    // As many as the gate reads of the worktree's own.
+    for _ in 0..30 {
+        other.json(&["import", &repo.export(&repo.prepare(&["--provider", "basic"]).id, &[])]);
+    }
+    let gate = other.run(&["gate"]);
+    assert!(gate.status == 1 && gate.text().contains("test/odd"), "{gate}");
+}
+
+#[test]
+fn a_review_of_a_clean_tree_does_not_pass_for_one_of_a_revert() {
+    let repo = Repo::with(&[("a.py", "a = 0\n")]);
+    repo.json(&["review", "--scope", "working-tree"]);
+    repo.write("a.py", "a = 1\n");
+    repo.commit();
+    repo.git(&["revert", "--no-edit", "HEAD"]);
+    assert_eq!(of_commit(&repo, &["HEAD"]), (1, json!(null)));
 }
 
 #[test]
@@ -170,6 +253,8 @@ fn a_commit_is_matched_by_its_content_in_any_scope() {
     repo.commit();
     assert_eq!(head(), (0, json!("CLEAN")));
     assert_eq!(of_commit(&repo.clone_to("second", &[]), &["HEAD"]), head());
+    let shallow = repo.clone_to("shallow", &["--no-local", "--depth", "1"]);
+    assert_eq!(shallow.error(&["verify", "--commit", "HEAD"]), "SHALLOW_HISTORY");
 }
 
 #[test]

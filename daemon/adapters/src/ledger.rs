@@ -330,6 +330,17 @@ impl Ledger for SqliteLedger {
         self.review_ids(sql, (repository.map(Path::to_string_lossy), limit))
     }
 
+    fn imports_sharing(&self, repository: &Path, files: &[ChangedFile]) -> Result<Vec<ReviewId>> {
+        let sql = "SELECT id FROM imports JOIN reviews ON review_id = id JOIN bundles USING (review_id)
+                   WHERE signature IS NOT NULL AND repository ->> 'commonDir' = ? AND EXISTS (
+                       SELECT 1 FROM json_each(bundle, '$.files')
+                       WHERE (value ->> 'path', ifnull(value ->> '$.candidate.objectId', '')) IN (
+                           SELECT value ->> 'path', ifnull(value ->> '$.candidate.objectId', '') FROM json_each(?)
+                       )
+                   ) ORDER BY number DESC";
+        self.review_ids(sql, (repository.to_string_lossy(), canonical(&files)))
+    }
+
     fn first_files(&self) -> Result<Vec<(ReviewId, Option<ChangedFile>)>> {
         let sql = "SELECT id, bundle -> '$.files[0]' FROM reviews JOIN bundles ON review_id = id
                    WHERE NOT is_trial ORDER BY number DESC";
@@ -395,12 +406,12 @@ impl Ledger for SqliteLedger {
         self.parsed(sql, (repository.to_string_lossy(), tree.map(ObjectId::as_str)))
     }
 
-    fn reviews_with_findings(&self, repository: &Path, limit: u32) -> Result<Vec<ReviewId>> {
+    fn reviews_with_findings(&self, repository: &Path) -> Result<Vec<ReviewId>> {
         let sql = "SELECT id FROM reviews WHERE repository ->> 'commonDir' = ? AND EXISTS (
                        SELECT 1 FROM events WHERE review_id = id
                        AND (record ->> '$.act.type' = 'JUDGED' OR json_array_length(record, '$.act.findings') > 0)
-                   ) ORDER BY number DESC LIMIT ?";
-        self.review_ids(sql, (repository.to_string_lossy(), limit))
+                   ) ORDER BY number DESC";
+        self.review_ids(sql, [repository.to_string_lossy()])
     }
 
     fn memory(&self, repository: &Path) -> Result<Vec<Memory>> {

@@ -12,7 +12,7 @@ use crate::ports::{Repository, Sight, Write};
 use crate::{Call, Kernel};
 
 /// What `evolve` reads: the latest reviews that have findings.
-const REVIEWS_READ: u32 = 500;
+const REVIEWS_READ: usize = 500;
 
 impl Kernel {
     pub fn brief(&self, call: &Call, params: GetBrief) -> Result<Brief> {
@@ -63,8 +63,10 @@ impl Kernel {
 
     pub fn evolve(&self, call: &Call, _: Evolve) -> Result<Evolution> {
         let repository = self.repository(call)?;
-        let mut reviews = self.ports.ledger.reviews_with_findings(&repository.common_dir, REVIEWS_READ)?;
-        reviews.retain(|id| self.open(id).and_then(|open| self.counts(call, &open)) != Ok(false));
+        let reviews = self.ports.ledger.reviews_with_findings(&repository.common_dir)?.into_iter();
+        let counting =
+            reviews.filter(|id| self.open(id).and_then(|open| self.counts(call, &open)) != Ok(false));
+        let reviews: Vec<_> = counting.take(REVIEWS_READ).collect();
         let mut findings = Vec::new();
         for id in &reviews {
             findings.extend(self.view(&*self.open(id)?, |review| Ok(review.findings(None)))?);

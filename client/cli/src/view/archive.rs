@@ -116,7 +116,10 @@ pub fn imported(reply: &Imported) -> String {
 pub fn fetched(reply: &Fetched) -> String {
     let (mut page, remote) = (Page::default(), paint(BOLD, &reply.remote));
     if reply.reviews.is_empty() {
-        let news = if reply.known == 0 { "no shared review" } else { "no review that is new to this clone" };
+        let news = match reply.known {
+            0 => "no shared review",
+            _ => "no review that is new to this clone; `--all` imports the others again",
+        };
         return page.line(0, format!("{remote} has {news}.")).finish();
     }
     page.line(0, format!("Fetched {} from {remote}", count(reply.reviews.len(), "archive")));

@@ -96,7 +96,8 @@ impl Archives for TarArchives {
         for name in names.lines().take(PRINCIPALS_TRIED) {
             let arguments = ["verify", "-f", "signers", "-n", SIGNATURE_NAMESPACE, "-I", name];
             if self.ask(&arguments, signed, signers, env)?.is_some() {
-                return Ok(Some(name.into()));
+                // `ssh-keygen` takes a byte-order mark for a part of the first name.
+                return Ok(Some(name.trim_start_matches('\u{FEFF}').into()));
             }
         }
         Ok(None)

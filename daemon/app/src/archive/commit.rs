@@ -3,9 +3,10 @@
 use domain::archive::standing;
 use domain::report;
 use proto::method::{CommitReview, CommitVerification, Flaw, FlawCode, VerifyCommit};
-use proto::{Base, ChangedFile, ObjectId, Outcome, Result};
+use proto::{Bundle, ChangedFile, ObjectId, Outcome, Result};
 
-use crate::ports::{Repository, Sight, Worktree};
+use super::signers::SignerLists;
+use crate::ports::{Sight, Worktree};
 use crate::reviews::OpenReview;
 use crate::{Call, Kernel, snapshot};
 
@@ -15,8 +16,16 @@ impl Kernel {
         let _unswept = self.stores.read();
         let worktree = self.ports.git.worktree(&repository, call.env(), Sight::Scanned)?;
         let commit = worktree.resolve(&params.commit)?;
+        let parent = worktree.first_parent(&commit)?;
         let tree = worktree.base(Some(commit.clone()))?.tree;
         let policy = self.policy_commit(call, &repository, params.trust.as_deref())?;
+        let signers = || {
+            self.signer_lists(call, policy.as_ref().map(|at| (&repository, at)))?.for_commit(
+                &*worktree,
+                parent.as_ref(),
+                &commit,
+            )
+        };
         let objects = self.ports.git.objects(&repository)?;
         // It spares reading all but a few reviews.
         let may_match = |file: &ChangedFile| {
@@ -32,20 +41,15 @@ impl Kernel {
                 continue;
             }
             let open = self.open(&id)?;
-            let base = &open.bundle.base;
+            let bundle = &open.bundle;
             // Without the base, nothing says what the rest of the candidate was.
             let candidate =
-                self.ports.git.tree_with(&repository, &base.tree, &snapshot::changes(&open.bundle));
+                self.ports.git.tree_with(&repository, &bundle.base.tree, &snapshot::changes(bundle));
             if candidate.is_ok_and(|candidate| candidate == tree) {
-                let is_whole = leads_to(&*worktree, base, &commit)?;
+                let is_whole = leads_to(&*worktree, bundle, parent.as_ref(), &commit);
                 // Any review of a clean tree has the files of its HEAD.
                 if is_whole || first_file.is_some() {
-                    reviews.push(self.commit_review(
-                        call,
-                        &open,
-                        is_whole,
-                        policy.as_ref().map(|at| (&repository, at)),
-                    )?);
+                    reviews.push(self.commit_review(call, &open, is_whole, signers)?);
                 }
             }
         }
@@ -77,10 +81,10 @@ impl Kernel {
         call: &Call,
         open: &OpenReview,
         is_whole: bool,
-        baseline: Option<(&Repository, &ObjectId)>,
+        signers: impl FnOnce() -> Result<SignerLists>,
     ) -> Result<CommitReview> {
         let report = self.view(open, |review| Ok(report::build(review)))?;
-        let (imported, signer) = (open.arrival.is_some(), self.signer_of(call, open, baseline)?);
+        let (imported, signer) = (open.arrival.is_some(), self.signer_of(call, open, signers)?);
         let is_begun = report.coverage.roles.iter().any(|role| role.submitted) || !report.findings.is_empty();
         let set_aside = match &signer {
             None if imported => Some("it was imported, and nobody signed it"),
@@ -108,14 +112,16 @@ impl Kernel {
     }
 }
 
-/// Whether a review from `base` was shown all that `commit` changes. The same files may also be reached from a
+/// Whether a review was shown all that `commit` changes. The same files may also be reached from a
 /// base that already held most of the change, as when a commit is amended.
-fn leads_to(worktree: &dyn Worktree, base: &Base, commit: &ObjectId) -> Result<bool> {
+fn leads_to(worktree: &dyn Worktree, bundle: &Bundle, parent: Option<&ObjectId>, commit: &ObjectId) -> bool {
+    let Bundle { base, files, .. } = bundle;
     let is_tree_of =
         |earlier: Option<ObjectId>| worktree.base(earlier).is_ok_and(|own| own.tree == base.tree);
     let is_earlier =
         |earlier: &&ObjectId| *earlier != commit && worktree.is_ancestor(earlier, commit).unwrap_or(false);
-    Ok(is_tree_of(None)
-        || is_tree_of(base.commit.as_ref().filter(is_earlier).cloned())
-        || is_tree_of(worktree.parents(commit)?.into_iter().next()))
+    let is_from_further_back =
+        || is_tree_of(None) || is_tree_of(base.commit.as_ref().filter(is_earlier).cloned());
+    // A review of a clean tree saw nothing, and must not pass for one of a later revert to that tree.
+    is_tree_of(parent.cloned()) || (!files.is_empty() && is_from_further_back())
 }

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use domain::archive::{self, Flaws, MANIFEST, Member, SIGNATURE, objects};
 use domain::chain::{self, Sealed};
-use domain::{classify, gaps, report, secrets};
+use domain::{classify, digest, gaps, report, secrets};
 use proto::limits::ARCHIVE_BYTES;
 use proto::method::{Export, Exported, Verification};
 use proto::text::some_of;
-use proto::{Code, Problem, Record, RepoPath, Report, Result, Side, Warning, WarningCode};
+use proto::{Bundle, CONFIG_FILE, Code, Problem, Record, Report, Result, Side, Warning, WarningCode};
 
 use crate::ports::Signed;
 use crate::reviews::OpenReview;
@@ -96,18 +96,28 @@ impl Kernel {
         entries.sort_by(|a, b| (&a.path, &a.id).cmp(&(&b.path, &b.id)));
         entries.dedup();
 
-        let mut holding: BTreeSet<&RepoPath> = BTreeSet::new();
+        let has_secret = |text: &str| !secrets::find(text, &[]).is_empty();
+        let mut holding = BTreeSet::new();
         for entry in &entries {
             let bytes = snapshot.read(entry)?;
-            if !classify::is_binary(&bytes)
-                && !secrets::find(&String::from_utf8_lossy(&bytes), &[]).is_empty()
-            {
-                holding.insert(&entry.path);
+            if !classify::is_binary(&bytes) && has_secret(&String::from_utf8_lossy(&bytes)) {
+                holding.insert(entry.path.to_string());
             }
         }
-        let lead = "The archive holds files exactly as they were frozen, and a secret was detected in";
+        let texts = unredacted_texts(&open.bundle).into_iter();
+        holding.extend(texts.filter(|(_, text)| has_secret(text)).map(|(name, _)| name));
+        let lead =
+            "The archive holds files and requirements as they were given, and a secret was detected in";
         Ok(gaps::listing(WarningCode::SECRET_IN_ARCHIVE, lead, holding))
     }
+}
+
+/// What a bundle holds as it was given, each with its name. Other texts were redacted or refused on their way in.
+fn unredacted_texts(Bundle { request, baseline, .. }: &Bundle) -> Vec<(String, String)> {
+    let mut texts = vec![(CONFIG_FILE.into(), digest::canonical(&baseline.config))];
+    texts.extend(request.requirement.iter().map(|text| ("the requirement".into(), text.clone())));
+    texts.extend(request.criteria.iter().map(|one| (one.id.clone(), one.text.clone())));
+    texts
 }
 
 fn not_exportable(cause: String) -> Problem {

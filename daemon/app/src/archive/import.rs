@@ -38,6 +38,8 @@ impl Kernel {
             );
             verification.warnings.push(Warning::new(WarningCode::SIGNER_NOT_ALLOWED, message));
         }
+        // Each use checks their signer, who may be allowed later.
+        let dismissals = signed.as_ref().map(|_| self.dismissals(call, &repository, &sound, counts));
         let mut writes = vec![
             Write::ForgetImport { review: id.clone() },
             Write::Review {
@@ -48,9 +50,7 @@ impl Kernel {
             },
             Write::Import { review: id.clone(), arrival: Arrival { signed } },
         ];
-        if counts {
-            writes.extend(self.dismissals(&repository, &sound)?);
-        }
+        writes.extend(dismissals.transpose()?.unwrap_or_default());
         let events = sound.events.into_iter().zip(1..);
         writes.extend(events.map(|(record, position)| Write::Event { review: id.clone(), position, record }));
         let reply = self.commit(call, writes, reply);
@@ -96,8 +96,14 @@ impl Kernel {
         }
     }
 
-    /// One that was made here, or came first, stays.
-    fn dismissals(&self, repository: &Repository, sound: &Sound) -> Result<Vec<Write>> {
+    /// One that was made here, or came first, stays, unless nobody vouches for it and the new one `counts`.
+    fn dismissals(
+        &self,
+        call: &Call,
+        repository: &Repository,
+        sound: &Sound,
+        counts: bool,
+    ) -> Result<Vec<Write>> {
         let (id, mut writes) = (Some(sound.bundle.review_id.clone()), Vec::new());
         for finding in &sound.report.findings {
             // One that is committed applies from our own baseline, or not at all.
@@ -105,7 +111,9 @@ impl Kernel {
             let last = last.filter(|last| last.decision == Decision::Dismiss);
             let (Some(last), fingerprint) = (last, &finding.accepted.fingerprint) else { continue };
             let held = self.ports.ledger.dismissal(&repository.common_dir, fingerprint)?;
-            if held.is_none_or(|held| held.inherited_from == id) {
+            if held
+                .is_none_or(|held| held.inherited_from == id || (counts && !self.is_vouched_for(call, &held)))
+            {
                 writes.push(Write::Dismissal {
                     repository: repository.common_dir.clone(),
                     fingerprint: fingerprint.clone(),

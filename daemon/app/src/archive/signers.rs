@@ -4,7 +4,7 @@ use proto::limits::CONFIG_BYTES;
 use proto::method::{SIGNERS_FILE, Signer};
 use proto::{Code, Judgement, ObjectId, Problem, RepoPath, Result, ReviewId};
 
-use crate::ports::{Repository, Sight, Signed};
+use crate::ports::{Repository, Sight, Signed, Worktree};
 use crate::reviews::OpenReview;
 use crate::{Call, Kernel};
 
@@ -13,6 +13,33 @@ pub(super) struct SignerLists {
     own: Vec<u8>,
     /// A signer has to be in all of these. Empty where there is no baseline.
     of_baseline: Vec<Vec<u8>>,
+}
+
+impl SignerLists {
+    /// A change that edits the allowed signers cannot vouch for itself, even once it is on the default branch.
+    fn narrow_to(&mut self, before_the_edit: Option<Vec<u8>>) {
+        if !self.of_baseline.is_empty() {
+            self.of_baseline.push(before_the_edit.unwrap_or_default());
+        }
+    }
+
+    /// A review may hide that `commit` edits them, by beginning at a time when they were the same.
+    pub(super) fn for_commit(
+        mut self,
+        worktree: &dyn Worktree,
+        parent: Option<&ObjectId>,
+        commit: &ObjectId,
+    ) -> Result<Self> {
+        let before = parent.map(|parent| committed(worktree, parent)).transpose()?.flatten();
+        if before != committed(worktree, commit)? {
+            self.narrow_to(before);
+        }
+        Ok(self)
+    }
+}
+
+fn committed(worktree: &dyn Worktree, commit: &ObjectId) -> Result<Option<Vec<u8>>> {
+    worktree.file_in_commit(commit, &SIGNERS_FILE.into(), CONFIG_BYTES)
 }
 
 impl Kernel {
@@ -31,11 +58,10 @@ impl Kernel {
         call: &Call,
         baseline: Option<(&Repository, &ObjectId)>,
     ) -> Result<SignerLists> {
-        let committed = |(repository, commit)| {
-            let worktree = self.ports.git.worktree(repository, call.env(), Sight::Scanned)?;
-            worktree.file_in_commit(commit, &SIGNERS_FILE.into(), CONFIG_BYTES)
+        let read = |(repository, commit)| {
+            committed(&*self.ports.git.worktree(repository, call.env(), Sight::Scanned)?, commit)
         };
-        let of_baseline = baseline.map(committed).transpose()?.flatten().into_iter().collect();
+        let of_baseline = baseline.map(read).transpose()?.flatten().into_iter().collect();
         Ok(SignerLists { own: self.ports.archives.own_signers()?, of_baseline })
     }
 
@@ -51,26 +77,21 @@ impl Kernel {
         Ok(Some(Signer { key, allowed: principal.is_some(), principal }))
     }
 
-    /// Of an imported review, as things stand in the `baseline`. A change that edits the allowed signers
-    /// cannot vouch for itself, even once it is on the default branch.
+    /// Of an imported review.
     pub(super) fn signer_of(
         &self,
         call: &Call,
         open: &OpenReview,
-        baseline: Option<(&Repository, &ObjectId)>,
+        lists: impl FnOnce() -> Result<SignerLists>,
     ) -> Result<Option<Signer>> {
         let Some(signed) = open.arrival.as_ref().and_then(|arrival| arrival.signed.as_ref()) else {
             return Ok(None);
         };
-        let mut lists = self.signer_lists(call, baseline)?;
-        if let Some(file) = open.bundle.file(&RepoPath::from(SIGNERS_FILE))
-            && !lists.of_baseline.is_empty()
-        {
+        let mut lists = lists()?;
+        if let Some(file) = open.bundle.file(&RepoPath::from(SIGNERS_FILE)) {
             let objects = self.ports.git.objects(&open.repository)?;
             let before = file.base.as_ref().filter(|_| file.old_path.is_none());
-            lists
-                .of_baseline
-                .push(before.and_then(|old| objects.read(&old.object_id).ok()).unwrap_or_default());
+            lists.narrow_to(before.and_then(|old| objects.read(&old.object_id).ok()));
         }
         self.signer(call, signed, &lists)
     }
@@ -82,9 +103,8 @@ impl Kernel {
         open: &OpenReview,
         policy: Option<&ObjectId>,
     ) -> Result<bool> {
-        let baseline = policy.map(|commit| (&open.repository, commit));
-        Ok(open.arrival.is_none()
-            || self.signer_of(call, open, baseline)?.is_some_and(|signer| signer.allowed))
+        let lists = || self.signer_lists(call, policy.map(|commit| (&open.repository, commit)));
+        Ok(open.arrival.is_none() || self.signer_of(call, open, lists)?.is_some_and(|signer| signer.allowed))
     }
 
     /// The same, under the default branch.

@@ -150,8 +150,8 @@ impl Kernel {
     fn opinions(&self, call: &Call, held: &Held, attempt: &Attempt, work: &Bundle) -> Result<Opinions> {
         let mut opinions = Opinions::default();
         let own = self.ports.ledger.latest_reviews(Some(&held.repository.root), REVIEWS_LOOKED_AT)?;
-        let imports =
-            self.ports.ledger.latest_imports(Some(&held.repository.common_dir), REVIEWS_LOOKED_AT)?;
+        // By content and not by age, or whoever can push refs could crowd a signed review out.
+        let imports = self.ports.ledger.imports_sharing(&held.repository.common_dir, &work.files)?;
         // Signers are allowed by the baseline that was pinned at the prompt, which the agent cannot move.
         let policy = held.task.start.as_ref().and_then(|start| start.policy_commit.as_ref());
         for id in own.into_iter().chain(imports) {

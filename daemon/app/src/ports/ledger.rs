@@ -34,6 +34,8 @@ pub trait Ledger: Send + Sync {
     fn sealed_events(&self, review: &ReviewId) -> Result<Vec<Sealed>>;
     /// Newest first.
     fn latest_imports(&self, repository: Option<&Path>, limit: u32) -> Result<Vec<ReviewId>>;
+    /// The signed imports that leave some file as one of `files` does, newest first.
+    fn imports_sharing(&self, repository: &Path, files: &[ChangedFile]) -> Result<Vec<ReviewId>>;
     /// The first changed file of each review, newest first and without trials.
     fn first_files(&self) -> Result<Vec<(ReviewId, Option<ChangedFile>)>>;
 
@@ -49,7 +51,7 @@ pub trait Ledger: Send + Sync {
     fn tasks_of(&self, conversation: &str) -> Result<Vec<StoredTask>>;
     fn tasks_in(&self, repository: Option<&Path>, limit: u32) -> Result<Vec<StoredTask>>;
     fn waivers(&self, repository: &Path, tree: Option<&ObjectId>) -> Result<Vec<Waiver>>;
-    fn reviews_with_findings(&self, repository: &Path, limit: u32) -> Result<Vec<ReviewId>>;
+    fn reviews_with_findings(&self, repository: &Path) -> Result<Vec<ReviewId>>;
     /// Oldest first.
     fn memory(&self, repository: &Path) -> Result<Vec<Memory>>;
 }

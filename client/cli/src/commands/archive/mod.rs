@@ -19,6 +19,10 @@ use crate::output::Output;
 use crate::{Exit, view};
 
 pub async fn export(client: &Client, output: Output, flags: arguments::Export) -> Result<()> {
+    if flags.output == Path::new("-") {
+        let message = "an archive cannot go to standard output";
+        return Err(Problem::new(Code::INVALID_ARGUMENT, message, "name a file, such as review.tar"));
+    }
     let staged = Staging::new()?;
     let exported = staged.export(client, flags.review.id, &flags.signing).await?;
     let copy = || io::copy(&mut File::open(staged.archive())?, &mut File::create(&flags.output)?);
