@@ -276,6 +276,17 @@ fn findings_arrive_move_go_stale_and_leave() {
 }
 
 #[test]
+fn a_delivery_that_nobody_reviews_leaves_the_findings() {
+    let (repo, _model, server) = scripted(vec![write("new.py")]);
+    repo.write("notes.md", "two\n");
+    repo.prepare(&[]).submit("correctness", &[finding("word", "notes.md", 1, "two")]);
+    let mut socket = server.connect();
+    socket.prompt("Write").consent("ONCE");
+    assert_eq!(socket.next("ENDED")["delivery"]["reviewId"], repo.json(&["status"])["reviewId"]);
+    assert_eq!(column(&server.connect().next("FINDINGS")["findings"], &["id"]), ["correctness/word"]);
+}
+
+#[test]
 fn bad_messages_are_refused_and_the_limits_hold() {
     let repo = Repo::edited(&[]);
     let server = Server::start(&repo, &["--bridge"]);

@@ -184,6 +184,20 @@ test("an edit is approved with its diff, stopped by the gate, repaired and repla
   assert.match(model.requests[0], /It is repaired/);
 });
 
+test("a failure that outlasts the gate's rounds is not called allowed", async (context) => {
+  const { editor, id } = await opened(context);
+  model.replies.push(...BREAK_AND_REPAIR.slice(0, 2));
+  editor.consents.push("allow_once");
+  await editor.prompt(id, "Round the total");
+  assert.equal(
+    editor
+      .said()
+      .match(/\*\*.*\*\*/g)
+      ?.at(-1),
+    "**The delivery did not pass, and the gate let it go.**",
+  );
+});
+
 test("each refusal holds, and so does an option that was never offered", async (context) => {
   const { editor, repo, id } = await opened(context);
   model.replies.push(...["a", "b", "c", "d", "e"].map((name) => write(`${name}.md`)));

@@ -10,7 +10,7 @@ use agent_client_protocol::v1::schema::{
 };
 use proto::method::{DocumentFormat, Render};
 use proto::text::visible;
-use proto::{Permission, Report, Todo, TodoStatus};
+use proto::{Delivery, GateResult, GateVerdict, Permission, Report, Todo, TodoStatus};
 use rpc::Client;
 
 use super::{Connection, asking, markdown, session};
@@ -107,11 +107,7 @@ impl Editor {
                 self.update(SessionUpdate::AgentThoughtChunk(ContentChunk::new(line.into())));
             }
             Event::Delivery { delivery } => {
-                let verdict = if delivery.decision == Permission::Block { "blocked" } else { "allowed" };
-                self.say(&format!(
-                    "**The gate {verdict} the delivery.**\n\n{}",
-                    markdown::fenced(&delivery.summary)
-                ));
+                self.say(&format!("**{}**\n\n{}", headline(&delivery), markdown::fenced(&delivery.summary)));
             }
             Event::Report { report } => {
                 let text = self.rendered(&report).await;
@@ -183,6 +179,17 @@ pub fn content(text: &str, changes: Vec<Change>) -> Vec<ToolCallContent> {
     let text = Some(text).filter(|text| !text.trim().is_empty()).map(|text| markdown::fenced(text).into());
     let diff = |Change { path, old, new }| Diff::new(path, new.unwrap_or_default()).old_text(old).into();
     text.into_iter().chain(changes.into_iter().map(diff)).collect()
+}
+
+/// The gate also lets go of what it could not verify, and of a failure once its rounds are spent.
+fn headline(delivery: &Delivery) -> &'static str {
+    let is_open =
+        |verdict: &GateVerdict| matches!(verdict.result, GateResult::Failed | GateResult::NotVerified);
+    match delivery.decision {
+        Permission::Block => "The gate blocked the delivery.",
+        _ if delivery.verdicts.iter().any(is_open) => "The delivery did not pass, and the gate let it go.",
+        _ => "The gate allowed the delivery.",
+    }
 }
 
 fn plan_entry(todo: &Todo) -> Option<PlanEntry> {
