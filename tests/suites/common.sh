@@ -74,6 +74,18 @@ browser_env() {
     npm_env browser playwright-core@1.64.1 axe-core@4.11.0
 }
 
+# The Agent Client Protocol's SDK, a checker of its schema, and the SDK for a tool server.
+acp_env() {
+    npm_env acp @agentclientprotocol/sdk@2.14.0 ajv@8.17.1 @modelcontextprotocol/server@2.4.0
+}
+
+# What the VS Code extension's package.json names, where its compiler and vsce look for it.
+extension_env() {
+    need node nodejs
+    need npm
+    npm install --silent --ignore-scripts --no-audit --no-fund --no-package-lock --prefix editors/vscode
+}
+
 # Puts agent-review and agent-reviewd first on PATH: those in AGENT_REVIEW_BIN, or a new build.
 use_binaries() {
     local folder=${AGENT_REVIEW_BIN-} program
