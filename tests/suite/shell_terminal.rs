@@ -11,7 +11,7 @@ use crate::support::commands::{sleepers, unique_mark};
 use crate::support::model::{End, Say};
 use crate::support::shell::Shell;
 use crate::support::terminal::Terminal;
-use crate::support::{Repo, eventually};
+use crate::support::{CLIENT, Repo, eventually};
 
 const FIRST: &str = "def total(): return 1\n";
 const CTRL_C: &str = "\x03";
@@ -220,6 +220,18 @@ fn prompts_are_completed_span_lines_and_are_remembered() {
     terminal.at_prompt().press("\x12basket").shows("third").press("\r").shows("Reply 2.");
     let (several, told) = ("See src/basket.py\nsecond\nthird", shell.told());
     [several, "pasted\n/exit", several].iter().zip(&told).for_each(|(sent, told)| assert_says(told, &[sent]));
+}
+
+#[test]
+fn after_ctrl_z_and_fg_the_line_can_still_be_edited() {
+    let repo = plain().env("PS1", "outer$ ").env("CLIENT", CLIENT);
+    let shell = Shell::saying(&repo, []);
+    let mut terminal = Terminal::running(&repo, "bash", &["--norc"], 50, 100);
+    terminal.shows("outer$").press("\"$CLIENT\" shell\r").at_prompt().press("half").shows("> half");
+    terminal.press("\x1a").until("the outer shell", |text| text.ends_with("outer$\n")).press("fg\r");
+    terminal.until("the line", |text| text.ends_with("> half\n")).press("\x01first \r").shows("Done.");
+    assert_says(&shell.told()[0], &["first half"]);
+    terminal.enter("/exit").until("the outer shell", |text| text.ends_with("outer$\n"));
 }
 
 #[test]

@@ -30,11 +30,15 @@ impl Terminal {
     }
 
     pub fn sized(repo: &Repo, args: &[&str], rows: u16, columns: u16) -> Self {
+        Self::running(repo, CLIENT, args, rows, columns)
+    }
+
+    pub fn running(repo: &Repo, program: &str, args: &[&str], rows: u16, columns: u16) -> Self {
         let (pty, pts) = pty_process::blocking::open().unwrap();
         pty.resize(Size::new(rows, columns)).unwrap();
-        let model = repo.program(CLIENT);
+        let model = repo.program(program);
         let variables = model.get_envs().filter_map(|(name, value)| Some((name, value?)));
-        let command = Command::new(CLIENT).args(args).current_dir(&repo.root).env_clear();
+        let command = Command::new(program).args(args).current_dir(&repo.root).env_clear();
         let child = command.env("TERM", "xterm-256color").envs(variables).spawn(pts).unwrap();
         Self {
             pty: Some(pty),

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{Receiver, channel};
 
 use crossterm::event::DisableBracketedPaste;
 use crossterm::execute;
@@ -29,6 +30,8 @@ pub struct Editor {
     lines: Option<rustyline::Editor<Completion, FileHistory>>,
     history: PathBuf,
     has_colour: bool,
+    /// Has the line at which Ctrl-Z was pressed.
+    suspended: Receiver<String>,
     /// With one of these, rustyline notices a resized window from any thread.
     _printer: Option<Box<dyn ExternalPrinter>>,
     #[cfg(unix)]
@@ -47,6 +50,13 @@ impl Editor {
             .build();
         let mut lines = rustyline::Editor::with_config(config).map_err(Problem::internal)?;
         lines.bind_sequence(KeyEvent(KeyCode::Enter, Modifiers::ALT), Cmd::Newline);
+        #[cfg_attr(not(unix), expect(unused_variables))]
+        let (sender, suspended) = channel();
+        #[cfg(unix)]
+        lines.bind_sequence(
+            KeyEvent::ctrl('Z'),
+            rustyline::EventHandler::Conditional(Box::new(Suspend(sender))),
+        );
         let history = state.join("shell-history");
         // A history that is missing or cannot be read is an empty one.
         let _ = lines.load_history(&history);
@@ -55,6 +65,7 @@ impl Editor {
             lines: Some(lines),
             history,
             has_colour,
+            suspended,
             #[cfg(unix)]
             mode: rustix::termios::tcgetattr(io::stdin()).ok(),
         })
@@ -75,13 +86,20 @@ impl Editor {
         Ok(typed)
     }
 
-    async fn read_line(&mut self, painted: String, start: String) -> Result<Typed> {
-        let Some(mut lines) = self.lines.take() else { return Ok(Typed::End) };
+    async fn read_line(&mut self, painted: String, mut start: String) -> Result<Typed> {
         let plain = anstream::adapter::strip_str(&painted).to_string();
         let mark = (plain.clone(), if self.has_colour { painted } else { plain });
-        let reading = move || (lines.readline_with_initial(&mark, (&start, "")), lines);
-        let (read, lines) = tokio::task::spawn_blocking(reading).await.map_err(Problem::internal)?;
-        self.lines = Some(lines);
+        let read = loop {
+            let Some(mut lines) = self.lines.take() else { return Ok(Typed::End) };
+            let mark = mark.clone();
+            let reading = move || (lines.readline_with_initial(&mark, (&start, "")), lines);
+            let (read, lines) = tokio::task::spawn_blocking(reading).await.map_err(Problem::internal)?;
+            self.lines = Some(lines);
+            let Ok(line) = self.suspended.try_recv() else { break read };
+            #[cfg(unix)]
+            let _ = rustix::process::kill_current_process_group(rustix::process::Signal::TSTP);
+            start = line;
+        };
         Ok(match read {
             Ok(line) => Typed::Line(line),
             Err(ReadlineError::Interrupted) => Typed::Dropped,
@@ -110,5 +128,23 @@ impl Drop for Editor {
                 let _ = rustix::termios::tcsetattr(io::stdin(), rustix::termios::OptionalActions::Now, mode);
             }
         }
+    }
+}
+
+/// Leaves Ctrl-Z to the main thread. Any other runs on for a moment after the signal, in which rustyline
+/// would make the terminal raw again: too early, since the user's shell then resets it.
+#[cfg(unix)]
+struct Suspend(std::sync::mpsc::Sender<String>);
+
+#[cfg(unix)]
+impl rustyline::ConditionalEventHandler for Suspend {
+    fn handle(
+        &self,
+        _: &rustyline::Event,
+        _: rustyline::RepeatCount,
+        _: bool,
+        context: &rustyline::EventContext,
+    ) -> Option<Cmd> {
+        self.0.send(context.line().into()).ok().map(|()| Cmd::Interrupt)
     }
 }
