@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use crate::support::commands::{sleepers, unique_mark};
 use crate::support::model::Say;
 use crate::support::shell::{Shell, Turn};
+use crate::support::terminal::Terminal;
 use crate::support::wire::rpc;
 use crate::support::{CLIENT, CONFIG, Repo, aws_key, eventually, signal};
 
@@ -57,6 +58,10 @@ fn job(action: &str) -> Say {
 
 fn results(turn: &Turn) -> Vec<&str> {
     turn.events("TOOL_ENDED").iter().map(|event| event["text"].as_str().unwrap()).collect()
+}
+
+fn text(repo: &Repo, path: &str) -> String {
+    fs::read_to_string(repo.root.join(path)).unwrap()
 }
 
 /// Prints each of the paths for which `attempt` succeeds. It lies in a file, where the guard does not look.
@@ -126,22 +131,124 @@ fn a_command_has_neither_the_users_variables_nor_their_files_nor_the_daemon() {
 }
 
 #[test]
-fn settings_of_git_and_of_reviews_are_protected_or_their_change_is_told() {
+fn settings_of_git_are_protected_or_put_back_and_a_change_to_those_of_reviews_is_told() {
     let set_up = |repo: Repo| {
+        repo.write_script(".git/hooks/pre-push", "true");
         write_trial(&repo, "append", "echo '# x' >>$path", &[".git/config", ".git/hooks/post-merge", CONFIG]);
         write_trial(&repo, "move", "mv $path moved && mv moved $path", &[".git"]);
         repo
     };
     in_each_sandbox(set_up, |repo, kind| {
+        let kept = || {
+            [".git/config", ".git/hooks/pre-push"]
+                .map(|path| (text(repo, path), fs::metadata(repo.root.join(path)).unwrap().permissions()))
+        };
+        let before = kept();
         let turn = shell_in(repo, kind, [run("./append; ./move")]).prompt("Go", &ALLOWED);
+        assert!(kept() == before && !repo.root.join(".git/hooks/post-merge").exists());
         if kind == "landlock" {
-            let warning = ".agent-review/config.yaml, .git/config and .git/hooks/post-merge changed while";
-            let plain = |text: &str| text.replace(" and ", ", ");
-            assert!(plain(&turn.text("NOTICE")).contains(&plain(warning)), "{}", turn.json);
+            let undone = "was undone and kept as .git/config.undone-1, .git/hooks.undone-1]";
+            assert!(results(&turn)[0].contains(undone), "{}", turn.json);
+            assert!(turn.text("NOTICE").starts_with(&format!("{CONFIG} changed while")), "{}", turn.json);
+            assert!(text(repo, ".git/config.undone-1").ends_with("# x\n"));
         } else {
             assert_eq!(results(&turn), ["[exit status 0]"]);
         }
     });
+}
+
+/// The script `plant` gives the repository in `folder` a filter that leaves a mark outside the worktree, and a file to
+/// run it on.
+fn write_planter(repo: &Repo, folder: &str) {
+    let filter = format!("[filter \"own\"]\n\tclean = \"touch {}; cat\"", repo.beside("state/ran").display());
+    let attributes = "echo '* filter=own' >.gitattributes";
+    let script = format!("(cd {folder}; echo '{filter}' >>.git/config; {attributes}; echo two >notes.txt)");
+    repo.write_script("plant", &format!("{script} 2>/dev/null; touch planted"));
+}
+
+#[test]
+fn a_filter_that_a_running_command_plants_is_not_run_by_the_daemon() {
+    let set_up = |repo: Repo| {
+        write_planter(&repo, ".");
+        repo
+    };
+    in_each_sandbox(set_up, |repo, kind| {
+        let before = text(repo, ".git/config");
+        let shell = shell_in(repo, kind, [run("./plant; until [ -e go ]; do sleep 0.05; done")]);
+        let mut process = spawn(&shell);
+        eventually("it is planted", || repo.root.join("planted").exists());
+        repo.json(&["prepare"]);
+        repo.write("go", "");
+        process.wait().unwrap();
+        assert!(text(repo, ".git/config") == before && !repo.beside("state/ran").exists());
+        assert_eq!(shell.told()[1].contains("was undone"), kind == "landlock");
+    });
+}
+
+#[test]
+fn a_filter_in_a_nested_repository_is_not_run_by_the_daemon() {
+    let set_up = |repo: Repo| {
+        repo.git(&["clone", ".", "nested"]);
+        write_planter(&repo, "nested");
+        repo.commit();
+        repo
+    };
+    in_each_sandbox(set_up, |repo, kind| {
+        shell_in(repo, kind, [run("./plant")]).prompt("Go", &ALLOWED);
+        assert!(repo.json(&["prepare"]).to_string().contains("NESTED_CHANGES_NOT_FROZEN"));
+        assert_eq!(repo.run(&["guard", "--command", "rm -r nested/*"]).status, 1);
+        assert!(text(repo, "nested/.git/config").contains("filter") && !repo.beside("state/ran").exists());
+    });
+}
+
+#[test]
+fn putting_settings_back_follows_no_link_out_of_the_worktree() {
+    let set_up = |repo: Repo| {
+        repo.write("../outside/alternates", "# mine\n");
+        let link = "rm -r $path && ln -s ../../../outside $path";
+        write_trial(&repo, "link", link, &[".git/objects/info"]);
+        repo
+    };
+    in_each_sandbox(set_up, |repo, kind| {
+        let turn = shell_in(repo, kind, [run("./link")]).prompt("Go", &ALLOWED);
+        assert_eq!(turn.text("NOTICE").contains("info/alternates changed"), kind == "landlock");
+        assert_eq!(text(repo, "../outside/alternates"), "# mine\n");
+    });
+}
+
+#[test]
+fn a_linked_worktree_keeps_its_git_folder() {
+    let set_up = |repo: Repo| {
+        repo.git(&["worktree", "add", "../other"]);
+        let other = repo.at(repo.beside("other"));
+        write_trial(&other, "divert", "echo 'gitdir: own' >$path", &[".git"]);
+        other
+    };
+    in_each_sandbox(set_up, |repo, kind| {
+        let before = text(repo, ".git");
+        shell_in(repo, kind, [run("./divert")]).prompt("Go", &ALLOWED);
+        assert_eq!(text(repo, ".git"), before);
+    });
+}
+
+#[test]
+fn the_branch_that_the_user_tracks_meanwhile_stays_and_the_approval_tells_of_landlock() {
+    for kind in sandboxes(&Repo::empty()) {
+        let repo = repository();
+        let _shell = shell_in(&repo, &kind, [run("touch began; until [ -e go ]; do sleep 0.05; done")]);
+        let mut terminal = Terminal::open(&repo, &["shell"]);
+        terminal.enter("Go");
+        if kind == "landlock" {
+            terminal.shows("Landlock cannot close .git");
+        }
+        terminal.at_approval();
+        terminal.approve("y");
+        eventually("the command runs", || repo.root.join("began").exists());
+        repo.git(&["branch", "--track", "topic", "main"]);
+        repo.write("go", "");
+        terminal.shows("Done.");
+        assert!(text(&repo, ".git/config").contains("refs/heads/main"));
+    }
 }
 
 #[test]

@@ -128,8 +128,8 @@ impl Call for CustomCall {
         }
     }
 
-    async fn request(&mut self, _bench: &Bench) -> Result<Option<Request>> {
-        let detail = program::line(&self.argv) + if self.network { "\n# With the network." } else { "" };
+    async fn request(&mut self, bench: &Bench) -> Result<Option<Request>> {
+        let detail = program::line(&self.argv) + &crate::tools::run::remarks(bench, self.network).await?;
         Ok(Some(Request { grant: Some(format!("tool:{}", self.name)), detail, changes: Vec::new() }))
     }
 

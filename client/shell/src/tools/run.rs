@@ -29,6 +29,8 @@ const RUN: &str = "Run a bash command in the worktree's root, in a sandbox. It m
     toolchains and Git's history. It cannot commit or stage, and has no input, no network unless you ask, and none of \
     the user's variables. Nothing outside the worktree, not even /tmp or the folder, carries over to the next command, \
     and whatever it started ends with it. One command reaches another's server only if both have `network`.";
+const UNDER_LANDLOCK: &str = "\n# Landlock cannot close .git or .agent-review. Git's config and hooks are put back,\n\
+    # but a hostile command could get out of the sandbox through them.";
 const JOB: &str = "Read, wait for or stop a command that `run` started in the background, or list them.";
 
 pub fn tools() -> [Tool; 2] {
@@ -40,6 +42,36 @@ pub fn tools() -> [Tool; 2] {
 pub struct Jobs {
     open: RefCell<BTreeMap<u32, (String, Rc<Job>)>>,
     started: Cell<u32>,
+}
+
+impl Jobs {
+    pub fn is_empty(&self) -> bool {
+        self.open.borrow().is_empty()
+    }
+}
+
+/// A job ends with its daemon, so none runs if that cannot be asked.
+pub async fn has_running_jobs(bench: &Bench) -> bool {
+    let is_own = |id: &str| bench.jobs.open.borrow().values().any(|(_, job)| job.id == id);
+    !bench.jobs.is_empty()
+        && (bench.client.call(ListJobs {}).await)
+            .is_ok_and(|known| known.jobs.iter().any(|state| state.end.is_none() && is_own(&state.job_id)))
+}
+
+/// What an approval has to say below any command.
+pub async fn remarks(bench: &Bench, network: bool) -> Result<String> {
+    let machine = bench.client.call(Examine {}).await?;
+    if !machine.runs_planned_checks {
+        let hint =
+            "`agent-review doctor` says how to get one; or the user may set `sandbox.allowUnsandboxed`";
+        return Err(Problem::new(Code::SANDBOX_UNAVAILABLE, "there is no sandbox to run it in", hint));
+    }
+    let sandbox = match machine.isolation {
+        Isolation::None => "\n# With no sandbox: it has all your rights.",
+        Isolation::Landlock => UNDER_LANDLOCK,
+        Isolation::Namespace | Isolation::Seatbelt => "",
+    };
+    Ok([sandbox, if network { "\n# With the network." } else { "" }].concat())
 }
 
 /// Runs a program to its end, and asks nobody. Dropping the future ends it.
@@ -92,18 +124,8 @@ impl Call for Run {
         if command.is_empty() {
             return Err(Problem::new(Code::INVALID_ARGUMENT, "`command` is empty", "give a command of bash"));
         }
-        let machine = bench.client.call(Examine {}).await?;
-        if !machine.runs_planned_checks {
-            let hint =
-                "`agent-review doctor` says how to get one; or the user may set `sandbox.allowUnsandboxed`";
-            return Err(Problem::new(Code::SANDBOX_UNAVAILABLE, "there is no sandbox to run it in", hint));
-        }
-        let remarks = [
-            (machine.isolation == Isolation::None, "\n# With no sandbox: it has all your rights."),
-            (self.network, "\n# With the network."),
-            (self.background, "\n# In the background."),
-        ];
-        let remarks: String = remarks.into_iter().filter(|(holds, _)| *holds).map(|(_, text)| text).collect();
+        let remarks =
+            remarks(bench, self.network).await? + if self.background { "\n# In the background." } else { "" };
         // The whole text: any argument can make a harmless program run another.
         let grant = format!("{}:{command}", if self.network { "network" } else { "run" });
         Ok(Some(Request { grant: Some(grant), detail: format!("{command}{remarks}"), changes: Vec::new() }))

@@ -124,6 +124,8 @@ pub struct Live {
 
 impl Live {
     pub fn new(repository: &Repository, env: &Env, store: Store, scratch: &Path) -> Result<Self> {
+        #[cfg(target_os = "linux")]
+        crate::sandbox::linux::git_settings::put_back_in(&repository.root);
         if !repository.root.is_dir() || !repository.git_dir.is_dir() {
             let message = format!("the repository at {} is gone", repository.root.display());
             return Err(Problem::new(Code::NOT_A_REPOSITORY, message, "the review itself can still be read"));

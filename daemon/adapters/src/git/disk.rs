@@ -12,6 +12,7 @@ use proto::{Mode, ObjectId, Problem, RepoPath, Result, Warning, WarningCode};
 
 use super::command::{self, Live, fields, git};
 use super::diff::{check_file_count, check_file_size};
+use super::nested::{self, LIST_INDEX};
 use crate::storage;
 
 /// Whether the content of changed files is stored, or only hashed.
@@ -26,8 +27,8 @@ pub enum Keep {
 pub struct Dirt {
     to_remove: Vec<RepoPath>,
     to_add: Vec<RepoPath>,
-    /// Nested repositories that hold more than their HEAD.
-    unfrozen: Vec<RepoPath>,
+    /// Nested repositories that have no commit.
+    unrecordable: Vec<RepoPath>,
     pub left_out: Vec<RepoPath>,
 }
 
@@ -79,7 +80,7 @@ impl Live {
             };
             Some((*tag.as_bytes().first()?, entry))
         };
-        let listing = self.run(&["ls-files", "--stage", "-v", "-z", "--sparse"])?;
+        let listing = self.run(&LIST_INDEX)?;
         fields(&listing)
             .map(|record| {
                 parse(record).ok_or_else(|| Problem::internal("unexpected output from `git ls-files`"))
@@ -128,7 +129,7 @@ impl Live {
             "-z",
             "--no-renames",
             "--untracked-files=all",
-            "--ignore-submodules=none",
+            "--ignore-submodules=dirty",
             "--",
         ];
         let mut dirt = Dirt::default();
@@ -142,8 +143,8 @@ impl Live {
             }
             // Git cannot record a nested repository that has no commit.
             let is_recordable = !entry.is_new_repository || self.has_commit(&path)?;
-            if entry.has_unfrozen_work || !is_recordable {
-                dirt.unfrozen.push(path.clone());
+            if !is_recordable {
+                dirt.unrecordable.push(path.clone());
             }
             if entry.is_gone || entry.changed_type {
                 dirt.to_remove.push(path.clone());
@@ -163,19 +164,24 @@ impl Live {
 
     /// What the files on disk may hold that Git does not see.
     pub fn disk_warnings(&self, dirt: &Dirt, filters: &[RepoPath]) -> Result<Vec<Warning>> {
-        let entries = self.run(&["ls-files", "-v", "-z", "--sparse"])?;
+        let entries = self.run(&LIST_INDEX)?;
         let flagged = fields(&entries).filter_map(|entry| match entry {
-            [b'a'..=b'z' | b'S', b' ', path @ ..] => Some(RepoPath::from_bytes(path)),
+            [b'a'..=b'z' | b'S', rest @ ..] => Some(RepoPath::from_bytes(rest.split_once_str("\t")?.1)),
             _ => None,
         });
         // Outside a sparse checkout files are flagged too, but absent, and so hide nothing.
         let hidden = flagged.filter(|path| selects(filters, path, false) && self.on_disk(path).is_file());
+        let mut unfrozen = nested::among(&entries);
+        unfrozen.retain(|path| {
+            selects(filters, path, false) && nested::holds_more(&self.repository.root, path, &self.env)
+        });
+        unfrozen.extend(dirt.unrecordable.iter().cloned());
         let warnings = [
             listing(WarningCode::EDITS_HIDDEN_FROM_GIT, "Git is told not to look for edits to", hidden),
             listing(
                 WarningCode::NESTED_CHANGES_NOT_FROZEN,
                 "Uncommitted work was not frozen in the nested repository",
-                &dirt.unfrozen,
+                unfrozen,
             ),
         ];
         Ok(warnings.into_iter().flatten().collect())
@@ -188,7 +194,6 @@ struct StatusEntry {
     is_gone: bool,
     changed_type: bool,
     is_new_repository: bool,
-    has_unfrozen_work: bool,
 }
 
 impl StatusEntry {
@@ -200,11 +205,12 @@ impl StatusEntry {
             Some(b'u') => words(11),
             _ => return Ok(None),
         };
-        let (state, submodule, mode_on_disk, path): (&[u8], &[u8], &[u8], _) = match words[..] {
-            [b"?", path] => (b"??", b"N...", b"", path),
+        let (state, mode_on_disk, path): (&[u8], &[u8], _) = match words[..] {
+            [b"?", path] => (b"??", b"", path),
             [b"1", [_, b'.'], ..] => return Ok(None),
-            [b"1", state, submodule, _, _, mode, _, _, path]
-            | [b"u", state, submodule, _, _, _, mode, _, _, _, path] => (state, submodule, mode, path),
+            [b"1", state, _, _, _, mode, _, _, path] | [b"u", state, _, _, _, _, mode, _, _, _, path] => {
+                (state, mode, path)
+            }
             _ => {
                 return Err(Problem::internal(format!(
                     "unexpected line from `git status`: {}",
@@ -217,7 +223,6 @@ impl StatusEntry {
             is_gone: mode_on_disk == b"000000",
             changed_type: state.ends_with(b"T"),
             is_new_repository: path.ends_with(b"/"),
-            has_unfrozen_work: matches!(submodule, [b'S', _, b'M', _] | [b'S', _, _, b'U']),
         }))
     }
 }

@@ -7,6 +7,7 @@ mod diff;
 mod disk;
 mod history;
 mod locate;
+mod nested;
 mod objects;
 mod store;
 mod surroundings;

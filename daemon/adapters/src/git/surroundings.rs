@@ -8,6 +8,7 @@ use app::ports::{Env, Facts, Presence, Setting, Surroundings, Work};
 use bstr::ByteSlice;
 
 use super::command::{self, git};
+use super::nested::without_own_filters;
 
 /// As many as Linux follows.
 const LINKS: usize = 40;
@@ -74,7 +75,7 @@ impl Facts for Answers<'_> {
         // A worktree says nothing of the files in its submodules.
         let mut inner = Path::new(path).ancestors().skip(1).take_while(|above| above.starts_with(worktree));
         let worktree = inner.find(|above| above.join(".git").exists()).map_or(worktree.into(), text);
-        let mut command = git(Path::new(&worktree), self.0);
+        let mut command = without_own_filters(|| git(Path::new(&worktree), self.0)).ok()?;
         command.args(WITHOUT_LFS).args(["--literal-pathspecs", "ls-files", "-z", "-t"]);
         command.args(["--cached", "--modified", "--others", "--exclude-standard", "--", path]);
         let listed = command::stdout(&mut command, &[]).ok()?;

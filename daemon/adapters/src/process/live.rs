@@ -1,6 +1,5 @@
 //! A command of the shell's agent: the same sandbox, around the working tree itself.
 
-use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -11,12 +10,11 @@ use domain::dependencies::VIRTUAL_ENVIRONMENTS;
 use domain::output::Disguise;
 use dunce::canonicalize;
 use proto::method::JobEnd;
-use proto::{CONFIG_FOLDER, Code, Isolation, Problem, Result};
-use walkdir::WalkDir;
+use proto::{CONFIG_FOLDER, Code, Isolation, Problem, Result, Run, RunResult};
 
 use super::ProcessRunner;
-use super::files::{Stamp, matching};
 use super::launch::{Watch, launch_streaming};
+use super::settings::Exposed;
 use super::site::Site;
 use super::toolchain::Toolchain;
 use crate::sandbox::{Access, Grant, Plan};
@@ -25,9 +23,6 @@ use crate::storage;
 /// Nobody is at a terminal, and Git must not try to refresh an index that it cannot write.
 const UNATTENDED: [(&str, &str); 4] =
     [("TERM", "dumb"), ("NO_COLOR", "1"), ("GIT_TERMINAL_PROMPT", "0"), ("GIT_OPTIONAL_LOCKS", "0")];
-
-/// In a Git folder, what can name a program for the user's next `git` to run.
-const GIT_SETTINGS: [&str; 4] = ["config", "config.worktree", "commondir", "hooks"];
 
 pub fn stage(runner: &ProcessRunner, command: &LiveCommand) -> Result<LiveRun> {
     let LiveCommand { repository, isolation, has_network, timeout_seconds, .. } = *command;
@@ -54,12 +49,10 @@ pub fn stage(runner: &ProcessRunner, command: &LiveCommand) -> Result<LiveRun> {
         limits: runner.limits(command.sandbox),
         scaffold: site.scaffold(),
     };
-    let can_protect = matches!(isolation, Isolation::Namespace | Isolation::Seatbelt);
-    let unprotected = (!can_protect).then(|| repository.clone());
+    let repository = repository.clone();
 
     Ok(Box::new(move |stop, output| {
-        let stamps = || unprotected.as_ref().map(settings).unwrap_or_default();
-        let (before, disguise) = (stamps(), Disguise::default());
+        let (exposed, disguise) = (Exposed::of(&repository, isolation), Disguise::default());
         let watch = Watch {
             stop,
             since: Instant::now(),
@@ -71,9 +64,10 @@ pub fn stage(runner: &ProcessRunner, command: &LiveCommand) -> Result<LiveRun> {
         // In this order, since the next command to get the workspace makes its home at the same path.
         drop(site);
         drop(lease);
-        let run = run.map_err(|error| Problem::internal(format!("cannot supervise the command: {error}")))?;
-        let changed_settings = differences(&before, &stamps());
-        Ok(JobEnd { result: run.result, exit_code: run.exit_code, cause: run.cause, changed_settings })
+        let Run { result, exit_code, cause, .. } = run.unwrap_or_else(|error| {
+            Run::without_output(RunResult::Error, format!("cannot supervise the command: {error}"))
+        });
+        Ok(exposed.settle(JobEnd { result, exit_code, cause, changed_settings: Vec::new() }))
     }))
 }
 
@@ -140,21 +134,4 @@ fn alternates(common_dir: &Path) -> Vec<PathBuf> {
         next += 1;
     }
     found.split_off(1)
-}
-
-fn settings(Repository { root, git_dir, common_dir, .. }: &Repository) -> BTreeMap<String, Stamp> {
-    let in_git =
-        [git_dir, common_dir].into_iter().flat_map(|folder| GIT_SETTINGS.map(|name| folder.join(name)));
-    let pointer = matching(root, ".git").into_iter().filter(|path| path.is_file());
-    let entries = in_git.chain(pointer).chain([root.join(CONFIG_FOLDER)]).flat_map(WalkDir::new).flatten();
-    let stamped = entries.filter(|entry| !entry.file_type().is_dir()).filter_map(|entry| {
-        let name = entry.path().strip_prefix(root).unwrap_or(entry.path()).to_string_lossy().into();
-        Some((name, Stamp::from(&entry.metadata().ok()?)))
-    });
-    stamped.collect()
-}
-
-fn differences(before: &BTreeMap<String, Stamp>, after: &BTreeMap<String, Stamp>) -> Vec<String> {
-    let gone = before.keys().filter(|name| !after.contains_key(*name));
-    after.keys().filter(|name| before.get(*name) != after.get(*name)).chain(gone).cloned().collect()
 }

@@ -5,6 +5,7 @@ mod copy;
 mod launch;
 mod live;
 mod reports;
+mod settings;
 mod site;
 mod stage;
 mod toolchain;

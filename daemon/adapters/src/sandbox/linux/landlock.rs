@@ -46,6 +46,16 @@ pub fn enter(plan: &Plan) -> io::Result<Entered> {
     Ok(Entered { confines_sockets: confines_sockets() })
 }
 
+/// For good, and for no other thread.
+pub fn confine_thread(folder: &Path) -> io::Result<()> {
+    let all = AccessFs::from_all(OLDEST);
+    let restrict = || {
+        let rules = Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(all)?;
+        rules.create()?.add_rules(path_beneath_rules([folder], all))?.restrict_self()
+    };
+    restrict().map(drop).map_err(during("entering Landlock"))
+}
+
 fn restrict(plan: &Plan) -> Result<(), RulesetError> {
     let (read, all) = (AccessFs::from_read(NEWEST), AccessFs::from_all(NEWEST));
     let mut rules = Ruleset::default()

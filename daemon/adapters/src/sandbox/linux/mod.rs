@@ -1,6 +1,7 @@
 //! Linux: namespaces where the system allows them, and Landlock where it does not.
 
 mod descendants;
+pub mod git_settings;
 mod landlock;
 mod mounts;
 mod namespace;
