@@ -161,6 +161,7 @@ fn searches_honour_ignore_files_and_page() {
             ("search", json!({"pattern": "total("}), "unclosed group"),
             ("glob", json!({"pattern": "src/[a"}), "is not valid"),
             ("search", json!({"pattern": "repositoryformatversion"}), "Nothing matches."),
+            ("search", json!({"pattern": ".", "offset": 1_000_000_000}), "`offset` is too large"),
         ],
     );
     assert_eq!(
@@ -294,6 +295,24 @@ fn an_edit_needs_a_reading_an_approval_and_one_place() {
     let change =
         json!({"path": repo.root.join("cart.py"), "old": CART, "new": CART.replace("items", "rows")});
     assert_eq!(turn.events("TOOL_ENDED")[1]["changes"], json!([change]));
+}
+
+#[test]
+fn an_edit_of_every_place_cannot_fill_the_memory() {
+    let repo = Repo::with(&[("dots.txt", &"....\n".repeat(100_000))]);
+    let all = json!({"path": "dots.txt", "old": ".", "new": "x".repeat(1_000), "all": true});
+    play(&repo, &["edit"], &[read("dots.txt"), ("edit", all, "would grow too large")]);
+}
+
+#[test]
+fn the_question_about_an_outside_folder_says_how_far_it_reaches() {
+    let repo = Repo::with(&[("cart.py", CART)]);
+    repo.write(repo.beside("elsewhere/notes.txt"), "outside\n");
+    let steps = [("list", json!({"path": "../elsewhere"}), "notes.txt")];
+    let (shell, mut terminal) = (shell(&repo, &steps), Terminal::open(&repo, &["shell"]));
+    terminal.enter("Go on.").shows("and all that is below it").at_approval();
+    terminal.approve("y").shows("Done.");
+    results(&shell, &steps);
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! Edits text as a model asks for it. A model is shown neither carriage returns nor secrets.
 
 const MARK: &str = "[REDACTED:";
+/// More than any file that may be written has, in any encoding. Places times `new` could fill all memory.
+const GROWN_BYTES: u64 = 4 * proto::limits::TEXT_BYTES;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Places {
@@ -34,6 +36,9 @@ pub fn replace(text: &str, old: &str, new: &str, places: Places) -> Result<Strin
         edited += &text[from..in_text(at)];
         edited += if is_crlf { &new_with_returns } else { &new };
         from = in_text(at + old.len());
+        if edited.len() as u64 > GROWN_BYTES {
+            return Err("it would grow too large; replace fewer places");
+        }
     }
     Ok(edited + &text[from..])
 }

@@ -46,9 +46,11 @@ impl<L: Look> Call for Looking<L> {
 
     async fn request(&mut self, bench: &Bench) -> Result<Option<Request>> {
         let place = self.judged.insert(Place::find(&bench.root, self.look.path())?);
+        // A grant for listing a folder is also one for searching it.
+        let below = if place.path.is_dir() { " and all that is below it" } else { "" };
         Ok((!place.is_inside()).then(|| Request {
             grant: Some(format!("read:{place}")),
-            detail: format!("Read {place}, which is outside the worktree."),
+            detail: format!("Read {place}{below}, which is outside the worktree."),
             ..Request::default()
         }))
     }

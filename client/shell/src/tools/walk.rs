@@ -13,6 +13,8 @@ use super::withheld;
 use crate::bench::Bench;
 
 const GLOB_CHARS: usize = 1_000;
+/// Those before a page are held in memory too.
+const RESULTS: usize = 100_000;
 /// Files with something to show, for one question to the guard.
 const BATCH: usize = 256;
 
@@ -54,6 +56,10 @@ pub async fn lines(
     describe: impl Fn(&DirEntry, &str) -> Vec<String> + Send + 'static,
 ) -> Result<Vec<String>> {
     place.metadata()?;
+    if needed > RESULTS {
+        let message = format!("`offset` is too large: only the first {RESULTS} results can be paged");
+        return Err(Problem::new(Code::INVALID_ARGUMENT, message, "narrow the pattern, or give a `path`"));
+    }
     let (sender, mut batches) = mpsc::channel::<Vec<(PathBuf, Vec<String>)>>(1);
     let walker = tokio::task::spawn_blocking(move || {
         let is_wanted = |entry: &DirEntry| {

@@ -25,7 +25,9 @@ pub fn apply(text: &str, hunks: &[Hunk]) -> Result<String, String> {
         ends_in_newline = hunk.ends_in_newline.filter(|_| next == lines.len()).unwrap_or(ends_in_newline);
     }
     patched.extend(lines[next..].iter().copied());
-    let cut = patched.strip_suffix("\r\n").or(patched.strip_suffix('\n')).filter(|_| !ends_in_newline);
+    // A carriage return that ended the file is the user's own, and no half of a line end.
+    let last_end = if text.ends_with('\r') { end } else { "\r\n" };
+    let cut = patched.strip_suffix(last_end).or(patched.strip_suffix('\n')).filter(|_| !ends_in_newline);
     Ok(cut.unwrap_or(&patched).into())
 }
 
@@ -80,6 +82,7 @@ mod tests {
             ("a\n\nb\n", "@@\n a\n\n-b\n+x\n\n", "a\n\nx\n"),
             ("a\na\n", "@@ -2 +2 @@\n-a\n+x\n", "a\nx\n"),
             ("a  \r\nb", "@@\n a\n-b\n+x\n+y\n", "a  \r\nx\r\ny"),
+            ("a\nb\r", "@@\n-a\n+x\n", "x\nb\r"),
             ("a\nb\n", "@@ -1,0 +2 @@\n+x\n", "a\nx\nb\n"),
             ("-- x\nb\n", "@@\n--- x\n+++ y\n b\n", "++ y\nb\n"),
         ] {
