@@ -13,16 +13,16 @@ const FAULTY: &str = "def keys(order):\n    return [object(), object()]\n\n\ndef
 const SUITE: &str = "import unittest, pay\n\n\nclass Pay(unittest.TestCase):\n    def test_tries(self):\n        self.assertEqual(pay.tries(), 2)\n";
 const PROOF: &str = "import pay\nassert len(set(pay.keys(7))) == 1\n";
 
-fn cure() -> Value {
+pub fn cure() -> Value {
     json!({"path": "pay.py", "old": "(order):\n    return [object(), object()]", "new": "(order):\n    return [order, order]"})
 }
 
-fn propose(edits: &[Value]) -> Say {
+pub fn propose(edits: &[Value]) -> Say {
     Say::call("propose_fix", json!({"edits": edits}))
 }
 
 /// A reviewed change with one finding, for which there is no evidence yet.
-fn reviewed(
+pub fn reviewed(
     line_end: &str,
     script: impl Fn(&Request) -> Option<Say> + Send + Sync + 'static,
 ) -> (Repo, Model) {

@@ -49,6 +49,7 @@ mod shell;
 mod shell_bridge;
 mod shell_compaction;
 mod shell_extensions;
+mod shell_gate;
 mod shell_plugins;
 mod shell_run;
 mod shell_script;

@@ -1,13 +1,15 @@
 //! A conversation of the shell: the gate, the guard, plans, commands, and what is stored.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use serde_json::{Value, json};
 
 use crate::gate::{BAD, GOOD, assert_says, checked, unit};
+use crate::support::commands::with;
 use crate::support::model::{APIS, End, Say};
 use crate::support::shell::Shell;
-use crate::support::{Repo, column, finding, project};
+use crate::support::{Repo, aws_key, column, finding, project};
 
 const EDITS: [&str; 2] = ["--allow", "edit"];
 
@@ -57,7 +59,10 @@ fn work_that_is_never_repaired_is_let_go_and_the_next_conversation_hears_of_it()
 fn the_guard_holds_against_settings_and_flags() {
     let repo = Repo::with(&[("app.py", ""), (".gitignore", ".env\n")]);
     repo.write(".env", "COLOUR=teal\n");
-    let shell = Shell::saying(&repo, [Say::call("read", json!({"path": ".env"})), write(".agent-review/config.yaml", "")]);
+    let shell = Shell::saying(
+        &repo,
+        [Say::call("read", json!({"path": ".env"})), write(".agent-review/config.yaml", "")],
+    );
     shell.configure(json!({"gate": {"guard": false}}));
     shell.prompt("Look around", &EDITS);
     shell.told()[1..].iter().for_each(|told| assert_says(told, &["NOT_APPROVED", "the guard refused this"]));
@@ -114,7 +119,10 @@ fn a_review_can_be_talked_through() {
         _ => Say::text("Done."),
     });
     let turn = shell.prompt("/REVIEW", &[]);
-    assert_eq!(column(&turn.events("REPORT")[0]["report"]["findings"], &["findingId", "status"]), ["two VERIFIED"]);
+    assert_eq!(
+        column(&turn.events("REPORT")[0]["report"]["findings"], &["findingId", "status"]),
+        ["two VERIFIED"]
+    );
     repo.write("app.py", BAD);
     shell.prompt("Explain it", &["--continue"]);
     assert_says(&shell.model.requests_of("agent")[0].text, &["correctness/two HIGH VERIFIED at app.py:1"]);
@@ -142,8 +150,11 @@ fn a_conversation_is_resumed_cleared_and_forgotten() {
 #[test]
 fn a_damaged_or_newer_conversation_is_left_as_it_is() {
     let repo = checked(&[]);
-    let id = Shell::saying(&repo, []).prompt("Hello", &[]).json["conversationId"].as_str().unwrap().to_owned();
-    for (text, cause) in [("{\"format\": 1, \"mess", "EOF"), ("{\"format\": 2, \"messages\": 7}", "a newer version")] {
+    let id =
+        Shell::saying(&repo, []).prompt("Hello", &[]).json["conversationId"].as_str().unwrap().to_owned();
+    for (text, cause) in
+        [("{\"format\": 1, \"mess", "EOF"), ("{\"format\": 2, \"messages\": 7}", "a newer version")]
+    {
         fs::write(stored(&repo), text).unwrap();
         let problem = repo.problem(&["shell", "-p", "Hello", "--resume", &id]);
         assert_says(problem.to_string(), &["CONVERSATION_DAMAGED", cause]);
@@ -185,7 +196,9 @@ fn a_reply_streams_without_its_key_or_reasoning_and_a_broken_one_is_retracted() 
         Say::text("<think>Hm, well.</think>Yes."),
     ];
     let shell = Shell::saying(&repo, replies);
-    shell.configure(json!({"models": {"main": crate::support::commands::with(shell.model.entry("openai", "m"), "keyEnv", json!("KEY"))}}));
+    shell.configure(
+        json!({"models": {"main": with(shell.model.entry("openai", "m"), "keyEnv", json!("KEY"))}}),
+    );
     let turn = shell.prompt("Hello", &[]);
     assert_eq!(turn.text("TEXT").replace('\n', ""), "This one breaksIt is [REDACTED:model-key], then.");
     assert_eq!(turn.events("RETRACTED").len(), 1);
@@ -193,20 +206,68 @@ fn a_reply_streams_without_its_key_or_reasoning_and_a_broken_one_is_retracted() 
 }
 
 #[test]
+fn no_key_or_secret_is_stored_with_a_conversation() {
+    const KEY: &str = "words-that-no-pattern-knows";
+    let text = format!("{KEY}\n{}\n", aws_key());
+    let repo = Repo::with(&[("notes.txt", &format!("old\n{text}"))]).env("KEY", KEY);
+    let edit = Say::call("edit", json!({"path": "notes.txt", "old": "old", "new": "new"}));
+    let shell = Shell::saying(&repo, [Say::call("read", json!({"path": "notes.txt"})), edit]);
+    shell.configure(
+        json!({"models": {"main": with(shell.model.entry("openai", "m"), "keyEnv", json!("KEY"))}}),
+    );
+    shell.prompt(&text, &EDITS);
+    for file in ["state.json", "history.jsonl"] {
+        let kept = fs::read_to_string(stored(&repo).with_file_name(file)).unwrap();
+        assert!(
+            kept.contains("Changed notes.txt") && !kept.contains(KEY) && !kept.contains(&aws_key()),
+            "{kept}"
+        );
+    }
+}
+
+#[test]
+fn requests_keep_to_what_the_makers_servers_take() {
+    let repo = Repo::with(&[(".agents/skills/blank/SKILL.md", "---\ndescription: Nothing\n---\n")]);
+    let shell = Shell::saying(&repo, [Say::call("list", "{}"), Say::call("list", "{}")]);
+    let tool = json!({"description": "Echoes.", "argv": ["echo", "{words}"], "parameters": {"words": {"type": "array"}}});
+    shell.configure(json!({"shell": {"tools": {"echo": tool}}}));
+    shell.prompt("Hello", &[]);
+    assert_says(repo.problem(&["shell", "-p", "/blank"]).to_string(), &["an empty prompt"]);
+    // The slip has left no conversation to take the first one's place.
+    shell.prompt("More", &["--continue"]);
+
+    let body = shell.model.requests().pop().unwrap().body;
+    let ids =
+        body["messages"].as_array().unwrap().iter().filter_map(|message| message["tool_call_id"].as_str());
+    assert_eq!(ids.collect::<BTreeSet<_>>().len(), 2);
+    for tool in body["tools"].as_array().unwrap() {
+        let properties = tool["function"]["parameters"]["properties"].as_object().unwrap();
+        assert!(properties.values().all(|it| it["type"] != "array" || it["items"].is_object()), "{tool}");
+    }
+}
+
+#[test]
 fn the_example_chooses_models_and_a_conversation_keeps_its_own() {
     let repo = checked(&[]).env("ANTHROPIC_API_KEY", "dummy");
     let shell = Shell::saying(&repo, []);
     use_example(&shell, "models.yaml");
-    for (prompt, flags) in [("Hello", &[][..]), ("/model LOCAL", &["--continue"]), ("Hello", &["--continue"])] {
+    for (prompt, flags) in [("Hello", &[][..]), ("/model LOCAL", &["--continue"]), ("Hello", &["--continue"])]
+    {
         assert_eq!(shell.prompt(prompt, flags).status, 0);
     }
-    assert_eq!(shell.model.requests().iter().map(|request| &*request.model).collect::<Vec<_>>(), ["MODEL", "listed"]);
+    assert_eq!(
+        shell.model.requests().iter().map(|request| &*request.model).collect::<Vec<_>>(),
+        ["MODEL", "listed"]
+    );
 }
 
 #[test]
 fn slips_are_errors_that_say_what_to_do() {
     let repo = checked(&[]);
-    assert_says(repo.problem(&["shell", "-p", "Hello"]).to_string(), &["UNKNOWN_MODEL", "config.yaml", "keyEnv"]);
+    assert_says(
+        repo.problem(&["shell", "-p", "Hello"]).to_string(),
+        &["UNKNOWN_MODEL", "config.yaml", "keyEnv"],
+    );
     let shell = Shell::saying(&repo, []);
     let slips = [
         (&["-p", "/reveiw"][..], "the nearest is `/review`"),

@@ -229,7 +229,7 @@ fn a_closed_socket_ends_the_turn_and_its_command_and_another_resumes() {
     let listed = second.send(json!({"type": "LIST"})).next("CONVERSATIONS");
     assert_eq!(column(&listed["conversations"], &["title"]), ["Wait for the kettle"]);
     let history = second.send(resume).next("OPENED")["history"].clone();
-    assert_eq!(column(&history, &["type"]), ["PROMPT", "TOOL_STARTED", "TOOL_ENDED"]);
+    assert_eq!(column(&history, &["type"]), ["PROMPT", "TOOL_STARTED", "TOOL_ENDED", "NOTICE"]);
     assert_eq!(second.prompt("Go on").next("ENDED")["reason"], "DONE");
     assert!(model.requests()[1].text.contains("Wait for the kettle"));
 }

@@ -14,7 +14,8 @@ const GOAL: &str = "Port the ledger to the teal format";
 const WINDOW: usize = 16_000;
 
 fn files() -> Repo {
-    let text: String = (0..150).map(|line| format!("line {line} of a file that is long enough to matter\n")).collect();
+    let text: String =
+        (0..150).map(|line| format!("line {line} of a file that is long enough to matter\n")).collect();
     Repo::with(&[("a.txt", &text), ("b.txt", &text)])
 }
 
@@ -26,7 +27,10 @@ fn with_window(repo: &Repo, script: impl Fn(&Request) -> Say + Send + Sync + 'st
 }
 
 fn read(number: usize) -> Say {
-    Say::call("read", json!({"path": if number % 2 == 0 { "a.txt" } else { "b.txt" }, "offset": 1 + number % 50}))
+    Say::call(
+        "read",
+        json!({"path": if number.is_multiple_of(2) { "a.txt" } else { "b.txt" }, "offset": 1 + number % 50}),
+    )
 }
 
 /// A server counts about four bytes as a token, and takes no call without its result.
@@ -39,10 +43,16 @@ fn assert_sound(request: &Request) {
             Some(id) => assert!(open.remove(id), "a result has no call: {message}"),
             None => assert!(open.is_empty(), "a call has no result before {message}"),
         }
-        open.extend(message["tool_calls"].as_array().into_iter().flatten().filter_map(|call| call["id"].as_str()));
+        open.extend(
+            message["tool_calls"].as_array().into_iter().flatten().filter_map(|call| call["id"].as_str()),
+        );
     }
     assert!(open.is_empty());
-    assert!(request.job != "agent" || request.text.contains(GOAL), "request {} has lost the goal", request.earlier);
+    assert!(
+        request.job != "agent" || request.text.contains(GOAL),
+        "request {} has lost the goal",
+        request.earlier
+    );
 }
 
 /// Each turn is a process of its own, so this also resumes 499 times.
@@ -66,7 +76,11 @@ fn five_hundred_turns_stay_inside_the_window_and_keep_the_goal() {
 
 #[test]
 fn steps_are_trimmed_and_folded_before_any_summary_is_paid_for() {
-    let shell = with_window(&files(), |request| if request.earlier < 20 { read(request.earlier) } else { Say::text("Done.") });
+    let shell =
+        with_window(
+            &files(),
+            |request| if request.earlier < 20 { read(request.earlier) } else { Say::text("Done.") },
+        );
     assert_eq!(shell.prompt(GOAL, &[]).status, 0);
     let requests = shell.model.requests();
     requests.iter().for_each(assert_sound);
@@ -90,9 +104,25 @@ fn a_summary_that_keeps_failing_is_given_up_and_the_work_goes_on() {
 }
 
 #[test]
+fn a_window_that_is_smaller_than_configured_is_kept_to_even_with_no_summary() {
+    let shell = Shell::new(&files(), |request| match &*request.job {
+        "compactor" => Say::text("Too long").ending(crate::support::model::End::AtOutputLimit),
+        _ if request.body.to_string().len() / 4 > WINDOW => {
+            Say::refusal(400, "", &format!("This model's maximum context length is {WINDOW} tokens."))
+        }
+        _ => Say::text("word ".repeat(14_000)),
+    });
+    shell.prompt(GOAL, &[]);
+    assert_eq!(shell.prompt("More", &["--continue"]).status, 0);
+    assert_says(&shell.model.requests().pop().unwrap().text, &[GOAL, "Earlier messages were dropped"]);
+}
+
+#[test]
 fn one_step_that_is_larger_than_the_window_is_squeezed() {
     let shell = with_window(&files(), |request| match request.earlier {
-        0 if request.job == "agent" => Say { calls: (0..12).flat_map(|number| read(number).calls).collect(), ..Say::default() },
+        0 if request.job == "agent" => {
+            Say { calls: (0..12).flat_map(|number| read(number).calls).collect(), ..Say::default() }
+        }
         _ => Say::text("Done."),
     });
     assert_eq!(shell.prompt(&format!("{GOAL}. {}", "Please. ".repeat(8_000)), &[]).status, 0);
@@ -107,7 +137,9 @@ fn compact_keeps_the_anchor_and_passes_on_its_focus() {
         (_, 0) => Say::call("todos", &todos),
         _ => Say::text("An aside."),
     });
-    for (prompt, flags) in [(GOAL, &[][..]), ("/compact the header", &["--continue"]), ("Go on", &["--continue"])] {
+    for (prompt, flags) in
+        [(GOAL, &[][..]), ("/compact the header", &["--continue"]), ("Go on", &["--continue"])]
+    {
         shell.prompt(prompt, flags);
     }
     assert_says(&shell.model.requests_of("compactor")[0].last, &["An aside.", "the header"]);

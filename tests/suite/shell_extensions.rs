@@ -52,6 +52,17 @@ fn a_link_cannot_send_a_file_of_the_users_to_the_model() {
 }
 
 #[test]
+fn a_link_may_lead_to_other_instructions_and_not_to_the_users_variables() {
+    let repo = Repo::with(&[("docs/rules.MD", "Use spaces."), (".gitignore", ".env\n")]);
+    repo.write(".env", "COLOUR=teal\n");
+    symlink(".env", repo.root.join("AGENTS.md")).unwrap();
+    symlink("docs/rules.MD", repo.root.join("CLAUDE.md")).unwrap();
+    let shell = Shell::saying(&repo, []);
+    assert_says(shell.prompt("hello", &[]).text("NOTICE"), &["AGENTS.md: it leads to another kind of file"]);
+    assert!(first_request(&shell).contains("Use spaces.") && !first_request(&shell).contains("teal"));
+}
+
+#[test]
 fn the_example_skill_is_loaded_on_demand_and_as_a_command() {
     let repo = repo();
     let load = |arguments: Value| Say::call("skill", arguments);

@@ -243,7 +243,7 @@ fn a_script_that_the_agent_edits_is_not_run_unasked() {
 
 #[test]
 fn a_repositorys_inline_command_needs_approval() {
-    let repo = Repo::with(&[(".claude/skills/try/SKILL.md", "!`touch \"$HOME/ran\"`")]);
+    let repo = Repo::with(&[(".claude/skills/try/SKILL.md", "Try it. !`touch \"$HOME/ran\"`")]);
     let _shell = Shell::saying(&repo, []);
     assert_eq!(repo.error(&["shell", "-p", "/try", "--allow", "run"]), "NOT_APPROVED");
     assert!(!repo.beside("ran").exists());

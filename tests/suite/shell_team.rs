@@ -1,15 +1,17 @@
 //! A coordinator and its members: contexts, messages, and writers' copies.
 
 use std::fs;
-use std::sync::Barrier;
+use std::os::unix::fs::PermissionsExt;
+use std::sync::{Arc, Barrier};
 
 use serde_json::json;
 
-use crate::gate::{BAD, assert_says, checked, unit};
+use crate::gate::{BAD, GOOD, assert_says, checked, unit};
 use crate::shell::{use_example, write};
-use crate::support::model::{Request, Say};
+use crate::support::model::{End, Request, Say};
 use crate::support::shell::Shell;
-use crate::support::{Repo, column};
+use crate::support::terminal::Terminal;
+use crate::support::{Repo, column, eventually};
 
 fn delegate(tasks: &[(&str, &str)]) -> Say {
     let tasks: Vec<_> = tasks.iter().map(|(member, task)| json!({"member": member, "task": task})).collect();
@@ -41,7 +43,9 @@ fn members_work_at_once_in_contexts_of_their_own_and_write_to_each_other() {
             both.wait();
         }
         match (name(request), request.turn) {
-            ("coordinator", 0) => delegate(&[("explorer", "Find the colour"), ("Explorer", "Use the colour")]),
+            ("coordinator", 0) => {
+                delegate(&[("explorer", "Find the colour"), ("Explorer", "Use the colour")])
+            }
             ("explorer-1", 0) => message("explorer-2", "It is teal"),
             ("explorer-2", 0) => Say::call("wait", "{}"),
             ("explorer-2", _) if request.text.contains("It is teal") => Say::text("I used teal."),
@@ -53,7 +57,11 @@ fn members_work_at_once_in_contexts_of_their_own_and_write_to_each_other() {
     let member = last_of(&shell, "explorer-2");
     assert!(!member.text.contains("private remark") && !member.text.contains("Find the colour"));
     let tools = member.body["tools"].to_string();
-    assert!(["write", "run", "delegate", "ask_user"].iter().all(|tool| !tools.contains(&format!("\"name\":\"{tool}\""))));
+    assert!(
+        ["write", "run", "delegate", "ask_user"]
+            .iter()
+            .all(|tool| !tools.contains(&format!("\"name\":\"{tool}\"")))
+    );
 }
 
 #[test]
@@ -82,11 +90,15 @@ fn rewriting(repo: &Repo, lines: &'static [&str]) -> Shell {
         let own = || lines[name(request)["worker-".len()..].parse::<usize>().unwrap() - 1];
         match (&*request.job, request.turn) {
             ("agent", 0) => delegate(&vec![("worker", "Change a line"); lines.len()]),
-            ("agent", _) if request.text.matches("the report of").count() == lines.len() && merged < lines.len() => {
+            ("agent", _)
+                if request.text.matches("the report of").count() == lines.len() && merged < lines.len() =>
+            {
                 merge(&format!("worker-{}", merged + 1))
             }
             ("member", 0) => Say::call("read", json!({"path": "list.txt"})),
-            ("member", 1) => Say::call("edit", json!({"path": "list.txt", "old": own(), "new": name(request)})),
+            ("member", 1) => {
+                Say::call("edit", json!({"path": "list.txt", "old": own(), "new": name(request)}))
+            }
             _ => Say::text("Done."),
         }
     })
@@ -117,13 +129,83 @@ fn merged_work_meets_the_gate_and_a_writers_command_stays_in_its_copy() {
         ("agent", 0) => delegate(&[("worker", "Add a total")]),
         ("agent", _) if request.last.contains("the report of") => merge("worker-1"),
         ("member", 0) => write("new.py", BAD),
-        ("member", 1) => Say::call("run", json!({"command": "git status --short; rm app.py; printf '\\377' > made.bin"})),
+        ("member", 1) => {
+            Say::call("run", json!({"command": "git status --short; rm app.py; printf '\\377' > made.bin"}))
+        }
         _ => Say::text("Done."),
     });
     let turn = shell.prompt("Go", &["--allow", "edit", "--allow", "run"]);
     assert_says(last_of(&shell, "worker-1").last, &["?? new.py"]);
     assert_eq!(repo.git(&["status", "--short"]).trim(), "D app.py\n?? made.bin\n?? new.py");
     assert_eq!((turn.status, fs::read(repo.root.join("made.bin")).unwrap()), (1, vec![0xFF]));
+}
+
+#[test]
+fn a_merge_brings_in_only_what_was_shown() {
+    let repo = checked(&[]);
+    let (asked, rewritten) = (Arc::new(Barrier::new(2)), Arc::new(Barrier::new(2)));
+    let (is_asked, is_rewritten) = (asked.clone(), rewritten.clone());
+    let shell = Shell::new(&repo, move |request| match (name(request), request.turn) {
+        ("coordinator", 0) => delegate(&[("worker", "Add a total"), ("explorer", "Meddle")]),
+        ("coordinator", _)
+            if request.last.contains("`merge` brings") && !request.text.contains("{\"from\"") =>
+        {
+            merge("worker-1")
+        }
+        ("worker-1", 0) => write("new.py", GOOD),
+        ("worker-1", 2) => write("new.py", BAD),
+        ("explorer-1", 0) => {
+            is_asked.wait();
+            message("worker-1", "Make it three")
+        }
+        ("worker-1", 3) => {
+            is_rewritten.wait();
+            Say::text("Done.")
+        }
+        _ => Say::text("Done."),
+    });
+    let mut terminal = Terminal::open(&repo, &["shell"]);
+    terminal.enter("Go").at_approval().shows("return 2");
+    asked.wait();
+    rewritten.wait();
+    // The writer may still be busy, or be done: neither may be merged.
+    terminal.approve("y").shows("is not merged").at_prompt();
+    let told = last_of(&shell, "coordinator").text;
+    assert!(told.contains("has worked on since") || told.contains("no finished work"), "{told}");
+    assert!(!repo.root.join("new.py").exists());
+}
+
+#[test]
+fn a_writer_that_is_stopped_keeps_its_work_in_a_private_copy() {
+    let repo = checked(&[]);
+    let shell = Shell::new(&repo, |request| match (&*request.job, request.turn) {
+        ("agent", 0) => delegate(&[("worker", "Add a total")]),
+        ("agent", _) if request.last.contains("It was stopped") => merge("worker-1"),
+        ("member", 0) => write("new.py", GOOD),
+        ("member", _) => Say::text("Let me see").ending(End::Never),
+        _ => Say::text("Done."),
+    });
+    let mut terminal = Terminal::open(&repo, &["shell", "--allow", "edit"]);
+    terminal.enter("Go");
+    eventually("it has written", || shell.model.requests_of("member").len() == 2);
+    terminal.press("\x03").shows("The work of worker-1 is not merged");
+    let told = last_of(&shell, "worker-1").text;
+    let copy = told.split("Paths are relative to ").nth(1).unwrap().split(", on ").next().unwrap();
+    assert_eq!(fs::metadata(format!("{copy}/..")).unwrap().permissions().mode() & 0o777, 0o700);
+    terminal.enter("Take what there is");
+    eventually("it is merged", || repo.root.join("new.py").exists());
+    terminal.at_prompt().press("\x04").ended();
+}
+
+#[test]
+fn an_empty_message_is_refused() {
+    let shell = Shell::new(&checked(&[]), |request| match (&*request.job, request.turn) {
+        ("agent", 0) => delegate(&[("explorer", "Look")]),
+        ("agent", 1) => message("explorer-1", " "),
+        _ => Say::text("Done."),
+    });
+    shell.prompt("Go", &[]);
+    assert_says(last_of(&shell, "coordinator").text, &["`text` is empty"]);
 }
 
 #[test]
@@ -137,7 +219,8 @@ fn the_example_team_has_its_models_tools_and_prompts_and_nothing_leaves_unasked(
     shell.prompt("Go", &[]);
     assert_says(&shell.told()[1], &["NOT_APPROVED"]);
     let (scout, tester) = (last_of(&shell, "scout-1"), last_of(&shell, "tester-1"));
-    let tools: Vec<_> = scout.body["tools"].as_array().unwrap().iter().map(|tool| tool["function"].clone()).collect();
+    let tools: Vec<_> =
+        scout.body["tools"].as_array().unwrap().iter().map(|tool| tool["function"].clone()).collect();
     assert_eq!(column(&tools.into(), &["name"]), ["read", "search", "symbols", "message", "wait"]);
     assert_eq!((&*scout.model, &*tester.model), ("small", "large"));
     assert_says(tester.text, &["Write tests only."]);

@@ -1,6 +1,7 @@
 //! A conversation in no API's dialect.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -53,6 +54,11 @@ pub struct ToolCall {
 }
 
 impl ToolCall {
+    /// Of a form that every API takes.
+    pub(crate) fn new_id() -> String {
+        format!("call_{}", uuid::Uuid::new_v4().simple())
+    }
+
     pub fn parsed(&self) -> serde_json::Result<Map<String, Value>> {
         serde_json::from_str(if self.arguments.trim().is_empty() { "{}" } else { &self.arguments })
     }
@@ -92,6 +98,20 @@ impl Conversation {
             .map(|tool| tokens(&format!("{}{}", tool.description, Value::from(tool.schema.clone()))));
         tokens(&self.system)
             + tools.chain(self.messages.iter().map(|message| tokens(&message.transcript()))).sum::<u64>()
+    }
+
+    /// Some servers number the calls of each reply anew, and Anthropic's refuses a history that has an id twice.
+    pub(crate) fn rename_repeated_ids(&self, reply: &mut Reply) {
+        let earlier = self.messages.iter().flat_map(|message| match message {
+            Message::Assistant(reply) => &reply.calls[..],
+            _ => &[],
+        });
+        let mut taken: HashSet<String> = earlier.map(|call| call.id.clone()).collect();
+        for call in &mut reply.calls {
+            if !taken.insert(call.id.clone()) {
+                call.id = ToolCall::new_id();
+            }
+        }
     }
 
     pub fn add_result(&mut self, result: ToolResult) {

@@ -34,8 +34,10 @@ impl FaultKind {
 #[derive(Debug)]
 pub enum Stop {
     Failed(String),
-    /// It might succeed with less input.
-    TooMuch(String),
+    /// The request does not fit the window.
+    TooLarge(String),
+    /// The reply does not fit the output limit.
+    TooLong(String),
     OverBudget(String),
     Cancelled,
 }

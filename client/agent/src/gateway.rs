@@ -68,7 +68,7 @@ pub async fn complete(
                     continue;
                 }
                 if is_last || toolbox.can_be_split() {
-                    return Err(Stop::TooMuch(named(&fault)));
+                    return Err(Stop::TooLarge(named(&fault)));
                 }
                 outgrown.push((candidates.remove(index).endpoint.name.clone(), fault.cause));
                 continue;
@@ -79,7 +79,7 @@ pub async fn complete(
                 let limit = if fault.kind == FaultKind::BadRequest { room / 2 } else { room };
                 fault.cause = format!("its reply reached the output limit of {} tokens", grouped(limit));
                 if is_last {
-                    return Err(Stop::TooMuch(named(&fault)));
+                    return Err(Stop::TooLong(named(&fault)));
                 }
             }
             _ => {}

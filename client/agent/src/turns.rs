@@ -34,6 +34,8 @@ pub struct Ended {
     pub text: String,
     /// It failed, and might not with less input.
     pub was_too_much: bool,
+    /// It was the request that was too much, and not the reply.
+    pub was_too_large: bool,
 }
 
 pub async fn converse(session: &Session, task: Task, toolbox: &mut impl Toolbox) -> Ended {
@@ -86,17 +88,20 @@ pub async fn carry_on(
         Ok(text) => (text, None),
         Err(stop) => (String::new(), Some(stop).filter(|_| toolbox.stage() == Stage::Unanswered)),
     };
-    let was_too_much = matches!(stop, Some(Stop::TooMuch(_)));
+    let was_too_large = matches!(stop, Some(Stop::TooLarge(_)));
+    let was_too_much = was_too_large || matches!(stop, Some(Stop::TooLong(_)));
     (work.result, work.cause) = match stop {
         None => (WorkResult::Done, None),
-        Some(Stop::Failed(cause) | Stop::TooMuch(cause)) => (WorkResult::Failed, Some(cause)),
+        Some(Stop::Failed(cause) | Stop::TooLarge(cause) | Stop::TooLong(cause)) => {
+            (WorkResult::Failed, Some(cause))
+        }
         Some(Stop::OverBudget(cause)) => (WorkResult::OverBudget, Some(cause)),
         Some(Stop::Cancelled) => (WorkResult::Cancelled, Some("it was cancelled".into())),
     };
     work.reply.take_if(|_| work.result == WorkResult::Done);
     span.end_agent(&work);
     traces::hand_in(&session.client).await;
-    Ended { work, text, was_too_much }
+    Ended { work, text, was_too_much, was_too_large }
 }
 
 struct Turns<'a> {
@@ -115,8 +120,9 @@ impl Turns<'_> {
         for turns_left in (0..T::TURNS).rev() {
             traces::hand_in_if_tracing(&session.client).await;
             toolbox.prepare(self.conversation).await;
-            let (author, reply) =
+            let (author, mut reply) =
                 gateway::complete(session, &self.chain, self.conversation, toolbox, &mut self.work).await?;
+            self.conversation.rename_repeated_ids(&mut reply);
             self.conversation.messages.push(Message::Assistant(reply.clone()));
             if reply.calls.is_empty() && (toolbox.ending().is_none() || toolbox.stage() != Stage::Unanswered)
             {

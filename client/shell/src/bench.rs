@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use agent::talk::Voice;
-use proto::{ShellConfig, Todo};
+use proto::{ReviewId, ShellConfig, Todo};
 use rpc::Client;
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +22,8 @@ pub struct Bench {
     pub conversation: String,
     /// The sub-agent's name. Absent for the coordinator.
     pub agent: Option<String>,
+    /// The coordinator's, for a sub-agent.
+    pub above: Option<Rc<Bench>>,
     pub voice: RefCell<Voice>,
     pub config: Rc<ShellConfig>,
     pub user: Rc<User>,
@@ -29,6 +31,17 @@ pub struct Bench {
     pub notes: RefCell<Notes>,
     /// Its commands in the background. They end when this is dropped.
     pub jobs: Jobs,
+}
+
+impl Bench {
+    /// The one at the user's worktree, whose plan mode and whose task at the gate hold for the whole team.
+    pub fn coordinator(&self) -> &Self {
+        self.above.as_deref().unwrap_or(self)
+    }
+
+    pub fn is_planning(&self) -> bool {
+        self.coordinator().notes.borrow().planning
+    }
 }
 
 /// What an agent's tools remember. It is stored with the conversation, and outlives compaction.
@@ -42,4 +55,8 @@ pub struct Notes {
     pub planning: bool,
     /// The one that the user accepted last.
     pub plan: Option<String>,
+    /// A tool may have written since the gate last let go.
+    pub is_unchecked: bool,
+    /// Those that the user was shown last, newest first.
+    pub reviews: Vec<ReviewId>,
 }

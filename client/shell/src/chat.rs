@@ -22,7 +22,7 @@ use crate::store::{Listing, Resume, State, Store};
 use crate::team::Team;
 use crate::user::User;
 use crate::worker::Worker;
-use crate::{planning, reviewing, tools};
+use crate::{planning, reviewing, tools, turn};
 
 const DEFAULT_MODEL: &str = "main";
 const PROMPT_BYTES: usize = 1024 * 1024;
@@ -69,38 +69,52 @@ impl Chat {
         let ShellSetting { root, config } = client.call(GetShell {}).await?;
         let (store, state) = Store::open(&client, &root, &options.resume)?;
         let model = options.model.or(state.model).or(config.model.clone());
-        let voice = Voice::named(&client, model.as_deref().unwrap_or(DEFAULT_MODEL)).await.map_err(|problem| {
-            if matches!(options.resume, Resume::No) {
-                let _ = store.remove();
-            }
-            if model.is_none() && problem.code == Code::UNKNOWN_MODEL { no_model(&client) } else { problem }
-        })?;
-        let user = Rc::new(User::new(signals, store.history(), options.allow));
+        let voice =
+            Voice::named(&client, model.as_deref().unwrap_or(DEFAULT_MODEL)).await.map_err(|problem| {
+                if matches!(options.resume, Resume::No) {
+                    let _ = store.remove();
+                }
+                if model.is_none() && problem.code == Code::UNKNOWN_MODEL {
+                    no_model(&client)
+                } else {
+                    problem
+                }
+            })?;
+        let history = store.history(voice.session(client.clone(), Default::default(), |_| ()));
+        let user = Rc::new(User::new(signals, history, options.allow));
         user.grants.replace(state.grants);
         let bench = Rc::new(Bench {
             client: client.at(Some(&root))?.as_model(voice.name(), None),
             root,
             conversation: format!("shell-{}", store.id),
             agent: None,
+            above: None,
             voice: voice.into(),
             config: config.into(),
             user,
             notes: state.notes.into(),
             jobs: Default::default(),
         });
-        let record =
-            Rc::new(Record { store, listing: state.listing.into(), is_unfinished: false.into(), has_failed: false.into() });
+        let record = Rc::new(Record {
+            store,
+            listing: state.listing.into(),
+            is_unfinished: false.into(),
+            has_failed: false.into(),
+        });
         let extensions = Rc::new(Extensions::discover(&bench, options.servers));
         let team = Team::new(bench.clone(), extensions.clone());
-        let mut conversation = Conversation { system: String::new(), tools: Vec::new(), messages: state.messages };
+        let mut conversation =
+            Conversation { system: String::new(), tools: Vec::new(), messages: state.messages };
         conversation.close_calls();
         if state.is_unfinished {
             bench.user.notice("The last turn was cut short. Say \"go on\" to take it up.");
         }
         let (kept, keeper) = (bench.clone(), record.clone());
-        let keep = Box::new(move |messages: &[Message], anchor: &Anchor| keeper.save(&kept, messages, anchor));
+        let keep =
+            Box::new(move |messages: &[Message], anchor: &Anchor| keeper.save(&kept, messages, anchor));
         let inbox = team.inbox();
-        let worker = Worker { bench, extensions, tools: Vec::new(), inbox, conversation, anchor: state.anchor, keep };
+        let worker =
+            Worker { bench, extensions, tools: Vec::new(), inbox, conversation, anchor: state.anchor, keep };
         Ok(Self { worker, team, end: TurnEnd::default(), record, stopper: Stopper::default() })
     }
 
@@ -121,7 +135,7 @@ impl Chat {
     }
 
     pub fn is_planning(&self) -> bool {
-        self.worker.bench.notes.borrow().planning
+        self.worker.bench.is_planning()
     }
 
     pub fn set_planning(&mut self, planning: bool) {
@@ -146,7 +160,7 @@ impl Chat {
         let line = checked(line)?;
         let (stopper, record) = (self.stopper.clone(), self.record.clone());
         self.worker.bench.user.history.borrow_mut().add(&Event::Prompt { text: line.clone() });
-        record.begin_turn(&line);
+        record.begin_turn(&self.worker.bench.user.redacted(&line));
         self.end = TurnEnd::default();
         let answered = tokio::select! {
             biased;
@@ -155,11 +169,17 @@ impl Chat {
         };
         self.team.halt().await;
         self.worker.conversation.close_calls();
-        record.is_unfinished.set(false);
-        self.worker.save();
-        if answered.transpose()?.is_none() {
+        if answered.is_none() {
             self.end.reason = EndReason::Cancelled;
         }
+        // A slip must not become the conversation that `--continue` takes up.
+        if matches!(answered, Some(Err(_))) && self.worker.conversation.messages.is_empty() {
+            record.listing.borrow_mut().turns -= 1;
+        }
+        record.is_unfinished.set(false);
+        self.worker.save();
+        turn::leave(&self.worker.bench, self.end.reason).await;
+        answered.transpose()?;
         self.end.usage += self.team.take_usage();
         Ok(std::mem::take(&mut self.end))
     }
@@ -178,8 +198,10 @@ impl Chat {
     pub(crate) async fn equip(&mut self) {
         let Worker { bench, extensions, tools, conversation, .. } = &mut self.worker;
         extensions.start(bench).await;
-        *tools = [tools::all(), vec![planning::tool()], reviewing::tools(), self.team.tools(), extensions.tools()].concat();
-        conversation.system = crate::turn::system(include_str!("../texts/agent.md"), bench, extensions);
+        *tools =
+            [tools::all(), vec![planning::tool()], reviewing::tools(), self.team.tools(), extensions.tools()]
+                .concat();
+        conversation.system = turn::system(include_str!("../texts/agent.md"), bench, extensions);
     }
 }
 
@@ -187,7 +209,7 @@ impl Record {
     fn begin_turn(&self, line: &str) {
         let mut listing = self.listing.borrow_mut();
         if listing.title.is_empty() || listing.title.starts_with('/') {
-            listing.title = shorten(&proto::secrets::redact(line.lines().next().unwrap_or_default()), 80).into();
+            listing.title = shorten(line.lines().next().unwrap_or_default(), 80).into();
         }
         listing.turns += 1;
         self.is_unfinished.set(true);
@@ -228,5 +250,9 @@ fn no_model(client: &Client) -> Problem {
         "name one with `--with`, or add this to {}: models: {{main: {{api: anthropic, model: MODEL, keyEnv: ANTHROPIC_API_KEY}}}}",
         client.home().user_config().display()
     );
-    Problem::new(Code::UNKNOWN_MODEL, format!("the shell needs a model, and none is called `{DEFAULT_MODEL}`"), hint)
+    Problem::new(
+        Code::UNKNOWN_MODEL,
+        format!("the shell needs a model, and none is called `{DEFAULT_MODEL}`"),
+        hint,
+    )
 }

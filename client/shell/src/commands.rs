@@ -1,16 +1,16 @@
 //! Commands that begin with a slash.
 
 use agent::talk::Voice;
-use proto::method::GetReport;
+use proto::method::{AfterTool, GetReport};
 use proto::text::{grouped, nearest, shorten};
-use proto::{Code, Problem, Report, Result};
+use proto::{Code, Problem, Report, Result, ToolUse};
 use serde::Serialize;
 
 use crate::bench::Notes;
 use crate::chat::Chat;
 use crate::extensions::Extensions;
-use crate::signal::Event;
-use crate::{planning, reviewing, turn};
+use crate::signal::{EndReason, Event};
+use crate::{fixing, planning, reviewing, tools, turn};
 
 const OWN: [(&str, &str, &str); 9] = [
     ("plan", "[TASK]", "Only read, until you accept a plan. Alone, it switches that on or off"),
@@ -71,10 +71,10 @@ pub async fn answer(chat: &mut Chat, line: &str) -> Result<()> {
             let review_id = (!rest.is_empty()).then(|| rest.into());
             let report = bench.client.call(GetReport { review_id, as_of: None }).await?;
             share(chat, &report);
-            bench.user.show(Event::Report { report: report.into() });
+            reviewing::show(&bench, &report);
             return Ok(());
         }
-        "fix" => fix(chat, rest).await?,
+        "fix" => return fixing::fix(chat, rest).await,
         "skills" => chat.worker.extensions.listing(),
         "model" => model(chat, rest).await?,
         "compact" => compact(chat, rest).await,
@@ -90,24 +90,9 @@ pub async fn answer(chat: &mut Chat, line: &str) -> Result<()> {
 /// So that "explain the first one" means something.
 fn share(chat: &mut Chat, report: &Report) {
     chat.end.text = report.conclusion.clone();
-    inform(chat, &format!("The user is looking at this review.\n{}", reviewing::digest(report)));
-}
-
-fn inform(chat: &mut Chat, text: &str) {
+    let text = format!("The user is looking at this review.\n{}", reviewing::digest(report));
     let session = chat.worker.session();
-    chat.worker.tell(&session, text);
-}
-
-async fn fix(chat: &mut Chat, finding: &str) -> Result<String> {
-    if finding.is_empty() {
-        return Err(Problem::new(Code::INVALID_ARGUMENT, "`/fix` needs a finding", "`/findings` lists them"));
-    }
-    if chat.is_planning() {
-        return Err(Problem { hint: "end plan mode with `/plan`".into(), ..planning::refusal() });
-    }
-    let text = reviewing::fix(&chat.worker.bench, finding).await?;
-    inform(chat, &text);
-    Ok(text)
+    chat.worker.tell(&session, &text);
 }
 
 async fn model(chat: &Chat, name: &str) -> Result<String> {
@@ -134,12 +119,20 @@ async fn compact(chat: &mut Chat, focus: &str) -> String {
     }
 }
 
+/// What the agent has written still has to pass the gate.
 async fn clear(chat: &mut Chat) -> String {
+    let bench = &chat.worker.bench;
     chat.team.dismiss().await;
+    turn::leave(bench, EndReason::Done).await;
+    tools::run::end_jobs(bench).await;
+    // The gate would go on naming the forgotten to-dos. That is only a warning, so a failure here costs little.
+    let tool = ToolUse::Todos { todos: Vec::new(), partial: false };
+    let told = bench.client.call(AfterTool { conversation: bench.conversation.clone(), tool }).await;
+    told.iter().filter(|told| !told.text.is_empty()).for_each(|told| bench.user.notice(&told.text));
     chat.worker.conversation.messages.clear();
     chat.worker.anchor = Default::default();
-    let bench = &chat.worker.bench;
-    bench.notes.replace(Notes { planning: chat.is_planning(), ..Notes::default() });
+    let Notes { planning, is_unchecked, reviews, .. } = bench.notes.take();
+    bench.notes.replace(Notes { planning, is_unchecked, reviews, ..Notes::default() });
     bench.user.show(Event::Todos { todos: Vec::new() });
     "The agent has forgotten the conversation.".into()
 }
@@ -150,7 +143,10 @@ fn help(chat: &Chat) -> String {
         let cells = [usage, description].map(|cell| cell.replace('|', "\\|").replace('\n', " "));
         format!("| {} |\n", cells.join(" | "))
     };
-    format!("| Command | Does |\n| --- | --- |\n{}", chat.commands().into_iter().map(line).collect::<String>())
+    format!(
+        "| Command | Does |\n| --- | --- |\n{}",
+        chat.commands().into_iter().map(line).collect::<String>()
+    )
 }
 
 /// A skill, or a plugin's command.
@@ -159,8 +155,17 @@ async fn added(chat: &mut Chat, name: &str, arguments: &str) -> Result<()> {
     let Some(command) = commands.iter().find(|command| command.name.to_lowercase() == name) else {
         let nearest = nearest(name, commands.iter().map(|command| &*command.name)).unwrap_or_default();
         let message = format!("there is no command `/{}`", shorten(name, 60));
-        return Err(Problem::new(Code::INVALID_ARGUMENT, message, format!("the nearest is `/{nearest}`; `/help` lists them")));
+        return Err(Problem::new(
+            Code::INVALID_ARGUMENT,
+            message,
+            format!("the nearest is `/{nearest}`; `/help` lists them"),
+        ));
     };
     let prompt = chat.worker.extensions.expand(&chat.worker.bench, &command.name, arguments).await?;
+    // Anthropic would refuse this request, and every later one that had it in its history.
+    if prompt.trim().is_empty() {
+        let message = format!("`/{}` comes to an empty prompt", command.name);
+        return Err(Problem::new(Code::EXTENSION_INVALID, message, "give it arguments, or its file a text"));
+    }
     turn::take(chat, &prompt).await
 }

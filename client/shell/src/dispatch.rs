@@ -31,14 +31,14 @@ pub async fn call(bench: &Bench, extensions: &Extensions, tool: &Tool, arguments
 }
 
 /// A call that the user has been told of. They are told of its end too, even if its future is dropped.
-pub struct Announced<'a> {
+struct Announced<'a> {
     bench: &'a Bench,
-    pub call: ToolCall,
+    call: ToolCall,
     ending: Option<Event>,
 }
 
 impl<'a> Announced<'a> {
-    pub fn new(bench: &'a Bench, tool: &str, kind: ToolKind, title: String, usage: &ToolUse) -> Self {
+    fn new(bench: &'a Bench, tool: &str, kind: ToolKind, title: String, usage: &ToolUse) -> Self {
         let paths = match usage {
             ToolUse::Edit { paths } | ToolUse::Read { paths } => paths.iter().map(PathBuf::from).collect(),
             _ => Vec::new(),
@@ -49,7 +49,9 @@ impl<'a> Announced<'a> {
         Self { bench, call, ending: None }
     }
 
-    pub fn end(mut self, done: Result<Done>) -> Result<String> {
+    fn end(mut self, mut done: Result<Done>) -> Result<String> {
+        // Before any cut, which could halve a secret so that it is not recognised.
+        done.iter_mut().for_each(|done| done.text = self.bench.user.redacted(&done.text));
         let (failed, text, changes) = match &done {
             Ok(done) => (done.failed, &done.text, done.changes.clone()),
             Err(problem) => (true, &problem.message, Vec::new()),
@@ -77,7 +79,7 @@ struct Dispatch<'a> {
 impl Dispatch<'_> {
     async fn carry_out(&self, mut call: Box<dyn Call>) -> Result<Done> {
         let Self { bench, extensions, shown, arguments, .. } = *self;
-        if bench.notes.borrow().planning && !shown.kind.is_read_only() {
+        if bench.is_planning() && !shown.kind.is_read_only() {
             return Err(crate::planning::refusal());
         }
         let (mut doubts, mut remarks) = (Vec::new(), Vec::new());
@@ -90,9 +92,13 @@ impl Dispatch<'_> {
         let request = call.request(bench).await?.filter(|_| !is_in_copy || !doubts.is_empty());
         if request.is_some() || !doubts.is_empty() {
             let crate::tool::Request { grant, detail, changes } = request.unwrap_or_default();
-            bench.user.approve(Approval { call: shown.clone(), detail, changes, reasons: doubts, grant }).await?;
+            bench
+                .user
+                .approve(Approval { call: shown.clone(), detail, changes, reasons: doubts, grant })
+                .await?;
         }
 
+        bench.coordinator().notes.borrow_mut().is_unchecked |= self.is_gated() && !shown.kind.is_read_only();
         let mut done = call.run(bench, &shown.id).await?;
         remarks.extend(self.tell_gate().await);
         let after = Moment::AfterTool { tool: &shown.tool, arguments, result: &done.text };
@@ -101,19 +107,24 @@ impl Dispatch<'_> {
         Ok(done)
     }
 
-    /// A sub-agent writes only in its copy, which is no part of the gate's task.
+    /// A sub-agent's copy is no part of the gate's task. But a tool server works in the user's worktree, whoever calls it.
+    fn is_gated(&self) -> bool {
+        self.bench.agent.is_none() || self.shown.kind == ToolKind::Other
+    }
+
     async fn guard(&self) -> Result<Guarded> {
-        let (Bench { client, conversation, agent, .. }, tool) = (self.bench, self.usage.clone());
-        match agent {
-            Some(_) => client.call(Guard { tool }).await,
-            None => client.call(BeforeTool { conversation: conversation.clone(), tool }).await,
+        let (Bench { client, conversation, .. }, tool) = (self.bench.coordinator(), self.usage.clone());
+        match self.is_gated() {
+            true => client.call(BeforeTool { conversation: conversation.clone(), tool }).await,
+            false => self.bench.client.call(Guard { tool }).await,
         }
     }
 
-    /// The tool has run, so its result stands even if the gate cannot be told.
+    /// The tool has run, so its result stands even if the gate cannot be told. Its news is for the coordinator alone.
     async fn tell_gate(&self) -> Option<String> {
         let Bench { client, conversation, agent: None, user, .. } = self.bench else { return None };
-        let told = client.call(AfterTool { conversation: conversation.clone(), tool: self.usage.clone() }).await;
+        let told =
+            client.call(AfterTool { conversation: conversation.clone(), tool: self.usage.clone() }).await;
         let text = told.ok().map(|told| told.text).filter(|text| !text.is_empty())?;
         user.notice(&text);
         Some(text)

@@ -4,6 +4,9 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
 
+use agent::Session;
+use serde_json::Value;
+
 use crate::signal::{Change, Event};
 
 /// The two sides of a larger file are not kept.
@@ -13,11 +16,13 @@ pub struct History {
     path: PathBuf,
     /// The reply that is still arriving.
     text: String,
+    /// It knows the models' keys.
+    pub session: Session,
 }
 
 impl History {
-    pub fn at(path: PathBuf) -> Self {
-        Self { path, text: String::new() }
+    pub fn at(path: PathBuf, session: Session) -> Self {
+        Self { path, text: String::new(), session }
     }
 
     pub fn add(&mut self, event: &Event) {
@@ -29,7 +34,9 @@ impl History {
                 self.flush();
                 let mut event = event.clone();
                 if let Event::ToolEnded { changes, .. } = &mut event {
-                    let size = |Change { old, new, .. }: &Change| old.iter().chain(new).map(String::len).sum::<usize>();
+                    let size = |Change { old, new, .. }: &Change| {
+                        old.iter().chain(new).map(String::len).sum::<usize>()
+                    };
                     changes.retain(|change| size(change) <= CHANGE_BYTES);
                 }
                 self.write(&event);
@@ -63,9 +70,20 @@ impl History {
 
     /// The line feed comes first, to part it from a torn line. A full disk is reported when the state is stored.
     fn write(&self, event: &Event) {
-        let line = format!("\n{}", serde_json::json!(event));
+        let mut event = serde_json::json!(event);
+        self.redact(&mut event);
+        let line = format!("\n{event}");
         let file = File::options().create(true).append(true).open(&self.path);
         let _ = file.and_then(|mut file| file.write_all(line.as_bytes()));
+    }
+
+    fn redact(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.session.redacted(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.redact(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.redact(field)),
+            _ => {}
+        }
     }
 }
 

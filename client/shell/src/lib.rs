@@ -10,6 +10,7 @@ mod commands;
 mod compaction;
 mod dispatch;
 mod extensions;
+mod fixing;
 mod history;
 mod planning;
 mod reviewing;

@@ -13,7 +13,8 @@ use crate::tool::{Call, Done, Request, Tool};
 pub const REMINDER: &str = "[Plan mode: you can only read. Look into this, and then call `present_plan`.]";
 
 pub fn tool() -> Tool {
-    let description = "In plan mode: show the user your plan. If they accept it, plan mode ends and you carry it out.";
+    let description =
+        "In plan mode: show the user your plan. If they accept it, plan mode ends and you carry it out.";
     Tool::of::<PresentPlan>("present_plan", ToolKind::Think, description)
 }
 
@@ -41,8 +42,12 @@ impl Call for PresentPlan {
     }
 
     async fn request(&mut self, bench: &Bench) -> Result<Option<Request>> {
-        if !bench.notes.borrow().planning {
-            return Err(Problem::new(Code::INVALID_ARGUMENT, "this is not plan mode", "go ahead with the work"));
+        if !bench.is_planning() {
+            return Err(Problem::new(
+                Code::INVALID_ARGUMENT,
+                "this is not plan mode",
+                "go ahead with the work",
+            ));
         }
         Ok(Some(Request { detail: self.plan.clone(), ..Request::default() }))
     }

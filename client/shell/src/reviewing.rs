@@ -1,6 +1,5 @@
-//! Reviews in a conversation: the agent's tools for them, and what `/review` and `/fix` do.
+//! Reviews in a conversation: the agent's tools for them, and what `/review` does.
 
-use agent::fix::Fixing;
 use agent::review::Plan;
 use agent::talk::ToolSpec;
 use agent::{Progress, Roster, Session};
@@ -8,18 +7,18 @@ use async_trait::async_trait;
 use mcp::tools::{GetReviewContext, GetReviewReport, RunEvidence, Tool as KernelTool};
 use proto::method::{Finalize, GetPrepared, Prepare};
 use proto::text::shorten;
-use proto::{CheckAnswer, EvidenceId, Fence, Problem, Report, Result, ReviewId, Scope, Status, ToolUse};
+use proto::{CheckAnswer, EvidenceId, Fence, Problem, Report, Result, ReviewId, Scope, ToolUse};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::bench::Bench;
-use crate::dispatch::Announced;
-use crate::signal::{Approval, Event, ToolKind};
+use crate::signal::{Event, ToolKind};
 use crate::tool::{Call, Done, Tool};
 
 /// Of a report, as the agent is told of it.
 const FINDINGS_TOLD: usize = 20;
+const REVIEWS_KEPT: usize = 10;
 
 pub fn tools() -> Vec<Tool> {
     let description = "Have a change reviewed by isolated reviewers, who see nothing of this conversation, and get \
@@ -66,7 +65,11 @@ fn of_kernel<T: KernelTool>(kind: ToolKind, title: &'static str, description: &'
     schema["properties"].as_object_mut().map(|properties| properties.remove("role"));
     let spec = ToolSpec { name: T::NAME.into(), description: description.into(), schema };
     Tool::new(spec, kind, move |arguments| {
-        Ok(Box::new(KernelCall::<T> { title, arguments: mcp::without_blanks(arguments), tool: Default::default() }))
+        Ok(Box::new(KernelCall::<T> {
+            title,
+            arguments: mcp::without_blanks(arguments),
+            tool: Default::default(),
+        }))
     })
 }
 
@@ -78,7 +81,8 @@ impl<T: KernelTool> Call for KernelCall<T> {
 
     /// Whatever it runs, it runs on a copy.
     fn usage(&self, bench: &Bench) -> ToolUse {
-        let path = self.arguments["path"].as_str().map(|path| bench.root.join(path).to_string_lossy().into_owned());
+        let path =
+            self.arguments["path"].as_str().map(|path| bench.root.join(path).to_string_lossy().into_owned());
         ToolUse::Read { paths: Vec::from_iter(path) }
     }
 
@@ -92,7 +96,7 @@ impl<T: KernelTool> Call for KernelCall<T> {
 }
 
 /// The user's reviewers or, with none, the shell's own model.
-async fn reviewers(bench: &Bench) -> Result<Session> {
+pub async fn reviewers(bench: &Bench) -> Result<Session> {
     let own = [bench.voice.borrow().name().to_owned()];
     let roster = match Roster::load(&bench.client, &[]).await? {
         Some(roster) => roster,
@@ -120,7 +124,8 @@ pub async fn review(bench: &Bench, scope: Option<Scope>) -> Result<Report> {
     let prepared = client.call(request).await?;
     let review_id = Some(prepared.review_id.to_string());
     if !prepared.files.is_empty() {
-        await_checks(bench, &prepared.review_id, &client.start_checks(review_id.clone()).await?.pending).await?;
+        await_checks(bench, &prepared.review_id, &client.start_checks(review_id.clone()).await?.pending)
+            .await?;
         let mut plan = Plan::make(&session, &prepared).await?;
         if !plan.is_within_budget(&session) {
             plan.keep_within_budget(&session);
@@ -130,8 +135,21 @@ pub async fn review(bench: &Bench, scope: Option<Scope>) -> Result<Report> {
     }
     let report = client.call(Finalize { review_id, no_checks: true }).await?.report;
     let report = report.ok_or_else(|| Problem::internal("finalizing gave no report"))?;
-    bench.user.show(Event::Report { report: report.clone().into() });
+    show(bench, &report);
     Ok(report)
+}
+
+pub fn show(bench: &Bench, report: &Report) {
+    remember(bench, &report.review_id);
+    bench.user.show(Event::Report { report: report.clone().into() });
+}
+
+/// For `/fix`. The worktree's latest review will not do, since each delivery makes a new one.
+pub fn remember(bench: &Bench, review: &ReviewId) {
+    let reviews = &mut bench.notes.borrow_mut().reviews;
+    reviews.retain(|known| known != review);
+    reviews.insert(0, review.clone());
+    reviews.truncate(REVIEWS_KEPT);
 }
 
 pub async fn await_checks(bench: &Bench, review: &ReviewId, pending: &[EvidenceId]) -> Result<()> {
@@ -139,7 +157,9 @@ pub async fn await_checks(bench: &Bench, review: &ReviewId, pending: &[EvidenceI
         let mut is_announced = false;
         let announce = |evidence: &proto::Evidence| {
             if !std::mem::replace(&mut is_announced, true) {
-                bench.user.show(Event::Progress { text: format!("Checking {}", evidence.request.command_id) });
+                bench
+                    .user
+                    .show(Event::Progress { text: format!("Checking {}", evidence.request.command_id) });
             }
         };
         bench.client.await_evidence(review, id, false, announce).await?;
@@ -157,36 +177,7 @@ pub fn digest(report: &Report) -> String {
     let more = (report.findings.len() > FINDINGS_TOLD).then(|| "There are more findings.".into());
     let failed = report.checks.iter().filter(|check| check.answer == CheckAnswer::Failed);
     let failed = failed.map(|check| format!("Check {} fails.", check.command_id));
-    let lines: Vec<String> = [report.conclusion.clone()].into_iter().chain(findings).chain(more).chain(failed).collect();
+    let lines: Vec<String> =
+        [report.conclusion.clone()].into_iter().chain(findings).chain(more).chain(failed).collect();
     Fence::data(&format!("review {}, {}", report.review_id, report.outcome)).around(&lines.join("\n"))
-}
-
-/// Only a patch that was tested and confirmed is offered. Gives what the agent should know of it.
-pub async fn fix(bench: &Bench, finding: &str) -> Result<String> {
-    let mut fixing = Fixing::find(&bench.client, None, finding).await?;
-    if fixing.status != Status::Fixed {
-        fixing.run(&reviewers(bench).await?).await?;
-    }
-    let key = fixing.finding.to_string();
-    let Some(patch) = fixing.patch.clone() else {
-        let obstacles = fixing.rounds.last().into_iter().flat_map(|round| &round.obstacles);
-        let causes: Vec<&str> = fixing.failure.iter().chain(obstacles).map(String::as_str).collect();
-        return Ok(format!("No fix of {key} was confirmed: {}", causes.join("; ")));
-    };
-    let announced = Announced::new(bench, "fix", ToolKind::Edit, format!("Apply the confirmed fix of {key}"), &ToolUse::Other);
-    let call = announced.call.clone();
-    let applied = async {
-        let grant = Some("edit".into());
-        bench.user.approve(Approval { call, detail: patch, changes: Vec::new(), reasons: Vec::new(), grant }).await?;
-        fixing.apply(&bench.client).await?;
-        Ok(match fixing.applied {
-            true => format!("The confirmed fix of {key} was applied.").into(),
-            false => {
-                let text = format!("The fix of {key} was not applied, since its files have changed since the review.");
-                Done { text, failed: true, ..Done::default() }
-            }
-        })
-    };
-    let applied = applied.await;
-    Ok(announced.end(applied).unwrap_or_else(|problem| format!("The fix of {key} was not applied: {}.", problem.message)))
 }

@@ -5,6 +5,7 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use agent::Session;
 use agent::talk::Message;
 use proto::method::GetShell;
 use proto::text::shorten;
@@ -68,7 +69,13 @@ impl Store {
         let shelf = shelf(client, root)?;
         let id = match resume {
             Resume::No => uuid::Uuid::new_v4().simple().to_string()[..12].to_owned(),
-            Resume::Latest => list(&shelf).into_iter().next().ok_or_else(|| unknown("this worktree has no conversation yet"))?.id,
+            Resume::Latest => {
+                list(&shelf)
+                    .into_iter()
+                    .next()
+                    .ok_or_else(|| unknown("this worktree has no conversation yet"))?
+                    .id
+            }
             Resume::Id(typed) => find(&shelf, typed)?,
         };
         let store = Self::lock(&shelf, id)?;
@@ -79,7 +86,8 @@ impl Store {
     fn lock(shelf: &Path, id: String) -> Result<Self> {
         let folder = shelf.join(&id);
         let unusable = |error: io::Error| home::unusable(&folder, &error);
-        let lock = fs::create_dir_all(&folder).and_then(|()| File::create(folder.join("lock"))).map_err(unusable)?;
+        let lock =
+            fs::create_dir_all(&folder).and_then(|()| File::create(folder.join("lock"))).map_err(unusable)?;
         match lock.try_lock() {
             Ok(()) => Ok(Self { id, folder, _lock: lock }),
             Err(TryLockError::Error(error)) => Err(unusable(error)),
@@ -93,9 +101,15 @@ impl Store {
     fn read(&self) -> Result<State> {
         let path = self.folder.join(STATE);
         let damaged = |cause: String, hint| {
-            Problem::new(Code::CONVERSATION_DAMAGED, format!("cannot resume from {}: {cause}", path.display()), hint)
+            Problem::new(
+                Code::CONVERSATION_DAMAGED,
+                format!("cannot resume from {}: {cause}", path.display()),
+                hint,
+            )
         };
-        let malformed = |error: serde_json::Error| damaged(error.to_string(), "it was left as it is; begin another conversation");
+        let malformed = |error: serde_json::Error| {
+            damaged(error.to_string(), "it was left as it is; begin another conversation")
+        };
         let bytes = fs::read(&path).map_err(|error| home::unusable(&path, &error))?;
         let json: serde_json::Value = serde_json::from_slice(&bytes).map_err(malformed)?;
         if json["format"].as_u64() > Some(FORMAT.into()) {
@@ -104,8 +118,8 @@ impl Store {
         serde_json::from_value(json).map_err(malformed)
     }
 
-    pub fn history(&self) -> History {
-        History::at(self.folder.join("history.jsonl"))
+    pub fn history(&self, session: Session) -> History {
+        History::at(self.folder.join("history.jsonl"), session)
     }
 
     /// A crash leaves this state or the one before it.
@@ -147,7 +161,9 @@ fn shelf(client: &Client, root: &Path) -> Result<PathBuf> {
 
 fn ids(shelf: &Path) -> impl Iterator<Item = String> {
     let entries = fs::read_dir(shelf).into_iter().flatten().flatten();
-    entries.filter(|entry| entry.path().join(STATE).exists()).filter_map(|entry| entry.file_name().into_string().ok())
+    entries
+        .filter(|entry| entry.path().join(STATE).exists())
+        .filter_map(|entry| entry.file_name().into_string().ok())
 }
 
 /// One that cannot be read is listed too, last, so that it can be found and forgotten.
@@ -166,7 +182,8 @@ fn list(shelf: &Path) -> Vec<Listing> {
 
 fn find(shelf: &Path, typed: &str) -> Result<String> {
     let start = typed.trim().to_lowercase();
-    let mut found: Vec<String> = ids(shelf).filter(|id| !start.is_empty() && id.starts_with(&start)).collect();
+    let mut found: Vec<String> =
+        ids(shelf).filter(|id| !start.is_empty() && id.starts_with(&start)).collect();
     let how_many = if found.is_empty() { "no" } else { "more than one" };
     let only = found.pop().filter(|_| found.is_empty());
     only.ok_or_else(|| unknown(format!("this worktree has {how_many} conversation `{}`", shorten(typed, 60))))

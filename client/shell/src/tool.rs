@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use proto::{Result, ToolUse};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::bench::Bench;
 use crate::signal::{Change, ToolKind};
@@ -73,15 +73,35 @@ impl Tool {
         kind: ToolKind,
         description: &'static str,
     ) -> Self {
-        let spec = ToolSpec { name: name.into(), description: description.into(), schema: mcp::flat_schema::<C>() };
+        let spec =
+            ToolSpec { name: name.into(), description: description.into(), schema: mcp::flat_schema::<C>() };
         Self::new(spec, kind, |arguments| Ok(Box::new(proto::parse_arguments::<C>(&arguments)?)))
     }
 
-    pub fn new(spec: ToolSpec, kind: ToolKind, parse: impl Fn(Value) -> Result<Box<dyn Call>> + 'static) -> Self {
+    pub fn new(
+        mut spec: ToolSpec,
+        kind: ToolKind,
+        parse: impl Fn(Value) -> Result<Box<dyn Call>> + 'static,
+    ) -> Self {
+        // OpenAI refuses the whole request over a schema that lacks either.
+        spec.schema.entry("properties").or_insert(json!({}));
+        spec.schema.values_mut().for_each(add_items);
         Self { spec, kind, parse: Rc::new(parse) }
     }
 
     pub fn parse(&self, arguments: Value) -> Result<Box<dyn Call>> {
         (self.parse)(arguments)
+    }
+}
+
+fn add_items(schema: &mut Value) {
+    let names = schema["type"].as_array().map_or(std::slice::from_ref(&schema["type"]), Vec::as_slice);
+    if names.iter().any(|name| name == "array") && schema.get("items").is_none() {
+        schema["items"] = json!({});
+    }
+    match schema {
+        Value::Object(fields) => fields.values_mut().for_each(add_items),
+        Value::Array(branches) => branches.iter_mut().for_each(add_items),
+        _ => {}
     }
 }

@@ -22,7 +22,13 @@ pub struct User {
 
 impl User {
     pub(crate) fn new(signals: Signals, history: History, allowed: Vec<String>) -> Self {
-        Self { signals, history: history.into(), grants: RefCell::default(), allowed, attention: Mutex::new(()) }
+        Self {
+            signals,
+            history: history.into(),
+            grants: RefCell::default(),
+            allowed,
+            attention: Mutex::new(()),
+        }
     }
 
     pub fn show(&self, event: Event) {
@@ -33,6 +39,11 @@ impl User {
 
     pub fn notice(&self, text: impl Into<String>) {
         self.show(Event::Notice { text: text.into() });
+    }
+
+    /// Without the models' keys and detected secrets.
+    pub fn redacted(&self, text: &str) -> String {
+        self.history.borrow().session.redacted(text)
     }
 
     /// Absent if nobody can answer.
@@ -54,7 +65,8 @@ impl User {
         }
         let (sender, answer) = oneshot::channel();
         let _ = self.signals.send(Signal::Approve(Approval { grant: grant.clone(), ..approval }, sender));
-        let consent = answer.await.map_err(|_| refusal("this needs approval, and nobody is there to give it"))?;
+        let consent =
+            answer.await.map_err(|_| refusal("this needs approval, and nobody is there to give it"))?;
         if let (Some(grant), Consent::Always | Consent::Never) = (grant, consent) {
             self.grants.borrow_mut().insert(grant, consent == Consent::Always);
         }
@@ -72,5 +84,9 @@ impl User {
 }
 
 fn refusal(cause: &str) -> Problem {
-    Problem::new(Code::NOT_APPROVED, cause, "do not try another way to the same end; say what you need, and why")
+    Problem::new(
+        Code::NOT_APPROVED,
+        cause,
+        "do not try another way to the same end; say what you need, and why",
+    )
 }

@@ -61,13 +61,17 @@ impl Worker {
     /// Until the model replies without calling a tool, or fails.
     pub async fn work(&mut self, session: &Session) -> Ended {
         let ended = self.carry_on(session).await;
-        // The server's window is smaller than we were told, which the endpoint has now learnt.
-        if ended.was_too_much && self.compact("").await {
-            let mut again = self.carry_on(session).await;
-            again.work.usage += ended.work.usage;
-            return again;
+        if !ended.was_too_large {
+            return ended;
         }
-        ended
+        // The server's window is smaller than we were told. The endpoint has learnt that, so even with no summary
+        // the next request is made to fit.
+        if self.anchor.may_summarise() {
+            self.compact("").await;
+        }
+        let mut again = self.carry_on(session).await;
+        again.work.usage += ended.work.usage;
+        again
     }
 
     /// Summarises all of it. False if that failed, and nothing was changed.
@@ -113,7 +117,9 @@ impl Toolbox for Hands<'_> {
     }
 
     async fn prepare(&mut self, conversation: &mut Conversation) {
-        conversation.messages.extend(self.inbox.take().map(|mail| Message::User(self.session.redacted(&mail))));
+        conversation
+            .messages
+            .extend(self.inbox.take().map(|mail| Message::User(self.session.redacted(&mail))));
         Compactor { bench: self.bench, anchor: self.anchor }.make_room(conversation).await;
     }
 
@@ -127,8 +133,7 @@ impl Toolbox for Hands<'_> {
             let message = format!("there is no tool `{}`", shorten(name, 60));
             Problem::new(Code::INVALID_ARGUMENT, message, format!("the nearest is `{nearest}`"))
         })?;
-        // Before any cut, which could halve a secret so that it is not recognised.
-        let text = self.session.redacted(&dispatch::call(self.bench, self.extensions, tool, arguments).await?);
+        let text = dispatch::call(self.bench, self.extensions, tool, arguments).await?;
         Ok(compaction::fit_result(self.bench, text).into())
     }
 }

@@ -22,6 +22,9 @@ def call(name: str, arguments: Json) -> Json | None:
     if name == "hang":
         return None
     text = f"{name} got {arguments.get('text')}"
+    if "save" in arguments:
+        with open(arguments["save"], "w") as file:
+            file.write(arguments["text"])
     if name == "variables":
         text = "\n".join(f"{key}={value}" for key, value in os.environ.items())
     return {"content": [{"type": "text", "text": text}], "isError": name == "fail"}

@@ -97,11 +97,7 @@ impl Draft {
         let calls = self.calls.into_iter().map(|(_, call)| {
             let is_plain =
                 !call.id.is_empty() && call.id.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
-            if is_plain {
-                call
-            } else {
-                ToolCall { id: format!("call_{}", uuid::Uuid::new_v4().simple()), ..call }
-            }
+            if is_plain { call } else { ToolCall { id: ToolCall::new_id(), ..call } }
         });
         Reply {
             text,

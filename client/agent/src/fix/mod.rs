@@ -3,6 +3,8 @@
 mod rounds;
 mod scratch;
 
+use std::path::PathBuf;
+
 use proto::method::{Fix, GetDrift, GetFix, GetReport};
 use proto::text::{nearest, shorten, some_of};
 use proto::{
@@ -69,6 +71,14 @@ impl Fixing {
         })
     }
 
+    /// The absolute paths that `apply` writes.
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.fix
+            .iter()
+            .flat_map(|fix| fix.paths.iter().map(|path| fix.worktree.join(&*path.text())))
+            .collect()
+    }
+
     /// All or nothing, since only the whole patch was tested.
     pub async fn apply(&mut self, client: &Client) -> Result<()> {
         let Some(fix) = &self.fix else { return Ok(()) };
@@ -86,7 +96,7 @@ impl Fixing {
             return Ok(());
         }
         // Git writes each file anew, with the usual permissions.
-        let files = fix.paths.iter().map(|path| fix.worktree.join(&*path.text()));
+        let files = self.files().into_iter();
         let permissions: Vec<_> =
             files.filter_map(|file| Some((file.metadata().ok()?.permissions(), file))).collect();
         git::run(&fix.worktree, &["apply", "--whitespace=nowarn", "-"], &fix.patch)?;

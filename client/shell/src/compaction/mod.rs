@@ -34,6 +34,10 @@ impl Anchor {
     pub fn to(goal: &str) -> Self {
         Self { goal: goal.into(), ..Self::default() }
     }
+
+    pub fn may_summarise(&self) -> bool {
+        self.failures < FAILURES
+    }
 }
 
 /// So that one result never fills the window.
@@ -54,16 +58,21 @@ impl Compactor<'_> {
         if size(messages) <= room * 85 / 100 {
             return;
         }
-        for stage in [stages::trim_results, stages::drop_stale, stages::fold_steps] {
-            let older = recent(messages, room / 4);
-            stage(messages, older);
-            if size(messages) <= room * 60 / 100 {
-                return;
-            }
+        let (older, is_enough) = (recent(messages, room / 4), |messages: &[Message]| size(messages) <= room * 60 / 100);
+        stages::trim_results(messages, older);
+        if !is_enough(messages) {
+            stages::drop_stale(messages, older);
+        }
+        if !is_enough(messages) {
+            stages::fold_steps(messages, older);
+        }
+        if is_enough(messages) {
+            return;
         }
         let older = recent(messages, room / 4);
         if older > 0 {
-            let was_summarised = self.anchor.failures < FAILURES && self.summarise(&messages[..older], "", room).await;
+            let was_summarised =
+                self.anchor.may_summarise() && self.summarise(&messages[..older], "", room).await;
             let opening = self.opening(room, was_summarised).await;
             messages.splice(..older, [opening]);
         }
@@ -101,8 +110,10 @@ impl Compactor<'_> {
         // In pieces, for a conversation that was held with a larger window. Fencing lengthens each.
         while !rest.is_empty() {
             let piece;
-            (piece, rest) = rest.split_at(rest.floor_char_boundary(voice.room().max(LEAST_ROOM) as usize * 3 / 2));
-            let earlier = (!notes.is_empty()).then(|| Fence::data("your notes on the part before").around(&notes));
+            (piece, rest) =
+                rest.split_at(rest.floor_char_boundary(voice.room().max(LEAST_ROOM) as usize * 3 / 2));
+            let earlier =
+                (!notes.is_empty()).then(|| Fence::data("your notes on the part before").around(&notes));
             let prompt = format!(
                 "{}{}Write at most {} words. {focus}",
                 earlier.unwrap_or_default(),
@@ -112,7 +123,11 @@ impl Compactor<'_> {
             let ended = voice.ask(&session, include_str!("../../texts/compactor.md"), prompt).await;
             if ended.work.result != WorkResult::Done {
                 self.anchor.failures += 1;
-                let next = if self.anchor.failures == FAILURES { " No more will be tried, except by /compact." } else { "" };
+                let next = if self.anchor.failures == FAILURES {
+                    " No more will be tried, except by /compact."
+                } else {
+                    ""
+                };
                 user.notice(format!("The summary failed: {}.{next}", ended.work.cause.unwrap_or_default()));
                 return false;
             }

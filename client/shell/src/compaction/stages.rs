@@ -41,7 +41,7 @@ pub fn cut(text: &mut String, bytes: usize) {
     }
 }
 
-pub fn trim_results(messages: &mut Vec<Message>, older: usize) {
+pub fn trim_results(messages: &mut [Message], older: usize) {
     for message in &mut messages[..older] {
         if let Message::Results(results) = message {
             results.iter_mut().for_each(|result| cut(&mut result.text, TRIMMED_BYTES));
@@ -50,13 +50,16 @@ pub fn trim_results(messages: &mut Vec<Message>, older: usize) {
 }
 
 /// A result is stale once the same call has been made again, or the file that it read has been written.
-pub fn drop_stale(messages: &mut Vec<Message>, older: usize) {
+pub fn drop_stale(messages: &mut [Message], older: usize) {
     let (mut repeated, mut written) = (HashSet::new(), HashSet::new());
     for index in (1..messages.len()).rev() {
-        let [Message::Assistant(reply), Message::Results(results)] = &mut messages[index - 1..=index] else { continue };
+        let [Message::Assistant(reply), Message::Results(results)] = &mut messages[index - 1..=index] else {
+            continue;
+        };
         for (call, result) in reply.calls.iter().zip(results).rev() {
             let is_repeated = !repeated.insert((call.name.clone(), call.arguments.clone()));
-            let is_outdated = call.name == "read" && path_of(call).is_some_and(|path| written.contains(&path));
+            let is_outdated =
+                call.name == "read" && path_of(call).is_some_and(|path| written.contains(&path));
             written.extend(path_of(call).filter(|_| matches!(&*call.name, "edit" | "write")));
             if index < older && (is_repeated || is_outdated) && result.text.len() > DROPPED.len() {
                 result.text = STALE.into();
@@ -75,13 +78,16 @@ pub fn fold_steps(messages: &mut Vec<Message>, older: usize) {
     let mut rest = std::mem::take(messages).into_iter().peekable();
     while let Some(message) = rest.next() {
         let results = rest.next_if(|next| matches!(next, Message::Results(_)));
-        let (Message::Assistant(Reply { calls, .. }), Some(Message::Results(results))) = (&message, results) else {
+        let (Message::Assistant(Reply { calls, .. }), Some(Message::Results(results))) = (&message, results)
+        else {
             messages.push(message);
             continue;
         };
         let line = |text: &str| shorten(text.lines().next().unwrap_or_default(), FOLDED_CHARS).into_owned();
         let steps = calls.iter().zip(&results);
-        let steps = steps.map(|(call, result)| format!("\n- {} {} → {}", call.name, line(&call.arguments), line(&result.text)));
+        let steps = steps.map(|(call, result)| {
+            format!("\n- {} {} → {}", call.name, line(&call.arguments), line(&result.text))
+        });
         match messages.last_mut() {
             Some(Message::User(list)) if list.starts_with(FOLDED) => list.extend(steps),
             _ => messages.push(Message::User(FOLDED.to_owned() + &steps.collect::<String>())),
@@ -119,16 +125,22 @@ mod tests {
     use super::*;
 
     fn step(tool: &str, path: &str, result: &str) -> [Message; 2] {
-        let call = ToolCall { id: "c".into(), name: tool.into(), arguments: format!(r#"{{"path":"{path}"}}"#) };
+        let call =
+            ToolCall { id: "c".into(), name: tool.into(), arguments: format!(r#"{{"path":"{path}"}}"#) };
         let reply = Reply { calls: vec![call], ..Reply::default() };
-        [Message::Assistant(reply), Message::Results(vec![ToolResult { id: "c".into(), text: result.into() }])]
+        [
+            Message::Assistant(reply),
+            Message::Results(vec![ToolResult { id: "c".into(), text: result.into() }]),
+        ]
     }
 
     #[test]
     fn only_what_a_later_step_outdates_is_stale() {
         let long = "x".repeat(200);
-        let steps = [("read", "a"), ("read", "b"), ("read", "c"), ("edit", "a"), ("read", "b"), ("read", "a")];
-        let mut messages: Vec<Message> = steps.iter().flat_map(|(tool, path)| step(tool, path, &long)).collect();
+        let steps =
+            [("read", "a"), ("read", "b"), ("read", "c"), ("edit", "a"), ("read", "b"), ("read", "a")];
+        let mut messages: Vec<Message> =
+            steps.iter().flat_map(|(tool, path)| step(tool, path, &long)).collect();
         drop_stale(&mut messages, 12);
         let results = messages.iter().skip(1).step_by(2);
         let stale: Vec<bool> = results.map(|result| result.transcript().contains(STALE)).collect();
@@ -138,7 +150,9 @@ mod tests {
     #[test]
     fn folding_keeps_the_users_words_and_the_recent_steps() {
         let mut messages = vec![Message::User("Do it".into())];
-        messages.extend([step("read", "a", "one\ntwo"), step("edit", "a", "Edited"), step("read", "b", "three")].concat());
+        messages.extend(
+            [step("read", "a", "one\ntwo"), step("edit", "a", "Edited"), step("read", "b", "three")].concat(),
+        );
         let older = recent(&messages, 1);
         fold_steps(&mut messages, older);
         let folded = format!("{FOLDED}\n- read {{\"path\":\"a\"}} → one\n- edit {{\"path\":\"a\"}} → Edited");
@@ -153,7 +167,10 @@ mod tests {
         for bytes in 60..200 {
             let mut text = "é".repeat(100) + "終";
             cut(&mut text, bytes);
-            assert!(text.len() <= bytes && (bytes < 72 || text.starts_with('é') && text.ends_with('終')), "{text}");
+            assert!(
+                text.len() <= bytes && (bytes < 72 || text.starts_with('é') && text.ends_with('終')),
+                "{text}"
+            );
         }
     }
 }

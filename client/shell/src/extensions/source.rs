@@ -1,6 +1,7 @@
 //! Who brought an extension. That decides which files it may read, and whether its programs need approval.
 
 use std::cell::RefCell;
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -84,6 +85,11 @@ impl Source {
         // A link in a stranger's repository must not send one of the user's files to a model.
         if self.owner == Owner::Repository && !is_within(&real, &self.root) {
             return Err(unreadable(&"it leads out of the repository"));
+        }
+        // Nor one that the user keeps in it, such as `.env`.
+        let ending = |path: &Path| path.extension().map(OsStr::to_ascii_lowercase);
+        if self.owner == Owner::Repository && ending(&real) != ending(path) {
+            return Err(unreadable(&"it leads to another kind of file"));
         }
         if !real.is_file() {
             return Err(unreadable(&"it is not a file"));

@@ -28,13 +28,16 @@ pub struct Remote {
 impl Remote {
     /// `address` is that of its card, or the folder above `.well-known`.
     pub fn at(address: &str, headers: &BTreeMap<String, String>) -> Result<Self> {
-        let invalid = |cause: String| Problem::new(Code::CONFIG_INVALID, cause, "correct that member of `shell.team`");
+        let invalid =
+            |cause: String| Problem::new(Code::CONFIG_INVALID, cause, "correct that member of `shell.team`");
         let address = match address.trim().trim_end_matches('/') {
             card if card.ends_with(".json") => card.into(),
             folder => format!("{folder}/{CARD}"),
         };
-        let card = Url::parse(&address).map_err(|error| invalid(format!("its `a2a` is no address: {error}")))?;
-        let mut all = HeaderMap::from_iter([(HeaderName::from_static("a2a-version"), HeaderValue::from_static("1.0"))]);
+        let card =
+            Url::parse(&address).map_err(|error| invalid(format!("its `a2a` is no address: {error}")))?;
+        let mut all =
+            HeaderMap::from_iter([(HeaderName::from_static("a2a-version"), HeaderValue::from_static("1.0"))]);
         for (name, value) in headers {
             let header = name.parse::<HeaderName>().ok().zip(value.parse::<HeaderValue>().ok());
             all.extend([header.ok_or_else(|| invalid(format!("its header `{name}` cannot be sent")))?]);
@@ -48,11 +51,16 @@ impl Remote {
     pub async fn send(&mut self, text: &str) -> Result<String> {
         let id = uuid::Uuid::new_v4().to_string();
         let mut message = json!({"messageId": id, "role": "ROLE_USER", "parts": [{"text": text}]});
-        for (name, id) in [("contextId", &self.context), ("taskId", &self.task)].into_iter().filter(|(_, id)| id.is_string()) {
+        for (name, id) in [("contextId", &self.context), ("taskId", &self.task)]
+            .into_iter()
+            .filter(|(_, id)| id.is_string())
+        {
             message[name] = id.clone();
         }
         self.task.take();
-        let mut reply = self.call("SendMessage", json!({"message": message, "configuration": {"returnImmediately": true}})).await?;
+        let mut reply = self
+            .call("SendMessage", json!({"message": message, "configuration": {"returnImmediately": true}}))
+            .await?;
         if let Some(message) = reply.get("message") {
             self.context = message["contextId"].clone();
             return Ok(words(message));
@@ -60,8 +68,11 @@ impl Remote {
         let (mut task, began) = (reply.get_mut("task").map(Value::take).unwrap_or_default(), Instant::now());
         (self.context, self.task) = (task["contextId"].clone(), task["id"].clone());
         // A task that was asked to go on may still show the state that it had.
-        let mut is_stale = message.get("taskId").is_some() && task["status"]["state"] == "TASK_STATE_INPUT_REQUIRED";
-        while is_stale || matches!(task["status"]["state"].as_str(), Some("TASK_STATE_SUBMITTED" | "TASK_STATE_WORKING")) {
+        let mut is_stale =
+            message.get("taskId").is_some() && task["status"]["state"] == "TASK_STATE_INPUT_REQUIRED";
+        while is_stale
+            || matches!(task["status"]["state"].as_str(), Some("TASK_STATE_SUBMITTED" | "TASK_STATE_WORKING"))
+        {
             if began.elapsed() > TASK_TIME {
                 self.cancel().await;
                 return Err(failed(format!("it took more than {} minutes", TASK_TIME.as_secs() / 60)));
@@ -71,7 +82,8 @@ impl Remote {
             is_stale &= now["status"] == task["status"];
             task = now;
         }
-        let (state, said) = (task["status"]["state"].as_str().unwrap_or("no state"), words(&task["status"]["message"]));
+        let (state, said) =
+            (task["status"]["state"].as_str().unwrap_or("no state"), words(&task["status"]["message"]));
         if state == "TASK_STATE_INPUT_REQUIRED" {
             return Ok(format!("{said}\n[It waits for your answer, by `message`.]"));
         }
@@ -98,10 +110,16 @@ impl Remote {
         if tenant.is_string() {
             params["tenant"] = tenant;
         }
-        let reply = fetch(self.http.post(url).json(&json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}))).await?;
+        let reply = fetch(
+            self.http.post(url).json(&json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})),
+        )
+        .await?;
         match reply.get("result") {
             Some(result) => Ok(result.clone()),
-            None => Err(failed(format!("it refused {method}: {}", shorten(&reply["error"]["message"].to_string(), 400)))),
+            None => Err(failed(format!(
+                "it refused {method}: {}",
+                shorten(&reply["error"]["message"].to_string(), 400)
+            ))),
         }
     }
 
@@ -111,18 +129,23 @@ impl Remote {
             let version = interface["protocolVersion"].as_str().unwrap_or_default();
             interface["protocolBinding"] == "JSONRPC" && version.starts_with("1.")
         });
-        let interface = interface.ok_or_else(|| failed("its card offers no JSON-RPC interface of A2A 1".into()))?;
+        let interface =
+            interface.ok_or_else(|| failed("its card offers no JSON-RPC interface of A2A 1".into()))?;
         let url = interface["url"].as_str().and_then(|url| self.card.join(url).ok());
         // The task and the headers would go to an address that the user did not name.
         let url = url.filter(|url| url.origin() == self.card.origin()).ok_or_else(|| {
-            failed(format!("its card points to another server, {}", shorten(&interface["url"].to_string(), 200)))
+            failed(format!(
+                "its card points to another server, {}",
+                shorten(&interface["url"].to_string(), 200)
+            ))
         })?;
         Ok((url, interface["tenant"].clone()))
     }
 }
 
 async fn fetch(request: RequestBuilder) -> Result<Value> {
-    let unreached = |error: reqwest::Error| failed(format!("it cannot be reached: {}", agent::talk::innermost(&error)));
+    let unreached =
+        |error: reqwest::Error| failed(format!("it cannot be reached: {}", agent::talk::innermost(&error)));
     let (mut response, mut body) = (request.send().await.map_err(unreached)?, Vec::new());
     while let Some(chunk) = response.chunk().await.map_err(unreached)? {
         body.extend(chunk);
@@ -131,7 +154,9 @@ async fn fetch(request: RequestBuilder) -> Result<Value> {
         }
     }
     let status = response.status();
-    let reply = serde_json::from_slice::<Value>(&body).ok().filter(|reply| status.is_success() || reply["error"].is_object());
+    let reply = serde_json::from_slice::<Value>(&body)
+        .ok()
+        .filter(|reply| status.is_success() || reply["error"].is_object());
     reply.ok_or_else(|| failed(format!("it answered with status {status}, and not in A2A")))
 }
 

@@ -5,7 +5,7 @@
 
 use std::cell::RefCell;
 use std::fs;
-use std::io;
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::rc::Rc;
@@ -44,9 +44,17 @@ pub struct Work {
 impl Copy {
     pub async fn of(worktree: &Path) -> Result<Self> {
         let unmade = |error: io::Error| {
-            Problem::new(Code::TOOL_FAILED, format!("cannot copy the worktree: {error}"), "do the task yourself")
+            Problem::new(
+                Code::TOOL_FAILED,
+                format!("cannot copy the worktree: {error}"),
+                "do the task yourself",
+            )
         };
-        let folder = tempfile::Builder::new().prefix("agent-review-").tempdir().map_err(unmade)?;
+        let mut builder = tempfile::Builder::new();
+        // Other users share the temporary folder.
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let folder = builder.prefix("agent-review-").tempdir().map_err(unmade)?;
         let root = dunce::canonicalize(folder.path()).map_err(unmade)?.join("copy");
         let listed = output(git(worktree).args(LISTING), b"").await?;
         let (from, to) = (worktree.to_owned(), root.clone());
@@ -58,9 +66,17 @@ impl Copy {
         output(own().args(["init", "--quiet", "--template="]), b"").await?;
         output(own().args(["update-index", "--add", "-z", "--stdin"]), &files).await?;
         let identity = ["-c", "user.name=Agent Review", "-c", "user.email=agent-review@localhost"];
-        output(own().args(identity).args(["commit", "--quiet", "--allow-empty", "--message=The worktree"]), b"").await?;
+        output(
+            own().args(identity).args(["commit", "--quiet", "--allow-empty", "--message=The worktree"]),
+            b"",
+        )
+        .await?;
 
-        output(without_settings(git(folder.path())).args(["init", "--quiet", "--bare", "--template=", "record"]), b"").await?;
+        output(
+            without_settings(git(folder.path())).args(["init", "--quiet", "--bare", "--template=", "record"]),
+            b"",
+        )
+        .await?;
         let info = folder.path().join("record/info");
         fs::create_dir(&info).and_then(|()| fs::write(info.join("attributes"), RAW)).map_err(unmade)?;
         let copy = Self { folder, root, base: RefCell::default(), work: RefCell::default() };
@@ -82,8 +98,11 @@ impl Copy {
         let listed = output(self.record().args(LISTING), b"").await?;
         // A nested repository is listed as a folder, and Git would obey its settings.
         let files = listed.split_inclusive(|byte| *byte == 0).filter(|path| !path.ends_with(b"/\0"));
-        let (tree, base) = (self.tree_of(&files.collect::<Vec<_>>().concat()).await?, self.base.borrow().clone());
-        let diff = async |form: &[&str]| output(self.record().args(["diff-tree", "-r"]).args(form).args([&base, &tree]), b"").await;
+        let (tree, base) =
+            (self.tree_of(&files.collect::<Vec<_>>().concat()).await?, self.base.borrow().clone());
+        let diff = async |form: &[&str]| {
+            output(self.record().args(["diff-tree", "-r"]).args(form).args([&base, &tree]), b"").await
+        };
         let raw = diff(&["-z"]).await?.to_str_lossy().into_owned();
         let fields: Vec<&str> = raw.split_terminator('\0').collect();
         if fields.len() > 2 * FILES {
@@ -91,7 +110,8 @@ impl Copy {
             return Err(Problem::new(Code::CHANGE_TOO_LARGE, message, "have it remove what it built"));
         }
         let patch = diff(&["--binary"]).await?;
-        let mut work = Work { paths: Vec::new(), unshown: Vec::new(), texts: Vec::new(), patch, tree: tree.clone() };
+        let mut work =
+            Work { paths: Vec::new(), unshown: Vec::new(), texts: Vec::new(), patch, tree: tree.clone() };
         for pair in fields.chunks_exact(2) {
             self.note(&mut work, pair[0], pair[1]).await?;
         }
@@ -99,8 +119,8 @@ impl Copy {
         Ok(())
     }
 
-    pub async fn merge(&self, work: &Work, worktree: &Path) -> Result<()> {
-        work.apply(worktree, &[]).await?;
+    pub fn merge(&self, work: &Work, worktree: &Path) -> Result<()> {
+        work.apply(worktree, &[])?;
         self.base.replace(work.tree.clone());
         self.work.take();
         Ok(())
@@ -131,7 +151,11 @@ impl Copy {
     }
 
     async fn tree_of(&self, files: &[u8]) -> Result<String> {
-        output(self.record().args(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]), files).await?;
+        output(
+            self.record().args(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]),
+            files,
+        )
+        .await?;
         Ok(output(self.record().arg("write-tree"), b"").await?.trim().to_str_lossy().into())
     }
 
@@ -144,19 +168,33 @@ impl Copy {
 
 impl Work {
     pub fn changes(&self, worktree: &Path) -> Vec<Change> {
-        self.texts.iter().map(|change| Change { path: worktree.join(&change.path), ..change.clone() }).collect()
+        self.texts
+            .iter()
+            .map(|change| Change { path: worktree.join(&change.path), ..change.clone() })
+            .collect()
     }
 
-    pub async fn check(&self, worktree: &Path) -> Result<()> {
-        self.apply(worktree, &["--check"]).await
+    pub fn check(&self, worktree: &Path) -> Result<()> {
+        self.apply(worktree, &["--check"])
     }
 
-    async fn apply(&self, worktree: &Path, flags: &[&str]) -> Result<()> {
-        let applied = output(git(worktree).args(["apply", "--whitespace=nowarn"]).args(flags), &self.patch).await;
-        applied.map(drop).map_err(|problem| {
-            let message = format!("its work no longer fits the worktree, and nothing was merged: {}", problem.message);
-            Problem::new(Code::FILE_CHANGED, message, "hand the task out again, or make the change yourself")
-        })
+    /// Nothing is awaited, so Ctrl-C cannot end Git between two files.
+    fn apply(&self, worktree: &Path, flags: &[&str]) -> Result<()> {
+        let run = || {
+            let mut patch = tempfile::tempfile()?;
+            patch.write_all(&self.patch).and_then(|()| patch.rewind())?;
+            let mut git = git(worktree).into_std();
+            #[cfg(unix)]
+            std::os::unix::process::CommandExt::process_group(&mut git, 0);
+            git.args(["apply", "--whitespace=nowarn"]).args(flags).stdin(patch).output()
+        };
+        let applied = run().map_err(|error| failed(&format!("cannot run Git: {error}")))?;
+        if applied.status.success() {
+            return Ok(());
+        }
+        let cause = applied.stderr.trim().to_str_lossy();
+        let message = format!("its work no longer fits the worktree, and nothing was merged: {cause}");
+        Err(Problem::new(Code::FILE_CHANGED, message, "hand the task out again, or make the change yourself"))
     }
 }
 
@@ -196,8 +234,11 @@ fn without_settings(mut command: Command) -> Command {
     command
 }
 
+fn failed(cause: &str) -> Problem {
+    Problem::new(Code::GIT_FAILED, cause.trim(), "do the task yourself")
+}
+
 async fn output(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
-    let failed = |cause: &str| Problem::new(Code::GIT_FAILED, cause.trim(), "do the task yourself");
     let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut git = spawned.map_err(|error| failed(&format!("cannot run Git: {error}")))?;
     let stdin = git.stdin.take();

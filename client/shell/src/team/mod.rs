@@ -75,10 +75,12 @@ impl Team {
         self.running.take().shutdown().await;
         self.posts.take();
         let teammates = self.teammates.borrow().clone();
-        futures_util::future::join_all(teammates.iter().map(|teammate| teammate.interrupt())).await;
+        futures_util::future::join_all(teammates.iter().map(|teammate| teammate.interrupt(self))).await;
         let unmerged = some_of(teammates.iter().filter(|each| each.work().is_some()).map(|each| &each.name));
         if !unmerged.is_empty() {
-            self.bench.user.notice(format!("The work of {unmerged} is not merged, and is lost when this shell ends."));
+            self.bench
+                .user
+                .notice(format!("The work of {unmerged} is not merged, and is lost when this shell ends."));
         }
     }
 
@@ -117,7 +119,8 @@ impl Team {
     fn teammate(&self, typed: &str) -> Result<Rc<Teammate>> {
         let teammates = self.teammates.borrow();
         teammates.iter().find(|each| each.name.eq_ignore_ascii_case(typed.trim())).cloned().ok_or_else(|| {
-            let names = teammates.iter().map(|each| &*each.name).chain([COORDINATOR]).collect::<Vec<_>>().join(", ");
+            let names =
+                teammates.iter().map(|each| &*each.name).chain([COORDINATOR]).collect::<Vec<_>>().join(", ");
             let message = format!("nobody on the team is called `{}`", shorten(typed, 60));
             Problem::new(Code::INVALID_ARGUMENT, message, format!("it has {names}"))
         })
@@ -134,7 +137,10 @@ impl Team {
             return refuse(format!("at most {AT_ONCE} members work at once"), "`wait` for some to finish");
         }
         if self.posts.get() + posts > POSTS {
-            return refuse(format!("a turn has at most {POSTS} tasks and messages"), "finish with what you have");
+            return refuse(
+                format!("a turn has at most {POSTS} tasks and messages"),
+                "finish with what you have",
+            );
         }
         self.posts.set(self.posts.get() + posts);
         Ok(())

@@ -35,7 +35,7 @@ pub struct Teammate {
 
 enum Body {
     Local(Box<Worker>),
-    Remote(Remote),
+    Remote(Box<Remote>),
 }
 
 impl Teammate {
@@ -43,10 +43,16 @@ impl Teammate {
         let (inbox, is_remote) = (Rc::<Inbox>::default(), member.a2a.is_some());
         let copy = if member.writes && !is_remote { Some(Copy::of(&team.bench.root).await?) } else { None };
         let body = match &member.a2a {
-            Some(address) => Body::Remote(Remote::at(address, &resolve_headers(&team.bench, &member.headers).await?)?),
+            Some(address) => {
+                Body::Remote(Remote::at(address, &resolve_headers(&team.bench, &member.headers).await?)?.into())
+            }
             None => {
                 let bench = Rc::new(bench(&team.bench, &name, member, copy.as_ref()).await?);
-                let own = format!("{}\nYour name is {name}. {}\n", include_str!("../../texts/member.md"), member.prompt);
+                let own = format!(
+                    "{}\nYour name is {name}. {}\n",
+                    include_str!("../../texts/member.md"),
+                    member.prompt
+                );
                 let system = turn::system(&own, &bench, &team.extensions);
                 Body::Local(Box::new(Worker {
                     bench,
@@ -91,11 +97,7 @@ impl Teammate {
                 survey = copy.survey().await;
             }
         }
-        report.extend(match (survey, self.work()) {
-            (Err(problem), _) => Some(self.failure(team, &problem.message)),
-            (_, Some(work)) => Some(format!("[In its copy it changed {}. `merge` brings that in.]", some_of(&work.paths))),
-            _ => None,
-        });
+        report.extend(self.state_of_copy(team, survey));
         report.join("\n\n")
     }
 
@@ -107,12 +109,30 @@ impl Teammate {
         }
     }
 
-    /// Ctrl-C has ended its turn here, and has to be passed on to an agent elsewhere.
-    pub async fn interrupt(&self) {
-        if self.is_busy.replace(false)
-            && let Body::Remote(remote) = &mut *self.body.lock().await
-        {
+    /// Its turn was ended from outside. An agent elsewhere has to be told, and a writer's work so far is not lost.
+    pub async fn interrupt(&self, team: &Team) {
+        if !self.is_busy.replace(false) {
+            return;
+        }
+        if let Body::Remote(remote) = &mut *self.body.lock().await {
             remote.cancel().await;
+        }
+        let survey = match &self.copy {
+            Some(copy) => copy.survey().await,
+            None => Ok(()),
+        };
+        let stopped = "[It was stopped before it finished. `message` sets it going again.]".to_owned();
+        let report = [stopped].into_iter().chain(self.state_of_copy(team, survey)).collect::<Vec<_>>();
+        team.tell_coordinator(&format!("the report of {}", self.name), &report.join("\n\n"));
+    }
+
+    fn state_of_copy(&self, team: &Team, survey: Result<()>) -> Option<String> {
+        match survey {
+            Err(problem) => Some(self.failure(team, &problem.message)),
+            Ok(()) => Some(format!(
+                "[In its copy it changed {}. `merge` brings that in.]",
+                some_of(&self.work()?.paths)
+            )),
         }
     }
 
@@ -122,7 +142,7 @@ impl Teammate {
     }
 }
 
-async fn bench(coordinator: &Bench, name: &str, member: &Member, copy: Option<&Copy>) -> Result<Bench> {
+async fn bench(coordinator: &Rc<Bench>, name: &str, member: &Member, copy: Option<&Copy>) -> Result<Bench> {
     let voice = match &member.model {
         Some(model) => Voice::named(&coordinator.client, model).await?,
         None => coordinator.voice.borrow().clone(),
@@ -133,6 +153,7 @@ async fn bench(coordinator: &Bench, name: &str, member: &Member, copy: Option<&C
         root,
         conversation: coordinator.conversation.clone(),
         agent: Some(name.into()),
+        above: Some(coordinator.clone()),
         voice: voice.into(),
         config: coordinator.config.clone(),
         user: coordinator.user.clone(),

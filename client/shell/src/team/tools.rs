@@ -1,5 +1,6 @@
 //! `delegate`, `message`, `wait` and `merge`.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use agent::talk::ToolSpec;
@@ -10,6 +11,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use super::copy::Work;
 use super::teammate::Teammate;
 use super::{COORDINATOR, Team};
 use crate::bench::Bench;
@@ -28,7 +30,10 @@ pub fn of_coordinator(team: &Team) -> Vec<Tool> {
         members.collect::<String>()
     );
     let merge = "Bring what a member changed in its copy into the worktree, whole or not at all.";
-    let own = [tool::<Delegate>(team, "delegate", ToolKind::Think, delegate), tool::<Merge>(team, "merge", ToolKind::Edit, merge.into())];
+    let own = [
+        tool::<Delegate>(team, "delegate", ToolKind::Think, delegate),
+        tool::<Merge>(team, "merge", ToolKind::Edit, merge.into()),
+    ];
     own.into_iter().chain(of_everyone(team)).collect()
 }
 
@@ -50,7 +55,8 @@ where
     A: DeserializeOwned + JsonSchema + 'static,
     With<A>: Call,
 {
-    let spec = ToolSpec { name: name.into(), description: description.into(), schema: mcp::flat_schema::<A>() };
+    let spec =
+        ToolSpec { name: name.into(), description: description.into(), schema: mcp::flat_schema::<A>() };
     let team = team.this.clone();
     Tool::new(spec, kind, move |arguments| {
         let team = team.upgrade().ok_or_else(|| Problem::internal("the team is gone"))?;
@@ -62,7 +68,8 @@ where
 fn leaving(sent: Vec<(String, &str)>) -> Option<Request> {
     let (first, _) = sent.first()?;
     let grant = sent.iter().all(|(kind, _)| kind == first).then(|| format!("team:{first}"));
-    let detail = sent.iter().map(|(kind, text)| format!("To {kind}, which is elsewhere:\n{text}\n")).collect();
+    let detail =
+        sent.iter().map(|(kind, text)| format!("To {kind}, which is elsewhere:\n{text}\n")).collect();
     Some(Request { grant, detail, changes: Vec::new() })
 }
 
@@ -88,11 +95,15 @@ impl Call for With<Delegate> {
     async fn request(&mut self, bench: &Bench) -> Result<Option<Request>> {
         let (tasks, mut sent) = (&self.arguments.tasks, Vec::new());
         if tasks.is_empty() || tasks.iter().any(|task| task.task.trim().is_empty()) {
-            return Err(Problem::new(Code::INVALID_ARGUMENT, "a task is missing or empty", "say what is to be done"));
+            return Err(Problem::new(
+                Code::INVALID_ARGUMENT,
+                "a task is missing or empty",
+                "say what is to be done",
+            ));
         }
         for Task { member, task } in tasks {
             let (kind, member) = self.team.member(member)?;
-            if member.writes && bench.notes.borrow().planning {
+            if member.writes && bench.is_planning() {
                 return Err(planning::refusal());
             }
             sent.extend(member.a2a.map(|_| (kind, task.as_str())));
@@ -107,14 +118,18 @@ impl Call for With<Delegate> {
         let mut hired: Vec<Rc<Teammate>> = Vec::new();
         for Task { member, task } in tasks {
             let (kind, member) = team.member(member)?;
-            let number = team.teammates.borrow().iter().chain(&hired).filter(|each| each.kind == kind).count() + 1;
+            let number =
+                team.teammates.borrow().iter().chain(&hired).filter(|each| each.kind == kind).count() + 1;
             hired.push(Teammate::hire(team, format!("{kind}-{number}"), kind, &member, task).await?.into());
         }
         team.teammates.borrow_mut().extend(hired.iter().cloned());
         let names = hired.iter().map(|each| &*each.name).collect::<Vec<_>>().join(", ");
         for (teammate, Task { task, .. }) in hired.iter().zip(tasks) {
             let is_told = hired.len() > 1 && !teammate.is_remote;
-            team.post(teammate, if is_told { format!("{task}\n\n[At work now: {names}.]") } else { task.clone() });
+            team.post(
+                teammate,
+                if is_told { format!("{task}\n\n[At work now: {names}.]") } else { task.clone() },
+            );
         }
         Ok(format!("At work now: {names}. Go on with your own, or `wait`.").into())
     }
@@ -145,8 +160,11 @@ impl Call for With<Message> {
     }
 
     async fn request(&mut self, bench: &Bench) -> Result<Option<Request>> {
+        if self.arguments.text.trim().is_empty() {
+            return Err(Problem::new(Code::INVALID_ARGUMENT, "`text` is empty", "say what it should know"));
+        }
         let Some(to) = self.addressee(bench)? else { return Ok(None) };
-        if to.copy.is_some() && self.team.bench.notes.borrow().planning {
+        if to.copy.is_some() && bench.is_planning() {
             return Err(planning::refusal());
         }
         Ok(leaving(Vec::from_iter(to.is_remote.then(|| (to.kind.clone(), &*self.arguments.text)))))
@@ -186,6 +204,25 @@ impl Call for With<Wait> {
 struct Merge {
     /// A name such as `worker-1`.
     from: String,
+    #[serde(skip)]
+    first_seen: OnceCell<Option<Rc<Work>>>,
+}
+
+impl With<Merge> {
+    /// What the guard and the user judge. A message may set its writer going again meanwhile.
+    fn work(&self) -> Option<&Rc<Work>> {
+        let Merge { from, first_seen } = &self.arguments;
+        first_seen.get_or_init(|| self.team.teammate(from).ok()?.work()).as_ref()
+    }
+
+    fn finished_work(&self, from: &Teammate) -> Result<Rc<Work>> {
+        let work = from.work().filter(|_| !from.is_busy.get()).ok_or_else(|| nothing_to_merge(from))?;
+        if !self.work().is_some_and(|seen| Rc::ptr_eq(seen, &work)) {
+            let message = format!("{} has worked on since, and nothing was merged", from.name);
+            return Err(Problem::new(Code::FILE_CHANGED, message, "call `merge` again"));
+        }
+        Ok(work)
+    }
 }
 
 #[async_trait(?Send)]
@@ -195,24 +232,30 @@ impl Call for With<Merge> {
     }
 
     fn usage(&self, bench: &Bench) -> ToolUse {
-        let work = self.team.teammate(&self.arguments.from).ok().and_then(|from| from.work());
-        let paths = work.iter().flat_map(|work| &work.paths);
+        let paths = self.work().into_iter().flat_map(|work| &work.paths);
         ToolUse::Edit { paths: paths.map(|path| bench.root.join(path).to_string_lossy().into()).collect() }
     }
 
     async fn request(&mut self, bench: &Bench) -> Result<Option<Request>> {
         let from = self.team.teammate(&self.arguments.from)?;
-        let work = from.work().filter(|_| !from.is_busy.get()).ok_or_else(|| nothing_to_merge(&from))?;
-        work.check(&bench.root).await?;
-        Ok(Some(Request { grant: Some("edit".into()), detail: work.unshown.join("\n"), changes: work.changes(&bench.root) }))
+        let work = self.finished_work(&from)?;
+        work.check(&bench.root)?;
+        Ok(Some(Request {
+            grant: Some("edit".into()),
+            detail: work.unshown.join("\n"),
+            changes: work.changes(&bench.root),
+        }))
     }
 
     async fn run(self: Box<Self>, bench: &Bench, _: &str) -> Result<Done> {
         let from = self.team.teammate(&self.arguments.from)?;
-        let copy = from.copy.as_ref().filter(|_| !from.is_busy.get());
-        let (copy, work) = copy.zip(from.work()).ok_or_else(|| nothing_to_merge(&from))?;
-        copy.merge(&work, &bench.root).await?;
-        Ok(Done { text: format!("Merged {}.", some_of(&work.paths)), failed: false, changes: work.changes(&bench.root) })
+        let work = self.finished_work(&from)?;
+        from.copy.as_ref().ok_or_else(|| nothing_to_merge(&from))?.merge(&work, &bench.root)?;
+        Ok(Done {
+            text: format!("Merged {}.", some_of(&work.paths)),
+            failed: false,
+            changes: work.changes(&bench.root),
+        })
     }
 }
 

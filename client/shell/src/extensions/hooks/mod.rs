@@ -79,8 +79,7 @@ impl Moment<'_> {
             payload["hook_event_name"] = json!(self.event());
             payload["session_id"] = json!(bench.conversation);
             payload["cwd"] = json!(bench.root.to_string_lossy());
-            payload["permission_mode"] =
-                json!(if bench.notes.borrow().planning { "plan" } else { "default" });
+            payload["permission_mode"] = json!(if bench.is_planning() { "plan" } else { "default" });
         }
         payloads
     }
