@@ -134,7 +134,7 @@ codes! {
         INVALID_REPRODUCTION: "The reproduction is missing, unwanted, too large, or at a path that is taken or not allowed.",
         SANDBOX_UNAVAILABLE: "A reproduction needs a sandbox, or the configured one cannot be had.",
         UNKNOWN_EVIDENCE: "The review has no such evidence.",
-        QUEUE_FULL: "Too much evidence is already waiting.",
+        QUEUE_FULL: "Too much evidence is already waiting, or too many commands run on the live tree.",
         NOT_PERMITTED: "This channel or role may not do that.",
         CONFIG_INVALID: "A configuration file is malformed.",
         CONFIG_NOT_FOUND: "There is no configuration file to trust.",
@@ -167,6 +167,14 @@ codes! {
         BASE_MISSING: "This clone lacks the base of the archive's review.",
         IMPORT_CONFLICT: "The ledger has another copy of the review, which the archive may not replace.",
         REVIEW_IMPORTED: "An imported review can only be read and, if an allowed signer signed it, carried from.",
+        UNKNOWN_CONVERSATION: "No conversation of this worktree has this id, or several begin with it.",
+        CONVERSATION_BUSY: "Another process has the conversation open, or it is in the middle of a turn.",
+        CONVERSATION_DAMAGED: "The conversation's file cannot be read, or a newer version wrote it.",
+        NOT_APPROVED: "The user, the guard or a hook refused a tool's call.",
+        FILE_CHANGED: "The agent has not read the file, or it has changed since.",
+        TOOL_FAILED: "A tool of the shell ran, and did not do its job.",
+        UNKNOWN_JOB: "No command of this id runs on the live tree.",
+        EXTENSION_INVALID: "A skill, a plugin, a custom tool or a tool server cannot be read or started.",
         INTERNAL: "A bug.",
     }
 }

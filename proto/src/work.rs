@@ -123,6 +123,8 @@ pub enum Seat {
     /// The verifier of a fix.
     Confirmer,
     Adviser,
+    /// An agent of the shell, whose work no review records.
+    Agent,
 }
 
 impl Seat {

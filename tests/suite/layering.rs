@@ -17,8 +17,9 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("mcp", &["proto", "rpc"]),
     ("hosts", &["proto", "home"]),
     ("agent", &["proto", "rpc", "mcp"]),
-    ("ui", &["proto", "rpc"]),
-    ("cli", &["proto", "home", "rpc", "mcp", "hosts", "agent", "ui"]),
+    ("shell", &["proto", "home", "rpc", "mcp", "agent"]),
+    ("ui", &["proto", "rpc", "shell"]),
+    ("cli", &["proto", "home", "rpc", "mcp", "hosts", "agent", "shell", "ui"]),
 ];
 
 const WITHOUT_IO: [&str; 4] = ["proto", "domain", "guard", "app"];

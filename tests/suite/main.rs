@@ -46,6 +46,7 @@ mod sandbox;
 mod setup;
 mod sharing;
 mod shell;
+mod shell_acp;
 mod shell_bridge;
 mod shell_compaction;
 mod shell_extensions;

@@ -127,7 +127,14 @@ fn a_review_can_be_talked_through() {
     shell.prompt("Explain it", &["--continue"]);
     assert_says(&shell.model.requests_of("agent")[0].text, &["correctness/two HIGH VERIFIED at app.py:1"]);
     assert_says(&shell.told()[1], &["return 2"]);
-    assert_eq!(shell.prompt("/findings", &[]).events("REPORT").len(), 1);
+    let roles = column(&shell.model.requests_of("agent")[0].body["messages"], &["role"]);
+    assert_eq!(roles, ["system", "user"]);
+
+    // The gate's review of a later delivery does not hide it.
+    let shell = Shell::saying(&repo, [write("new.py", GOOD)]);
+    assert_eq!(shell.prompt("Add a total", &EDITS).events("DELIVERY").len(), 1);
+    let shown = shell.prompt("/findings", &[]);
+    assert_eq!(column(&shown.events("REPORT")[0]["report"]["findings"], &["findingId"]), ["two"]);
 }
 
 #[test]

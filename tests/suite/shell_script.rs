@@ -91,6 +91,16 @@ fn each_line_of_a_pipe_is_a_prompt_of_one_conversation_that_can_be_listed_and_fo
 }
 
 #[test]
+fn a_line_that_never_ends_is_refused() {
+    let repo = checked(&[]);
+    let _shell = Shell::saying(&repo, []);
+    let endless = std::fs::File::open("/dev/zero").unwrap();
+    let outcome = Outcome::from(repo.program(CLIENT).arg("shell").stdin(endless).output().unwrap());
+    assert_eq!(outcome.status, 2, "{outcome}");
+    assert_says(&outcome.stderr, &["too long for a prompt"]);
+}
+
+#[test]
 fn flags_that_make_no_sense_are_refused() {
     let repo = checked(&[]);
     let cases: [&[&str]; 5] = [

@@ -154,6 +154,22 @@ fn an_approval_shows_all_of_a_command_and_never_is_remembered() {
 }
 
 #[test]
+fn an_approval_shows_all_of_a_plan_and_of_a_title_that_is_all_it_has() {
+    let path = format!("{}.env", "folder/".repeat(8));
+    let repo = plain();
+    repo.write(&path, "A=1\n");
+    let plan = "|Step|\n|-|\n|Tidy|spare-cell|\n\n[a](b 'link-title')\n```sh fence-words\n```";
+    let replies = [Say::call("present_plan", json!({"plan": plan})), Say::call("read", json!({"path": path}))];
+    let _shell = Shell::saying(&repo, replies);
+    let mut terminal = Terminal::sized(&repo, &["shell"], 100, 40);
+    assert_says(terminal.enter("/plan Go").at_approval().text(), &["spare-cell", "link-title", "fence-words"]);
+
+    let shown = terminal.approve("y").shows("Planning is over").at_approval().text();
+    let rows = shown.lines().filter_map(|row| row.strip_prefix("  │ ").or(row.strip_prefix("  ┆ ")));
+    assert_eq!(rows.collect::<String>(), format!("Read {path}"));
+}
+
+#[test]
 fn ctrl_c_ends_a_reply_an_approval_or_a_command_but_not_the_shell() {
     let (repo, mark) = (plain(), unique_mark());
     let sleep = run(&format!("echo begun-$((1+1)); sleep 600.{mark}"));

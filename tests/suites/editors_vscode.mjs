@@ -117,6 +117,7 @@ test("an edit is approved with its diff, stopped by the gate and repaired", asyn
   await prompt("Round the total");
   const diff = page.locator(".monaco-diff-editor");
   await diff.locator(".modified").getByText("round(prices)").first().waitFor();
+  await reads(`Changes ${join(repo.root, "cart.py")}`);
   assert.equal(contentOf(repo, "cart.py"), CART);
   if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, "approval.png") });
   await press("Allow edit in this conversation");

@@ -18,13 +18,23 @@ use crate::roster::Roster;
 const SHORTEST_KEY: usize = 8;
 
 pub enum Progress<'a> {
-    Started { title: &'a str, model: &'a str },
+    Started {
+        title: &'a str,
+        model: &'a str,
+    },
     /// More of a reply's text, as it arrives.
     Wrote(&'a str),
     /// The text so far belongs to a reply that failed.
     Retracted,
-    Called { title: &'a str, tool: &'a str },
-    Waiting { model: &'a str, cause: &'a str, time: Duration },
+    Called {
+        title: &'a str,
+        tool: &'a str,
+    },
+    Waiting {
+        model: &'a str,
+        cause: &'a str,
+        time: Duration,
+    },
     Switched(&'a Switch),
     Finished(&'a Work),
     Step(&'a str),

@@ -6,7 +6,9 @@ use proto::{Budget, Code, Problem, Result, Seat};
 use rpc::Client;
 
 pub use crate::api::{http_client, innermost};
-pub use crate::conversation::{Conversation, DROPPED, Message, Reply, ToolCall, ToolResult, ToolSpec, tokens};
+pub use crate::conversation::{
+    Conversation, DROPPED, Message, Reply, ToolCall, ToolResult, ToolSpec, tokens,
+};
 pub use crate::endpoint::Endpoint;
 use crate::roster::{Chain, Roster};
 use crate::session::{Progress, Session};
@@ -40,7 +42,11 @@ impl Voice {
 
     /// Every model that could take its place.
     pub fn choices(&self) -> Vec<String> {
-        self.roster.all().filter(|endpoint| !endpoint.is_host()).map(|endpoint| endpoint.name.clone()).collect()
+        self.roster
+            .all()
+            .filter(|endpoint| !endpoint.is_host())
+            .map(|endpoint| endpoint.name.clone())
+            .collect()
     }
 
     /// The tokens that a request may hold, whichever of the chain answers it.
@@ -66,7 +72,8 @@ impl Voice {
 
     /// One answer, with no tools and no history.
     pub async fn ask(&self, session: &Session, system: &'static str, prompt: String) -> Ended {
-        let task = Task { seat: Seat::Agent, subject: String::new(), chain: self.chain.clone(), system, prompt };
+        let task =
+            Task { seat: Seat::Agent, subject: String::new(), chain: self.chain.clone(), system, prompt };
         turns::converse(session, task, &mut ()).await
     }
 }

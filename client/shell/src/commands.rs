@@ -68,7 +68,7 @@ pub async fn answer(chat: &mut Chat, line: &str) -> Result<()> {
             return Ok(());
         }
         "findings" => {
-            let review_id = (!rest.is_empty()).then(|| rest.into());
+            let review_id = reviewing::named_or_latest(&bench, Some(rest)).await?;
             let report = bench.client.call(GetReport { review_id, as_of: None }).await?;
             share(chat, &report);
             reviewing::show(&bench, &report);

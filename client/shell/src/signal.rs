@@ -22,14 +22,23 @@ pub enum Signal {
 #[serde(tag = "type", rename_all = "SCREAMING_SNAKE_CASE", rename_all_fields = "camelCase")]
 pub enum Event {
     /// What the user said. Only a replay has it.
-    Prompt { text: String },
+    Prompt {
+        text: String,
+    },
     /// More of the agent's reply, in Markdown. It ends at the next event of another type, or with the turn.
-    Text { text: String },
+    Text {
+        text: String,
+    },
     /// The reply so far broke off, and another will follow.
     Retracted,
-    ToolStarted { call: ToolCall },
+    ToolStarted {
+        call: ToolCall,
+    },
     /// More of a running command's output.
-    ToolOutput { id: String, text: String },
+    ToolOutput {
+        id: String,
+        text: String,
+    },
     ToolEnded {
         id: String,
         failed: bool,
@@ -38,20 +47,37 @@ pub enum Event {
         /// What it wrote.
         changes: Vec<Change>,
     },
-    Todos { todos: Vec<Todo> },
+    Todos {
+        todos: Vec<Todo>,
+    },
     /// `/plan` began or ended.
-    Mode { planning: bool },
+    Mode {
+        planning: bool,
+    },
     /// The shell's own answer to a command, in Markdown.
-    Answer { text: String },
+    Answer {
+        text: String,
+    },
     /// One thing that the user should know.
-    Notice { text: String },
+    Notice {
+        text: String,
+    },
     /// What is being waited for. The next event replaces it, and it is not stored.
-    Progress { text: String },
+    Progress {
+        text: String,
+    },
     /// The gate's verdict on an attempt to finish.
-    Delivery { delivery: Delivery },
-    Report { report: Box<Report> },
+    Delivery {
+        delivery: Delivery,
+    },
+    Report {
+        report: Box<Report>,
+    },
     /// The agent wants the user to look at a file.
-    Open { path: PathBuf, line: Option<u32> },
+    Open {
+        path: PathBuf,
+        line: Option<u32>,
+    },
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -5,7 +5,10 @@ use std::time::Instant;
 use domain::cooling::Cooling;
 use domain::models;
 use parking_lot::Mutex;
-use proto::method::{BeginWork, Choice, ChooseModel, GetModels, GetShell, Models, Noted, RecordWork, ReportCall, Rule, ShellSetting};
+use proto::method::{
+    BeginWork, Choice, ChooseModel, GetModels, GetShell, Models, Noted, RecordWork, ReportCall, Rule,
+    ShellSetting,
+};
 use proto::{Act, Code, Problem, Result, ReviewId, UserConfig};
 
 use crate::{Call, Kernel};

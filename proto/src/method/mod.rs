@@ -25,8 +25,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use self::{
-    archive::*, daemon::*, dashboard::*, doctor::*, evidence::*, fix::*, gate::*, jobs::*, models::*, review::*,
-    setup::*, snapshot::*, symbols::*, team::*, traces::*, trust::*,
+    archive::*, daemon::*, dashboard::*, doctor::*, evidence::*, fix::*, gate::*, jobs::*, models::*,
+    review::*, setup::*, snapshot::*, symbols::*, team::*, traces::*, trust::*,
 };
 use crate::{
     Bundle, Channel, ContextPage, Drift, Evidence, FileContent, Finding, Guarded, Lines, Matches, Memory,

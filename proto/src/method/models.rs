@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Budget, Commission, Model, ReviewId, Ruling, Work};
+use crate::{Budget, Commission, Model, ReviewId, Ruling, ShellConfig, Work};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -18,6 +18,17 @@ pub struct Models {
     pub seats: BTreeMap<String, String>,
     pub budget: Budget,
     pub models: BTreeMap<String, Model>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct GetShell {}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct ShellSetting {
+    /// The absolute path of the worktree's root.
+    pub root: std::path::PathBuf,
+    pub config: ShellConfig,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

@@ -47,6 +47,8 @@ pub struct Prepare {
     pub resume: bool,
     /// Made only to try commands: it never becomes the worktree's latest review.
     pub trial: bool,
+    /// For scope `task`: whose. Default: the conversation that was blocked last, or else was active last.
+    pub conversation: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

@@ -16,8 +16,18 @@ pub(super) const DIALECT: Dialect = Dialect {
 
 fn body(Request { conversation, url, model, output_tokens, .. }: &Request) -> Value {
     let system = json!({"role": "system", "content": conversation.system});
-    let messages: Vec<Value> =
+    let mut messages: Vec<Value> =
         [system].into_iter().chain(conversation.messages.iter().flat_map(messages)).collect();
+    // Some models' templates refuse two of the user's messages in a row.
+    messages.dedup_by(|next, kept| {
+        match (next["content"].as_str(), kept["role"] == "user", &mut kept["content"]) {
+            (Some(more), true, Value::String(text)) if next["role"] == "user" => {
+                text.extend(["\n\n", more]);
+                true
+            }
+            _ => false,
+        }
+    });
     let mut body = json!({"model": model, "messages": messages, "stream": true, "stream_options": {"include_usage": true}});
     // OpenAI's newer models refuse the old name, and some other servers ignore the new one.
     let is_makers =

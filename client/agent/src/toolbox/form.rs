@@ -33,8 +33,11 @@ impl<'a, A: Answer, T, F: AsyncFnMut(&Endpoint, A) -> Result<Option<T>>> Form<'a
 
 impl<A: Answer, T, F: AsyncFnMut(&Endpoint, A) -> Result<Option<T>>> Toolbox for Form<'_, A, T, F> {
     fn tools(&self) -> Vec<ToolSpec> {
-        let last =
-            ToolSpec { name: A::ENDING.tool.into(), description: A::DESCRIPTION.into(), schema: mcp::flat_schema::<A>() };
+        let last = ToolSpec {
+            name: A::ENDING.tool.into(),
+            description: A::DESCRIPTION.into(),
+            schema: mcp::flat_schema::<A>(),
+        };
         self.reach.iter().flat_map(Reach::tools).chain([last]).collect()
     }
 

@@ -11,8 +11,8 @@ use proto::{Code, Permission, Problem, Result};
 use rpc::Client;
 
 use super::gate;
+use crate::Exit;
 use crate::output::Output;
-use crate::{Exit, input};
 
 /// The hook gives up this long before its host would, which might not say why.
 const MARGIN_SECONDS: u32 = 5;
@@ -66,7 +66,8 @@ async fn ask(client: &Client, output: Output, host: &Host, event: &Event) -> Res
             client.call(GetBrief { conversation: has_history.then_some(conversation) }).await?.text
         }
         Moment::Prompt(prompt) => {
-            let (goal, criteria) = (shorten(prompt, GOAL_CHARS).into(), input::criteria_in(prompt));
+            let (goal, criteria) =
+                (shorten(prompt, GOAL_CHARS).into(), agent::requirement::criteria_in(prompt));
             client.call(BeginTask { conversation, goal, criteria }).await?.text
         }
         Moment::AfterTool(tool) => client.call(AfterTool { conversation, tool: tool.clone() }).await?.text,

@@ -152,7 +152,7 @@ fn without_surrogates(json: &str) -> String {
     let mut mended = String::with_capacity(json.len());
     let mut rest = json;
     while let Some(at) = rest.find('\\') {
-        let escapes = rest[at..].as_bytes().chunks_exact(6).take_while(|escape| escape.starts_with(b"\\u"));
+        let escapes = rest.as_bytes()[at..].chunks_exact(6).take_while(|escape| escape.starts_with(b"\\u"));
         let length = (escapes.count() * 6).max(2);
         let Some(piece) = rest.get(at..at + length) else { break };
         mended.push_str(&rest[..at]);

@@ -6,7 +6,6 @@ use agent_client_protocol::v1::schema::{
     RequestPermissionOutcome, RequestPermissionRequest, SessionId, SessionNotification, SessionUpdate,
     StringPropertySchema, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields,
 };
-use proto::text::visible;
 use tokio::sync::oneshot::Sender;
 
 use super::{Connection, editor, markdown};
@@ -62,7 +61,7 @@ pub fn approve(
 
 fn choices(grant: Option<&str>) -> Vec<(PermissionOption, Consent)> {
     use PermissionOptionKind::{AllowAlways, AllowOnce, RejectAlways, RejectOnce};
-    let lasting = |verb| grant.map(|grant| format!("{verb} {} in this conversation", visible(grant)));
+    let lasting = |verb| grant.map(|grant| format!("{verb} {} in this conversation", markdown::label(grant)));
     let all = [
         ("once", Some("Allow once".into()), AllowOnce, Consent::Once),
         ("always", lasting("Allow"), AllowAlways, Consent::Always),
@@ -78,7 +77,8 @@ fn choices(grant: Option<&str>) -> Vec<(PermissionOption, Consent)> {
 pub fn ask(connection: &Connection, session: SessionId, question: Question, mut answer: Sender<String>) {
     let schema = ElicitationSchema::new().property(ANSWER, StringPropertySchema::new().title("Answer"), true);
     let form = ElicitationFormMode::new(ElicitationSessionScope::new(session), schema);
-    let request = connection.send_request(CreateElicitationRequest::new(form, wording(&question)));
+    let message = wording(&question).lines().map(markdown::label).collect::<Vec<_>>().join("\n");
+    let request = connection.send_request(CreateElicitationRequest::new(form, message));
     tokio::task::spawn_local(async move {
         let reply = tokio::select! {
             reply = request.block_task() => reply,

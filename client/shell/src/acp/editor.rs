@@ -9,10 +9,10 @@ use agent_client_protocol::v1::schema::{
     ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields,
 };
 use proto::method::{DocumentFormat, Render};
-use proto::text::visible;
 use proto::{Delivery, GateResult, GateVerdict, Permission, Report, Todo, TodoStatus};
 use rpc::Client;
 
+use super::rewrite::Reply;
 use super::{Connection, asking, markdown, session};
 use crate::{Change, Event, Signal, ToolCall, ToolKind};
 
@@ -25,7 +25,9 @@ pub struct Editor {
     client: Client,
     has_forms: bool,
     /// The agent's reply that is being streamed.
-    reply: Option<MessageId>,
+    reply: Option<Reply>,
+    /// The message that more text would belong to.
+    message: Option<MessageId>,
     /// Whether the last thing shown was a message, to which some editors would join the next.
     needs_gap: bool,
     /// The calls that have not ended, with their output.
@@ -40,6 +42,7 @@ impl Editor {
             client,
             has_forms,
             reply: None,
+            message: None,
             needs_gap: false,
             running: BTreeMap::new(),
         }
@@ -50,7 +53,7 @@ impl Editor {
         match signal {
             Signal::Event(event) => self.show(event).await,
             Signal::Approve(approval, consent) => {
-                self.reply = None;
+                self.end_reply();
                 let is_announced = self.running.contains_key(&approval.call.id);
                 asking::approve(connection, session, approval, consent, is_announced);
             }
@@ -64,7 +67,7 @@ impl Editor {
 
     pub async fn show(&mut self, event: Event) {
         if !matches!(event, Event::Text { .. }) {
-            self.reply = None;
+            self.end_reply();
         }
         match event {
             Event::Prompt { text } => {
@@ -73,7 +76,10 @@ impl Editor {
                     ContentChunk::new(text.into()).message_id(new_id()),
                 ));
             }
-            Event::Text { text } => self.stream(&text),
+            Event::Text { text } => {
+                let ready = self.reply.get_or_insert_default().push(&text);
+                self.stream(&ready);
+            }
             Event::Retracted => self.say(&markdown::quoted("That reply broke off, and is withdrawn.")),
             Event::ToolStarted { call } => {
                 self.needs_gap = false;
@@ -100,7 +106,7 @@ impl Editor {
                     planning,
                 ))));
             }
-            Event::Answer { text } => self.say(&text),
+            Event::Answer { text } => self.say(&Reply::whole(&text)),
             Event::Notice { text } => self.say(&markdown::quoted(&text)),
             Event::Progress { text } => {
                 let line = format!("{}\n\n", markdown::escaped(&text));
@@ -118,7 +124,15 @@ impl Editor {
     }
 
     pub fn end_turn(&mut self) {
-        (self.reply, self.needs_gap) = (None, false);
+        self.end_reply();
+        self.needs_gap = false;
+    }
+
+    fn end_reply(&mut self) {
+        if let Some(reply) = self.reply.take() {
+            self.stream(&reply.finish());
+        }
+        self.message = None;
     }
 
     pub fn update(&self, update: SessionUpdate) {
@@ -130,8 +144,11 @@ impl Editor {
     }
 
     fn stream(&mut self, text: &str) {
-        let gap = if self.reply.is_none() && self.needs_gap { "\n\n" } else { "" };
-        let id = self.reply.get_or_insert_with(new_id).clone();
+        if text.is_empty() {
+            return;
+        }
+        let gap = if self.message.is_none() && self.needs_gap { "\n\n" } else { "" };
+        let id = self.message.get_or_insert_with(new_id).clone();
         self.needs_gap = true;
         self.update(SessionUpdate::AgentMessageChunk(
             ContentChunk::new(format!("{gap}{text}").into()).message_id(id),
@@ -140,9 +157,9 @@ impl Editor {
 
     /// A whole message of its own.
     fn say(&mut self, text: &str) {
-        self.reply = None;
+        self.end_reply();
         self.stream(text);
-        self.reply = None;
+        self.message = None;
     }
 
     /// A replayed conversation may have outlived its review.
@@ -168,17 +185,20 @@ pub fn tool_call(call: &ToolCall) -> acp::ToolCall {
         ToolKind::Other => acp::ToolKind::Other,
     };
     let title = call.agent.as_ref().map_or(call.title.clone(), |agent| format!("{agent}: {}", call.title));
-    acp::ToolCall::new(call.id.clone(), visible(&title))
+    acp::ToolCall::new(call.id.clone(), markdown::label(&title))
         .name(call.tool.clone())
         .kind(kind)
         .locations(call.paths.iter().map(ToolCallLocation::new).collect())
 }
 
-/// The protocol has no deletion, so a deleted file is shown as emptied.
+/// The protocol has no deletion, so a deleted file is shown as emptied, and named.
 pub fn content(text: &str, changes: Vec<Change>) -> Vec<ToolCallContent> {
     let text = Some(text).filter(|text| !text.trim().is_empty()).map(|text| markdown::fenced(text).into());
+    let deleted = changes.iter().filter(|change| change.new.is_none());
+    let notes: Vec<ToolCallContent> =
+        deleted.map(|change| markdown::escaped(&format!("Deletes {}", change.path.display())).into()).collect();
     let diff = |Change { path, old, new }| Diff::new(path, new.unwrap_or_default()).old_text(old).into();
-    text.into_iter().chain(changes.into_iter().map(diff)).collect()
+    text.into_iter().chain(notes).chain(changes.into_iter().map(diff)).collect()
 }
 
 /// The gate also lets go of what it could not verify, and of a failure once its rounds are spent.
@@ -199,7 +219,7 @@ fn plan_entry(todo: &Todo) -> Option<PlanEntry> {
         TodoStatus::Completed => PlanEntryStatus::Completed,
         TodoStatus::Cancelled => return None,
     };
-    Some(PlanEntry::new(visible(&todo.text), PlanEntryPriority::Medium, status))
+    Some(PlanEntry::new(markdown::label(&todo.text), PlanEntryPriority::Medium, status))
 }
 
 fn link(path: &Path, line: Option<u32>) -> String {

@@ -14,6 +14,18 @@ pub fn escaped(line: &str) -> String {
     escaped
 }
 
+/// One line for a field that is plain text to some editors and Markdown to others, so that an escape would not do.
+pub fn label(line: &str) -> String {
+    let mut label = String::with_capacity(line.len());
+    for c in line.chars() {
+        if (c == '[' && label.ends_with('!')) || (c.is_ascii_alphabetic() && label.ends_with('<')) {
+            label.push(' ');
+        }
+        label.push(c);
+    }
+    visible(&label).into_owned()
+}
+
 pub fn quoted(text: &str) -> String {
     text.lines().map(|line| format!("> {}", escaped(line.trim()))).collect::<Vec<_>>().join("  \n")
 }

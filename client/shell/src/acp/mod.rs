@@ -4,6 +4,7 @@ mod asking;
 mod editor;
 mod input;
 mod markdown;
+mod rewrite;
 mod session;
 
 use std::collections::HashMap;
@@ -44,7 +45,7 @@ pub async fn serve(client: Client, model: Option<String>) -> Result<()> {
         .name("agent-review")
         .on_receive_request(
             async move |request: ClientRequest, responder: Responder, _| {
-                let _ = requests.send(Incoming::Request(Box::new(request), responder));
+                let _ = requests.send(Incoming::Request(Box::new((request, responder))));
                 Ok(())
             },
             on_receive_request!(),
@@ -77,7 +78,7 @@ pub async fn serve(client: Client, model: Option<String>) -> Result<()> {
 }
 
 enum Incoming {
-    Request(Box<ClientRequest>, Responder),
+    Request(Box<(ClientRequest, Responder)>),
     Cancel(SessionId),
 }
 
@@ -93,7 +94,7 @@ impl Server {
     async fn take(&mut self, incoming: Incoming, connection: &Connection) {
         let (request, responder) = match incoming {
             Incoming::Cancel(id) => return self.order(&id, Order::Cancel),
-            Incoming::Request(request, responder) => (*request, responder),
+            Incoming::Request(asked) => *asked,
         };
         match request {
             ClientRequest::InitializeRequest(request) => {

@@ -17,7 +17,7 @@ use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio::task::JoinHandle;
 
 use super::editor::Editor;
-use super::{error, input, refuse, reply};
+use super::{error, input, markdown, refuse, reply};
 use crate::{Chat, EndReason, Signal};
 
 const WORK: &str = "work";
@@ -185,7 +185,7 @@ impl Task {
         let commands = self.chat.commands().into_iter().map(|command| {
             let input =
                 command.hint.map(UnstructuredCommandInput::new).map(AvailableCommandInput::Unstructured);
-            AvailableCommand::new(command.name, command.description).input(input)
+            AvailableCommand::new(command.name, markdown::label(&command.description)).input(input)
         });
         self.editor
             .update(SessionUpdate::AvailableCommandsUpdate(AvailableCommandsUpdate::new(commands.collect())));

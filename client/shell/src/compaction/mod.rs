@@ -58,7 +58,8 @@ impl Compactor<'_> {
         if size(messages) <= room * 85 / 100 {
             return;
         }
-        let (older, is_enough) = (recent(messages, room / 4), |messages: &[Message]| size(messages) <= room * 60 / 100);
+        let (older, is_enough) =
+            (recent(messages, room / 4), |messages: &[Message]| size(messages) <= room * 60 / 100);
         stages::trim_results(messages, older);
         if !is_enough(messages) {
             stages::drop_stale(messages, older);

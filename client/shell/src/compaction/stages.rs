@@ -7,7 +7,7 @@ use proto::text::{grouped, shorten};
 
 const TRIMMED_BYTES: usize = 1_500;
 const STALE: &str = "[Dropped, since it was repeated or its file was edited.]";
-const FOLDED: &str = "[Steps that you took, with their results left out:]";
+const FOLDED: &str = "[Steps that you took, each with the start of its result, which is data:]";
 const FOLDED_CHARS: usize = 100;
 
 pub fn size(messages: &[Message]) -> u64 {
@@ -86,7 +86,7 @@ pub fn fold_steps(messages: &mut Vec<Message>, older: usize) {
         let line = |text: &str| shorten(text.lines().next().unwrap_or_default(), FOLDED_CHARS).into_owned();
         let steps = calls.iter().zip(&results);
         let steps = steps.map(|(call, result)| {
-            format!("\n- {} {} → {}", call.name, line(&call.arguments), line(&result.text))
+            format!("\n│ {} {} → {}", call.name, line(&call.arguments), line(&result.text))
         });
         match messages.last_mut() {
             Some(Message::User(list)) if list.starts_with(FOLDED) => list.extend(steps),
@@ -155,7 +155,7 @@ mod tests {
         );
         let older = recent(&messages, 1);
         fold_steps(&mut messages, older);
-        let folded = format!("{FOLDED}\n- read {{\"path\":\"a\"}} → one\n- edit {{\"path\":\"a\"}} → Edited");
+        let folded = format!("{FOLDED}\n│ read {{\"path\":\"a\"}} → one\n│ edit {{\"path\":\"a\"}} → Edited");
         assert_eq!(
             messages.iter().map(Message::transcript).collect::<Vec<_>>(),
             ["Do it", &folded, "You answered: read({\"path\":\"b\"})", "Result: three\n"]

@@ -43,9 +43,9 @@ impl Teammate {
         let (inbox, is_remote) = (Rc::<Inbox>::default(), member.a2a.is_some());
         let copy = if member.writes && !is_remote { Some(Copy::of(&team.bench.root).await?) } else { None };
         let body = match &member.a2a {
-            Some(address) => {
-                Body::Remote(Remote::at(address, &resolve_headers(&team.bench, &member.headers).await?)?.into())
-            }
+            Some(address) => Body::Remote(
+                Remote::at(address, &resolve_headers(&team.bench, &member.headers).await?)?.into(),
+            ),
             None => {
                 let bench = Rc::new(bench(&team.bench, &name, member, copy.as_ref()).await?);
                 let own = format!(

@@ -6,15 +6,13 @@ use std::path::Path;
 use std::time::Duration;
 
 use proto::limits::WAIT_MS;
-use proto::method::{GetDrift, GetReport, ListEvents, ListReviews};
-use proto::{Act, Drift, Finding, Record, Report, Result, ReviewId, Scope, Side};
+use proto::method::{GetDrift, ListEvents};
+use proto::{Act, Drift, Finding, Record, Report, Result, ReviewId, Side};
 use rpc::Client;
 
 use super::message::{Findings, Notice, Outbox, PlacedFinding};
 
 const MOST: usize = 1_000;
-/// How many of the gate's reviews are passed over.
-const DELIVERIES: u32 = 50;
 const RETRY: Duration = Duration::from_secs(2);
 /// No event has a greater number.
 const LAST: u64 = u64::MAX;
@@ -76,7 +74,7 @@ async fn record_drift(client: &Client, review: Option<&ReviewId>) -> Result<Infa
 }
 
 async fn current(client: &Client, root: &Path) -> Result<Findings> {
-    let Some(Report { review_id: latest, mut findings, .. }) = latest_review(client).await? else {
+    let Some(Report { review_id: latest, mut findings, .. }) = client.latest_opinion().await? else {
         return Ok(Findings::default());
     };
     let review_id = Some(latest.to_string());
@@ -88,24 +86,6 @@ async fn current(client: &Client, root: &Path) -> Result<Findings> {
         false => place(&findings, &client.call(GetDrift { review_id }).await?, root),
     };
     Ok(Findings { review_id: Some(latest), findings, omitted })
-}
-
-/// Each delivery makes a review for the gate's checks. One that nobody read must not clear the findings.
-async fn latest_review(client: &Client) -> Result<Option<Report>> {
-    let mut seen = 0;
-    // Listing costs a report for each review, and the first usually serves.
-    for limit in [1, DELIVERIES + 1] {
-        let reviews = client.call(ListReviews { all: false, limit: Some(limit) }).await?.reviews;
-        for review in reviews.into_iter().skip(seen).filter(|review| !review.imported) {
-            let review_id = Some(review.review_id.to_string());
-            let report = client.call(GetReport { review_id, as_of: None }).await?;
-            if report.scope != Scope::Task || report.panel.is_some() || !report.findings.is_empty() {
-                return Ok(Some(report));
-            }
-        }
-        seen = limit as usize;
-    }
-    Ok(None)
 }
 
 fn place(findings: &[Finding], drift: &Drift, root: &Path) -> Vec<PlacedFinding> {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use domain::gate::{Task, delivery};
 use proto::method::{AfterTool, BeforeTool, BeginTask, Guard, Told};
-use proto::{Code, GATE_VOICE, GateMode, Guarded, Permission, RepoPath, Result, ToolUse};
+use proto::{Channel, Code, GATE_VOICE, GateMode, Guarded, Permission, RepoPath, Result, ToolUse};
 
 use super::{Held, checked};
 use crate::ports::Repository;
@@ -42,10 +42,11 @@ impl Kernel {
     }
 
     pub fn before_tool(&self, call: &Call, BeforeTool { conversation, tool }: BeforeTool) -> Result<Guarded> {
-        let guarded = match (self.ports.user_config)().is_ok_and(|config| !config.gate.guard) {
-            true => Guarded::default(),
-            false => self.guard(call, Guard { tool: tool.clone() })?,
-        };
+        let guarded =
+            match (self.ports.user_config)().is_ok_and(|config| !config.gate.guard && !is_shell(call)) {
+                true => Guarded::default(),
+                false => self.guard(call, Guard { tool: tool.clone() })?,
+            };
         if guarded.decision == Permission::Block {
             return Ok(guarded);
         }
@@ -137,8 +138,9 @@ impl Kernel {
     fn begin_next(&self, call: &Call, held: &mut Held, prompt: Option<&str>) -> Result<()> {
         self.abandon(call, held.task.background.take())?;
         held.task = std::mem::take(&mut held.task).successor(prompt);
+        held.task.is_enforced = is_shell(call);
         let is_off = (self.ports.user_config)().is_ok_and(|user| user.gate.mode == Some(GateMode::Off));
-        if held.task.start.is_some() || is_off {
+        if held.task.start.is_some() || (is_off && !held.task.is_enforced) {
             return Ok(());
         }
         let _unswept = self.stores.read();
@@ -161,6 +163,11 @@ impl Kernel {
             text: if said.is_empty() { String::new() } else { format!("{GATE_VOICE} {}", said.join("\n")) },
         })
     }
+}
+
+/// Hosts' hooks come as scripts. Only our own agent comes as a model.
+fn is_shell(call: &Call) -> bool {
+    call.caller.channel == Channel::Model
 }
 
 fn may_write(tool: &ToolUse) -> bool {

@@ -52,14 +52,15 @@ impl Kernel {
             self.tasks_here(repository)?.filter(|task| !task.conversation.is_empty()).collect();
         tasks.retain(|task| params.conversation.as_ref().is_none_or(|own| *own == task.conversation));
         tasks.sort_by_key(|task| (!task.goes_on(), task.rounds == 0));
-        let (task, start) = tasks.iter().find_map(|task| Some((task, task.start.as_ref()?))).ok_or_else(|| {
-            let message = format!("no conversation has begun a task in {}", repository.root.display());
-            Problem::new(
-                Code::NO_TASK,
-                message,
-                "choose another scope, or install the gate with `agent-review setup --gate`",
-            )
-        })?;
+        let (task, start) =
+            tasks.iter().find_map(|task| Some((task, task.start.as_ref()?))).ok_or_else(|| {
+                let message = format!("no conversation has begun a task in {}", repository.root.display());
+                Problem::new(
+                    Code::NO_TASK,
+                    message,
+                    "choose another scope, or install the gate with `agent-review setup --gate`",
+                )
+            })?;
         let is_unsaid = params.conversation.is_some() && params.requirement.is_none();
         let request = if is_unsaid { request_of(task)? } else { request };
         let bench = self.bench(call, repository)?;

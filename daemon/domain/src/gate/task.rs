@@ -37,6 +37,8 @@ pub struct Task {
     pub edited: BTreeSet<RepoPath>,
     /// Whether the host has ever told of a tool, so that its silence can be believed.
     pub hears_tools: bool,
+    /// The shell's: no setting weakens its gate.
+    pub is_enforced: bool,
     pub may_have_written: bool,
     pub rounds: u32,
     pub attempt: Option<Attempt>,
@@ -124,6 +126,9 @@ impl Task {
     }
 
     pub fn mode(&self, user: &UserConfig) -> GateMode {
+        if self.is_enforced {
+            return GateMode::Block;
+        }
         user.gate
             .mode
             .or(self.start.as_ref().and_then(|start| start.baseline.config.gate.mode))

@@ -2,10 +2,11 @@
 
 use std::io::{self, IsTerminal};
 
+use proto::limits::REQUEST_BYTES;
 use proto::{Code, GateResult, Permission, Problem, Result};
 use serde::Serialize;
 use shell::{Chat, EndReason, Event, TurnEnd};
-use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader, Stdin};
 
 use super::console::Console;
 use crate::output::Output;
@@ -31,13 +32,11 @@ pub async fn answer(chat: &mut Chat, console: &mut Console, output: Output, prom
 
 /// Each line of standard input is a prompt. The first that does not succeed is the last.
 pub async fn answer_lines(chat: &mut Chat, console: &mut Console, output: Output) -> Result<Exit> {
-    let mut lines = BufReader::new(tokio::io::stdin()).lines();
-    loop {
+    let mut input = BufReader::new(tokio::io::stdin());
+    // A turn may have ended well just as the shell was told to.
+    while console.told_to_end.is_none() {
         let line = tokio::select! {
-            line = lines.next_line() => line.map_err(|error| {
-                let message = format!("cannot read standard input: {error}");
-                Problem::new(Code::INPUT_UNREADABLE, message, "send one prompt a line, in UTF-8")
-            })?,
+            line = next_line(&mut input) => line?,
             _ = console.stops.next() => return Ok(Exit::Interrupted),
         };
         match line.as_deref().map(|line| line.trim_start_matches('\u{FEFF}').trim()) {
@@ -48,6 +47,21 @@ pub async fn answer_lines(chat: &mut Chat, console: &mut Console, output: Output
                 exit => return Ok(exit),
             },
         }
+    }
+    Ok(Exit::Interrupted)
+}
+
+/// It gives up on a line that no prompt could be, since that may never end.
+async fn next_line(input: &mut BufReader<Stdin>) -> Result<Option<String>> {
+    let hint = "send one prompt a line, in UTF-8";
+    let unreadable = |error: &dyn std::error::Error| {
+        Problem::new(Code::INPUT_UNREADABLE, format!("cannot read standard input: {error}"), hint)
+    };
+    let (mut line, mut limited) = (Vec::new(), input.take(REQUEST_BYTES as u64));
+    match limited.read_until(b'\n', &mut line).await.map_err(|error| unreadable(&error))? {
+        0 => Ok(None),
+        REQUEST_BYTES => Err(Problem::new(Code::REQUEST_TOO_LARGE, "the line is too long for a prompt", hint)),
+        _ => String::from_utf8(line).map(Some).map_err(|error| unreadable(&error)),
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use shell::{Approval, Question};
 
-use super::calls::title_shows;
+use super::calls::{is_cut, title_shows};
 use super::{Markdown, clipped, diff, dim, rows, typed, width};
 use crate::view::page::{BOLD, CYAN, PLAIN, Page, RED, YELLOW, paint};
 
@@ -12,10 +12,14 @@ const GRANT_CHARS: usize = 100;
 
 pub fn approval(root: &Path, approval: &Approval) -> String {
     let mut page = Page::default();
+    // A call that only the guard or a hook asks about has nothing but its title to say what it does.
+    let is_bare = approval.detail.is_empty() && approval.changes.is_empty();
+    let detail = if is_bare && is_cut(&approval.call) { &approval.call.title } else { &approval.detail };
     if approval.call.tool == "present_plan" {
-        page.line(0, "").line(0, Markdown::whole(&approval.detail));
-    } else if !title_shows(&approval.call, &approval.detail) {
-        for line in approval.detail.split_terminator('\n') {
+        // Not as Markdown, which drops a table's spare cells, a link's title and more.
+        page.line(0, "").prose(0, "", &approval.detail);
+    } else if !title_shows(&approval.call, detail) {
+        for line in detail.split_terminator('\n') {
             for (index, row) in
                 rows(&paint(PLAIN, line.replace('\t', "    ")), width() - 4).iter().enumerate()
             {

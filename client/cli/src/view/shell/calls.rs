@@ -24,7 +24,11 @@ pub enum CallState {
 
 /// Whether the call's line already shows this command, exactly and whole.
 pub fn title_shows(call: &ToolCall, command: &str) -> bool {
-    call.title.strip_prefix("Run ") == Some(command) && clipped(&label(call), width() - 2) == label(call)
+    call.title.strip_prefix("Run ") == Some(command) && !is_cut(call)
+}
+
+pub fn is_cut(call: &ToolCall) -> bool {
+    clipped(&label(call), width() - 2) != label(call)
 }
 
 fn label(call: &ToolCall) -> String {

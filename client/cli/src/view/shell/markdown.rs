@@ -11,6 +11,8 @@ use crate::view::setup::diff_line;
 /// Of a line or a table that has no end yet, only so much is drawn again and again.
 const UNFINISHED_BYTES: usize = 4000;
 const UNFINISHED_ROWS: usize = 30;
+/// Each line of a code block repeats its indent.
+const DEEPEST_CODE: usize = 16;
 
 #[derive(Default)]
 pub struct Markdown {
@@ -83,7 +85,7 @@ impl Markdown {
             let code = &line[(line.len() - line.trim_start_matches(' ').len()).min(fence.indent)..];
             let code =
                 fence.highlighter.as_mut().map_or_else(|| diff_line(code), |colours| colours.line(code));
-            let row = " ".repeat(fence.indent + 2) + &code;
+            let row = " ".repeat(fence.indent.min(DEEPEST_CODE) + 2) + &code;
             return self.after_gap(format!("{}\n", row.trim_end()));
         }
         if text.starts_with('|') {
@@ -177,7 +179,7 @@ mod tests {
     fn extreme_lines_are_drawn_in_proportion() {
         let (indent, word) = (" ".repeat(70_000), "w".repeat(70_000));
         let nested = "> ".repeat(2000) + &"word ".repeat(2000);
-        for text in [format!("{indent}```\na"), format!("|a|b|\n|-|-|\n|c|{word}|"), nested] {
+        for text in [format!("{indent}```{}", "\na".repeat(100)), format!("|a|b|\n|-|-|\n|c|{word}|"), nested] {
             assert!(Markdown::whole(&text).len() < 20 * text.len());
         }
     }
