@@ -3,6 +3,7 @@
 import json
 import subprocess
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -41,7 +42,7 @@ def hooks(folder: Path) -> None:
     with daemon() as own:
         own.warm_up(folder)
         prompt()
-        measures = {
+        measures: dict[str, Callable[[], float]] = {
             "before a read": partial(hook, folder, "PreToolUse", READ),
             "before a command": partial(hook, folder, "PreToolUse", SHELL),
             "after a command": partial(hook, folder, "PostToolUse", SHELL),
