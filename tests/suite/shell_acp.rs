@@ -18,7 +18,8 @@ fn told(repo: &Repo, replies: impl Into<Vec<Say>>) -> Vec<Value> {
     let (mut input, mut told) = (child.stdin.take().unwrap(), Vec::new());
     let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
     let mut request = |method: &str, params: Value| {
-        writeln!(input, "{}", json!({"jsonrpc": "2.0", "id": method, "method": method, "params": params})).unwrap();
+        writeln!(input, "{}", json!({"jsonrpc": "2.0", "id": method, "method": method, "params": params}))
+            .unwrap();
         loop {
             let message: Value = serde_json::from_str(&lines.next().unwrap().unwrap()).unwrap();
             if message["id"] == method {
@@ -27,7 +28,8 @@ fn told(repo: &Repo, replies: impl Into<Vec<Say>>) -> Vec<Value> {
             }
             if message["method"] == "session/request_permission" {
                 let result = json!({"outcome": {"outcome": "selected", "optionId": "no"}});
-                writeln!(input, "{}", json!({"jsonrpc": "2.0", "id": message["id"], "result": result})).unwrap();
+                writeln!(input, "{}", json!({"jsonrpc": "2.0", "id": message["id"], "result": result}))
+                    .unwrap();
             }
             told.push(message["params"].clone());
         }
@@ -56,7 +58,8 @@ fn said(told: &[Value]) -> String {
 fn assert_loads_nothing(markdown: &str) {
     for options in [Options::empty(), Options::all()] {
         for (event, range) in Parser::new_ext(markdown, options).into_offset_iter() {
-            let is_live = matches!(event, Event::Start(Tag::Image { .. }) | Event::Html(_) | Event::InlineHtml(_));
+            let is_live =
+                matches!(event, Event::Start(Tag::Image { .. }) | Event::Html(_) | Event::InlineHtml(_));
             let start = markdown.floor_char_boundary(range.start.saturating_sub(200));
             assert!(!is_live, "{:?}", &markdown[start..range.end]);
         }
@@ -65,10 +68,11 @@ fn assert_loads_nothing(markdown: &str) {
 
 #[test]
 fn no_mix_of_markup_in_a_reply_makes_an_image_or_html() {
-    let parts: Vec<&str> = "\n,\n,\n,\n\n,\r, ,    ,\t,```,\n```\n,\n  ```\n,````,~~~,`,``,\\,!,![a](b),![a],[a]: b \",\",\
+    let parts: Vec<&str> =
+        "\n,\n,\n,\n\n,\r, ,    ,\t,```,\n```\n,\n  ```\n,````,~~~,`,``,\\,!,![a](b),![a],[a]: b \",\",\
         <img src=b>,<div>,> ,- ,|,\n|a|b|\n|-|-|\n,\n---\n,\n+++\n,$$,[a](,),é"
-        .split(',')
-        .collect();
+            .split(',')
+            .collect();
     let mut seed = 1_u64;
     let mut part = || {
         seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
@@ -103,7 +107,7 @@ fn titles_and_to_dos_hold_no_image_and_a_deletion_is_named() {
         Say::call("todos", json!({"todos": [{"text": markup, "status": "pending"}]})),
         Say::call("read", json!({"path": markup})),
         Say::call("read", json!({"path": "app.py"})),
-        Say::call("patch", json!({"patch": "--- a/app.py\n+++ /dev/null\n@@ -1 +0,0 @@\n-a = 1\n"})),
+        Say::call("patch", json!({"diff": "--- a/app.py\n+++ /dev/null\n@@ -1 +0,0 @@\n-a = 1\n"})),
     ];
     let told = told(&repo, replies);
     let todo = &updates(&told, "plan").next().unwrap()["entries"][0]["content"];

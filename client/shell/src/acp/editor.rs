@@ -195,8 +195,9 @@ pub fn tool_call(call: &ToolCall) -> acp::ToolCall {
 pub fn content(text: &str, changes: Vec<Change>) -> Vec<ToolCallContent> {
     let text = Some(text).filter(|text| !text.trim().is_empty()).map(|text| markdown::fenced(text).into());
     let deleted = changes.iter().filter(|change| change.new.is_none());
-    let notes: Vec<ToolCallContent> =
-        deleted.map(|change| markdown::escaped(&format!("Deletes {}", change.path.display())).into()).collect();
+    let notes: Vec<ToolCallContent> = deleted
+        .map(|change| markdown::escaped(&format!("Deletes {}", change.path.display())).into())
+        .collect();
     let diff = |Change { path, old, new }| Diff::new(path, new.unwrap_or_default()).old_text(old).into();
     text.into_iter().chain(notes).chain(changes.into_iter().map(diff)).collect()
 }
