@@ -14,12 +14,12 @@ fn hook(matcher: &str, command: &str) -> Value {
     json!({"matcher": matcher, "hooks": [{"type": "command", "command": command}]})
 }
 
-fn replying(matcher: &str, reply: Value) -> Value {
+pub fn replying(matcher: &str, reply: Value) -> Value {
     hook(matcher, &format!("echo '{reply}'"))
 }
 
 /// Installs the user's plugin `p`, in a folder whose name a shell would trip over.
-fn install(repo: &Repo, hooks: Value) -> PathBuf {
+pub fn install(repo: &Repo, hooks: Value) -> PathBuf {
     let folder = repo.state().join("plugins/it's $(p)");
     repo.write(folder.join(".claude-plugin/plugin.json"), "\u{FEFF}{\"name\": \"p\"}\r\n");
     repo.write(folder.join("hooks/hooks.json"), json!({"hooks": hooks}).to_string());

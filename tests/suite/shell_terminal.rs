@@ -7,6 +7,7 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use crate::gate::{BAD, GOOD, assert_says, checked, unit};
+use crate::shell_plugins::{install, replying};
 use crate::support::commands::{sleepers, unique_mark};
 use crate::support::model::{End, Say};
 use crate::support::shell::Shell;
@@ -155,16 +156,22 @@ fn an_approval_shows_all_of_a_command_and_never_is_remembered() {
 
 #[test]
 fn an_approval_shows_all_of_a_plan_and_of_a_title_that_is_all_it_has() {
-    let path = format!("{}.env", "folder/".repeat(8));
+    let path = format!("{}end.py", "folder/".repeat(8));
     let repo = plain();
-    repo.write(&path, "A=1\n");
+    let asks =
+        json!({"hookSpecificOutput": {"permissionDecision": "ask", "permissionDecisionReason": "Sure?"}});
+    install(&repo, json!({"PreToolUse": [replying("Read", asks)]}));
     let plan = "|Step|\n|-|\n|Tidy|spare-cell|\n\n[a](b 'link-title')\n```sh fence-words\n```";
-    let replies = [Say::call("present_plan", json!({"plan": plan})), Say::call("read", json!({"path": path}))];
+    let replies =
+        [Say::call("present_plan", json!({"plan": plan})), Say::call("read", json!({"path": path}))];
     let _shell = Shell::saying(&repo, replies);
     let mut terminal = Terminal::sized(&repo, &["shell"], 100, 40);
-    assert_says(terminal.enter("/plan Go").at_approval().text(), &["spare-cell", "link-title", "fence-words"]);
+    assert_says(
+        terminal.enter("/plan Go").at_approval().text(),
+        &["spare-cell", "link-title", "fence-words"],
+    );
 
-    let shown = terminal.approve("y").shows("Planning is over").at_approval().text();
+    let shown = terminal.approve("y").shows("Sure?").at_approval().text();
     let rows = shown.lines().filter_map(|row| row.strip_prefix("  │ ").or(row.strip_prefix("  ┆ ")));
     assert_eq!(rows.collect::<String>(), format!("Read {path}"));
 }

@@ -60,7 +60,9 @@ async fn next_line(input: &mut BufReader<Stdin>) -> Result<Option<String>> {
     let (mut line, mut limited) = (Vec::new(), input.take(REQUEST_BYTES as u64));
     match limited.read_until(b'\n', &mut line).await.map_err(|error| unreadable(&error))? {
         0 => Ok(None),
-        REQUEST_BYTES => Err(Problem::new(Code::REQUEST_TOO_LARGE, "the line is too long for a prompt", hint)),
+        REQUEST_BYTES => {
+            Err(Problem::new(Code::REQUEST_TOO_LARGE, "the line is too long for a prompt", hint))
+        }
         _ => String::from_utf8(line).map(Some).map_err(|error| unreadable(&error)),
     }
 }

@@ -179,7 +179,8 @@ mod tests {
     fn extreme_lines_are_drawn_in_proportion() {
         let (indent, word) = (" ".repeat(70_000), "w".repeat(70_000));
         let nested = "> ".repeat(2000) + &"word ".repeat(2000);
-        for text in [format!("{indent}```{}", "\na".repeat(100)), format!("|a|b|\n|-|-|\n|c|{word}|"), nested] {
+        for text in [format!("{indent}```{}", "\na".repeat(100)), format!("|a|b|\n|-|-|\n|c|{word}|"), nested]
+        {
             assert!(Markdown::whole(&text).len() < 20 * text.len());
         }
     }
