@@ -152,6 +152,23 @@ test("Stop withdraws an approval, which shows hidden characters", async () => {
   assert.equal(await chat.locator(".request").count(), 0);
 });
 
+test("a click just as an approval appears does not answer it", async () => {
+  await chat.locator("#log").evaluate((log) => {
+    const hasty = new MutationObserver(() => {
+      const allow = log.querySelector(".request button.main");
+      if (!(allow instanceof HTMLElement)) return;
+      allow.click();
+      hasty.disconnect();
+    });
+    hasty.observe(log, { childList: true });
+  });
+  model.replies.push(["run", { command: "echo hasty" }], "It was refused.");
+  await prompt("Hurry");
+  await chat.getByRole("button", { name: "Refuse", exact: true }).click();
+  await reads("It was refused.");
+  assert.match(String(model.requests.at(-1)), /the user refused this/);
+});
+
 test("a finding arrives, moves, goes stale and leaves", async () => {
   await page.locator("#status\\.problems").click();
   const row = page.locator(".markers-panel .monaco-list-row").filter({ hasText: "The first item is free" });
