@@ -59,6 +59,7 @@ mod shell_team;
 mod shell_terminal;
 mod shell_tools;
 mod stats;
+mod stored;
 mod support;
 mod telemetry;
 mod trust;
