@@ -328,3 +328,20 @@ fn a_reply_that_breaks_off_counts_against_the_budget() {
         );
     }
 }
+
+#[test]
+fn a_rate_limit_that_never_lifts_keeps_the_findings_of_finished_roles() {
+    let model = Model::start(|request| match request.job.as_str() {
+        "test" => Say::refusal(429, "retry-after: 1\r\n", "Slow down"),
+        "correctness" => {
+            Say::findings(&[with(finding("new-key", "app.py", 2, "uuid4()"), "severity", json!("LOW"))])
+        }
+        _ => Say::findings(&[]),
+    });
+    let outcome = review(&reviewed_by(model.entry("openai", "m")));
+    let report = outcome.reply();
+    assert_eq!(column(&report["findings"], &["role", "findingId"]), ["correctness new-key"]);
+    assert_eq!((outcome.status, &report["coverage"]["complete"]), (3, &json!(false)), "{outcome}");
+    assert!(column(&report["blindSpots"], &["message"]).concat().contains("rate limit"), "{outcome}");
+    assert!((2..10).contains(&model.requests_of("test").len()));
+}

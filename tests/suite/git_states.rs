@@ -146,6 +146,11 @@ fn a_submodule_pointer_is_a_change_that_nobody_read() {
     let report = review.cover().finalize();
     assert_eq!(report["outcome"], "INCOMPLETE");
     assert!(report["blindSpots"].to_string().contains("lib (submodule, contents not read)"));
+
+    repo.git(&["add", "lib"]);
+    let staged = repo.json(&["review", "--scope", "staged"]);
+    assert_eq!(column(&staged["files"], &["path", "kind"]), ["lib SUBMODULE"]);
+    assert_eq!(staged["outcome"], "INCOMPLETE");
 }
 
 #[test]
@@ -257,6 +262,8 @@ fn line_ending_conversion_gives_the_lines_that_git_reports() {
     };
     assert_eq!(counts(&["--scope", "staged"]), ["kept-crlf 1"]);
     assert_eq!(counts(&[]), ["converted 1", "kept-crlf 2"]);
+    let context = repo.prepare(&[]).context("test");
+    assert!(["    2 + 2", "    6 + 6", "    9 + 9"].iter().all(|line| context.contains(line)), "{context}");
     assert_eq!(repo.prepare(&[]).read("converted", "candidate"), TEN_LINES.replace("six", "6").as_bytes());
 }
 
@@ -367,4 +374,35 @@ fn a_commit_in_progress_and_a_review_do_not_meet() {
     let repo = Repo::edited(&[]);
     repo.write(".git/index.lock", "held by the user's git");
     assert_eq!(without_writing(&repo.root, || repo.prepare(&[]).files()), ["MODIFIED app.py"]);
+}
+
+#[test]
+fn commits_made_while_reviews_are_frozen_meet_no_lock() {
+    let repo = Repo::edited(&[]);
+    std::thread::scope(|scope| {
+        let reviewing = scope.spawn(|| {
+            for scope in ["working-tree", "staged"].repeat(5) {
+                let files = repo.prepare(&["--scope", scope]).files();
+                assert_eq!(files.contains(&"MODIFIED app.py".into()), scope == "working-tree", "{files:?}");
+            }
+        });
+        for number in (0..).take_while(|_| !reviewing.is_finished()) {
+            repo.write("count", format!("{number}\n"));
+            repo.git(&["add", "count"]);
+            repo.git(&["-c", "gc.auto=0", "commit", "--quiet", "--message", "Count"]);
+        }
+    });
+}
+
+#[test]
+fn source_too_large_to_serve_is_named_and_prevents_clean() {
+    let repo = Repo::edited(&[]);
+    repo.write("huge.py", "a = 1\n".repeat(proto::limits::TEXT_BYTES as usize / 6 + 1));
+    let report = repo.prepare(&[]).cover().finalize();
+    assert_eq!(report["outcome"], "INCOMPLETE");
+    let gaps = column(&report["blindSpots"], &["code", "message"]);
+    assert!(
+        gaps.iter().any(|gap| gap.starts_with("FILES_NOT_SERVED") && gap.contains("huge.py")),
+        "{gaps:?}"
+    );
 }

@@ -78,3 +78,15 @@ fn an_empty_folder_takes_a_backup_and_becomes_private() {
     assert_eq!(repo.json(&["backup", folder.to_str().unwrap()])["reviews"], 1);
     assert_eq!(std::os::unix::fs::MetadataExt::mode(&folder.metadata().unwrap()) & 0o777, 0o700);
 }
+
+/// SQLite's `-shm` file is the part of WAL that is unsafe on a network file system.
+#[test]
+fn the_open_ledger_uses_no_shared_memory() {
+    let repo = Repo::edited(&[]);
+    for _new_and_reopened in 0..2 {
+        repo.prepare(&[]);
+        let exists = |name: &str| repo.state().join(name).exists();
+        assert!(exists("ledger.sqlite-wal") && !exists("ledger.sqlite-shm"));
+        repo.json(&["daemon", "stop"]);
+    }
+}

@@ -164,3 +164,31 @@ fn weakened_tests_are_seen_without_any_configuration() {
     ];
     assert_eq!(column(&repo.json(&["review"])["diagnostics"], &["path", "ruleId", "message"]), expected);
 }
+
+#[test]
+fn sarif_from_a_folder_gets_the_repositorys_paths_and_keeps_what_has_none() {
+    let result = |uri: &str| {
+        let place = json!({"artifactLocation": {"uri": uri}, "region": {"startLine": 1}});
+        json!({"level": "error", "message": {"text": "bad"}, "locations": [{"physicalLocation": place}]})
+    };
+    let log = json!({"runs": [{"results": [result("src/a.ts"), result("file:///elsewhere/lib.ts")]}]});
+    let script = format!(
+        r#"if [ -s src/a.ts ]; then echo '{log}'; exit 1; fi; echo '{{"runs": [{{"results": []}}]}}'"#
+    );
+    let lint = with(planned(shell("lint", &script)), "parser", json!("sarif"));
+    let repo = with_pack("own@web", lint, &[("web/src/a.ts", ""), ("src/a.ts", "")]);
+    repo.write("web/src/a.ts", "BAD\n");
+    assert_eq!(
+        column(&repo.json(&["review"])["diagnostics"], &PLACES),
+        ["own.lint.web /elsewhere/lib.ts 1 bad", "own.lint.web web/src/a.ts 1 bad"]
+    );
+}
+
+#[test]
+fn a_linter_that_failed_to_run_keeps_its_error_output() {
+    let review = Repo::edited(&[linter("echo bad option >&2; exit 2")]).prepare(&[]);
+    assert_eq!(
+        column(&review.finalize()["evidence"], &["result", "exitCode", "stderr"]),
+        ["ERROR 2 bad option\n"]
+    );
+}

@@ -209,3 +209,25 @@ fn an_edit_is_seen_under_each_name_of_a_hard_linked_file() {
     std::fs::write(repo.root.join("one"), "edited\n").unwrap();
     assert_eq!(repo.prepare(&[]).files(), ["MODIFIED one", "MODIFIED two"]);
 }
+
+/// The limit is lowered in a user namespace that lasts as long as the script.
+#[test]
+#[cfg(target_os = "linux")]
+fn past_the_watch_limit_the_tree_is_scanned_and_the_limit_is_named() {
+    let repo = Repo::edited(&[]);
+    (0..20).for_each(|number| repo.write(format!("src/{number}/kept"), ""));
+    let script = r#"
+        echo 5 >/proc/sys/user/max_inotify_watches || exit
+        trap '"$0" daemon stop >/dev/null' EXIT
+        until "$0" prepare --json | grep -q WATCHER_UNAVAILABLE; do sleep 0.05; done
+        touch src/19/late
+        "$0" prepare --json
+    "#;
+    let unshare = ["60", "unshare", "--map-root-user", "sh", "-c", script, CLIENT];
+    let outcome = crate::support::Outcome::from(repo.program("timeout").args(unshare).output().unwrap());
+    assert_eq!(outcome.status, 0, "{outcome}");
+    let prepared = outcome.reply();
+    assert!(column(&prepared["files"], &["path"]).contains(&"src/19/late".into()), "{prepared}");
+    let warnings = column(&prepared["warnings"], &["message"]).concat();
+    assert!(warnings.contains("watch limit, `fs.inotify.max_user_watches`"), "{warnings}");
+}
