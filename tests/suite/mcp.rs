@@ -30,7 +30,11 @@ fn the_seven_tools_have_small_flat_schemas() {
     assert_eq!(tools, ["object false"; 7]);
     let text = listed.to_string();
     assert!(text.len() < 8000, "{} bytes", text.len());
-    assert!(!["$ref", "anyOf", "oneOf", "\"null\"", "uint"].iter().any(|keyword| text.contains(keyword)));
+    assert!(
+        !["$ref", "anyOf", "oneOf", "\"null\"", "uint"].iter().any(|keyword| text.contains(keyword)),
+        "{text}"
+    );
+    assert!(text.contains(r#"["working-tree","staged","branch","commit","task"]"#), "{text}");
 }
 
 #[test]

@@ -129,6 +129,8 @@ fn a_review_can_be_talked_through() {
     assert_says(&shell.told()[1], &["return 2"]);
     let roles = column(&shell.model.requests_of("agent")[0].body["messages"], &["role"]);
     assert_eq!(roles, ["system", "user"]);
+    let tools = shell.model.requests_of("agent")[0].body["tools"].to_string();
+    assert!(!["$ref", "anyOf", "oneOf"].iter().any(|keyword| tools.contains(keyword)), "{tools}");
 
     // The gate's review of a later delivery does not hide it.
     let shell = Shell::saying(&repo, [write("new.py", GOOD)]);

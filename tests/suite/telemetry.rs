@@ -67,6 +67,8 @@ fn log(repo: &Repo) -> String {
 fn only_the_users_own_configuration_switches_traces_on() {
     let collector = Collector::start(Some("200 OK"));
     let repo = repository().env("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url);
+    // Plain HTTP needs no root certificates.
+    let repo = repo.env("SSL_CERT_FILE", "/dev/null").env("SSL_CERT_DIR", repo.beside("none"));
     let untraced = review(&repo);
 
     repo.write(repo.state().join("headers"), "\u{FEFF}X-Team: swordfish\r\n\r\n");

@@ -40,6 +40,24 @@ pub fn describe_as(
 /// An optional argument is simply not required: no nullable types, formats or defaults.
 fn flatten(schema: &mut Schema) {
     let Some(schema) = schema.as_object_mut() else { return };
+    if let Some(Value::Array(choices)) = schema.get("anyOf")
+        && let [Value::Object(inner), nothing] = &choices.clone()[..]
+        && nothing["type"] == "null"
+    {
+        schema.remove("anyOf");
+        inner.iter().for_each(|(key, value)| _ = schema.entry(key).or_insert(value.clone()));
+    }
+    // An enum with a comment on one of its variants is derived as a choice of schemas.
+    if let Some(Value::Array(choices)) = schema.get("oneOf")
+        && choices.iter().all(|choice| choice["type"] == "string")
+    {
+        let words = choices
+            .iter()
+            .flat_map(|choice| choice["enum"].as_array().into_iter().flatten().chain(choice.get("const")));
+        let words = words.cloned().collect();
+        schema.remove("oneOf");
+        schema.extend([("type".into(), "string".into()), ("enum".into(), words)]);
+    }
     schema.retain(|key, _| !matches!(key.as_str(), "format" | "minimum" | "default"));
     if let Some(Value::Array(types)) = schema.get("type") {
         let only = types.iter().find(|name| *name != "null").cloned();

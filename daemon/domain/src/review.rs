@@ -266,7 +266,7 @@ impl Review {
                     Some(nearest) => {
                         format!("the nearest is `{nearest}`; the review's status lists them all")
                     }
-                    None => "submit the finding first".into(),
+                    None => "it has no findings at all; a reviewer has to submit one first".into(),
                 };
                 let message =
                     format!("review {} has no finding `{}`", self.bundle.review_id, shorten(typed, 100));

@@ -13,7 +13,6 @@ use opentelemetry_sdk::trace::{SpanData, SpanExporter};
 use proto::method::{Span, SpanBatch};
 use proto::{Code, Problem, Result, VERSION};
 use reqwest::header::{HeaderName, HeaderValue};
-use reqwest::redirect::Policy;
 use rpc::Client;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -35,12 +34,12 @@ pub async fn send(client: &Client) -> Result<()> {
     let folder = client.home().user_config().parent().unwrap_or(Path::new(""));
     let headers = config.headers_file.map(|file| headers(&file, folder)).transpose()?.unwrap_or_default();
 
-    // A redirect would carry the headers to another server.
-    let http = reqwest::Client::builder().redirect(Policy::none()).timeout(PATIENCE).build();
+    let url: reqwest::Url = format!("{base}{TRACES_PATH}").parse().map_err(undelivered)?;
+    let http = agent::talk::http_client(&url).timeout(PATIENCE).build();
     let mut exporter = opentelemetry_otlp::SpanExporter::builder()
         .with_http()
         .with_http_client(http.map_err(Problem::internal)?)
-        .with_endpoint(format!("{base}{TRACES_PATH}"))
+        .with_endpoint(url)
         .with_headers(headers)
         .with_timeout(PATIENCE)
         .build()

@@ -50,7 +50,9 @@ pub fn model_progress(progress: &Progress) -> String {
                     DIM,
                     format!("{}, {}, {}", work.model_names(), work.usage, seconds(work.duration_ms)),
                 ),
-            )
+            );
+            work.cause.iter().for_each(|cause| _ = page.prose(4, "", cause));
+            &mut page
         }
         Progress::Wrote(_) | Progress::Retracted => &mut page,
         Progress::Step(text) => page.line(0, paint(PLAIN, text)),

@@ -82,20 +82,21 @@ pub async fn open(source: &Source, keys: &Keys, server: ToolServer, witness: &Wi
             greet(child).await
         }
         (None, Some(url)) => {
-            if !reqwest::Url::parse(&url).is_ok_and(|url| ["http", "https"].contains(&url.scheme())) {
-                return Err(invalid("its `url` is not an http or https address"));
-            }
+            let address =
+                reqwest::Url::parse(&url).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
+            let address = address.ok_or_else(|| invalid("its `url` is not an http or https address"))?;
             let headers = server.headers.iter().map(|(name, value)| {
                 let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
                 header.ok_or_else(|| invalid(format!("`{name}` and its value are not a valid header")))
             });
             let headers: HashMap<_, _> = headers.collect::<Result<_>>()?;
             // A redirect would take the headers to an address that nobody approved.
-            let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::custom(|attempt| {
-                let stays =
-                    attempt.previous().iter().all(|earlier| earlier.origin() == attempt.url().origin());
-                if stays && attempt.previous().len() < 5 { attempt.follow() } else { attempt.stop() }
-            }));
+            let client =
+                agent::talk::http_client(&address).redirect(reqwest::redirect::Policy::custom(|attempt| {
+                    let stays =
+                        attempt.previous().iter().all(|earlier| earlier.origin() == attempt.url().origin());
+                    if stays && attempt.previous().len() < 5 { attempt.follow() } else { attempt.stop() }
+                }));
             let client =
                 client.pool_max_idle_per_host(0).build().map_err(|error| invalid(describe(&error)))?;
             let config = StreamableHttpClientTransportConfig::with_uri(url).custom_headers(headers);
