@@ -114,3 +114,14 @@ fn flags_that_make_no_sense_are_refused() {
         assert_eq!(repo.error(&[&["shell"], flags].concat()), "INVALID_ARGUMENT", "{flags:?}");
     }
 }
+
+#[test]
+fn a_long_failure_reaches_the_agent_whole_and_the_user_as_a_sample() {
+    let script = "if [ -e new.py ]; then seq -f 'trouble %g' 10; exit 1; fi";
+    let repo = checked(&[json!({"id": "unit", "argv": ["sh", "-c", script], "onReview": true})]);
+    let remove = Say::call("run", json!({"command": "rm new.py"}));
+    let shell = Shell::saying(&repo, [write("new.py", GOOD), Say::text("Done."), remove]);
+    let shown = repo.run(&["shell", "-p", "Go", "--allow", "edit", "--allow", "run"]).stderr;
+    assert!(shown.contains("and more, which the agent is told") && !shown.contains("trouble 10"), "{shown}");
+    assert!(shell.told()[2].contains("trouble 10"));
+}

@@ -32,6 +32,9 @@ pub fn delivery(delivery: &Delivery) -> String {
     verdicts(delivery, false)
 }
 
+/// Someone who watches the agent needs only a sample of what it has to repair.
+const WATCHED_DETAILS: usize = 5;
+
 /// A block is the agent's to deal with.
 pub fn delivery_by_agent(delivery: &Delivery) -> String {
     verdicts(delivery, true)
@@ -43,10 +46,14 @@ fn verdicts(delivery: &Delivery, is_by_agent: bool) -> String {
     for verdict in &delivery.verdicts {
         let lead = format!("{}  ", paint(style(verdict.result), format!("{:width$}", verdict.result)));
         page.prose(0, &lead, &verdict.message);
-        verdict
-            .details
-            .iter()
-            .for_each(|line| _ = page.line(width + 2, paint(DIM, "│ ") + &paint(Style::new(), line)));
+        let is_cut = is_by_agent
+            && delivery.decision == Permission::Block
+            && verdict.details.len() > WATCHED_DETAILS + 1;
+        let rest = is_cut.then(|| "and more, which the agent is told".to_owned());
+        let shown = verdict.details.iter().take(if is_cut { WATCHED_DETAILS } else { usize::MAX });
+        for line in shown.chain(&rest) {
+            page.line(width + 2, paint(DIM, "│ ") + &paint(Style::new(), line));
+        }
     }
     let has = |result| delivery.verdicts.iter().any(|verdict| verdict.result == result);
     let files = count(delivery.files.len(), "file");
