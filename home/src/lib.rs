@@ -50,6 +50,11 @@ impl Home {
         &self.user_config
     }
 
+    /// A path of the user's configuration. A relative one is beside it, and never in the folder under review.
+    pub fn configured_path(&self, written: &str) -> PathBuf {
+        resolve(written, self.user_config.parent().unwrap_or(&self.state))
+    }
+
     pub fn log(&self) -> PathBuf {
         self.state.join("daemon.log")
     }
@@ -65,6 +70,14 @@ impl Home {
         system::create_folder(&self.state)
             .and_then(|()| private_file().open(self.state.join("daemon.lock")))
             .map_err(|error| unusable(&self.state, &error))
+    }
+}
+
+/// A path as people write it: from `~/`, absolute, or relative to `folder`.
+pub fn resolve(written: &str, folder: &Path) -> PathBuf {
+    match written.strip_prefix("~/").zip(std::env::home_dir()) {
+        Some((below, home)) => home.join(below),
+        None => folder.join(written),
     }
 }
 

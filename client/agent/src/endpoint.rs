@@ -3,7 +3,7 @@
 use std::cell::{Cell, OnceCell};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::num::NonZeroU32;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 use std::{env, fs};
 
@@ -27,13 +27,7 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    /// A relative `keyFile` is beside the configuration, and never in the folder under review.
-    pub fn new(name: String, config: Model, config_folder: &Path) -> Self {
-        let key_file =
-            config.key_file.as_ref().map(|file| match file.strip_prefix("~/").zip(env::home_dir()) {
-                Some((below, home)) => home.join(below),
-                None => config_folder.join(file),
-            });
+    pub fn new(name: String, config: Model, key_file: Option<PathBuf>) -> Self {
         let window = Cell::new(or(config.context_tokens, WINDOW));
         Self {
             name,

@@ -49,10 +49,10 @@ impl Roster {
         if named.is_empty() {
             return if with.is_empty() { Ok(None) } else { Err(Self::missing()) };
         }
-        let folder = client.home().user_config().parent().unwrap_or(client.home().state());
-        let all = models
-            .into_iter()
-            .map(|(name, config)| (name.clone(), Rc::new(Endpoint::new(name, config, folder))));
+        let all = models.into_iter().map(|(name, config)| {
+            let key_file = config.key_file.as_ref().map(|file| client.home().configured_path(file));
+            (name.clone(), Rc::new(Endpoint::new(name, config, key_file)))
+        });
         let typed_seats = typed.iter().map(|(seat, _)| seat.trim().to_lowercase()).collect();
         Ok(Some(Self { all: all.collect(), named, seats, typed_seats, budget }))
     }

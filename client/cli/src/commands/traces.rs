@@ -1,9 +1,9 @@
 //! `send-traces`, which the daemon starts with a batch of spans: one OTLP request, and its retries.
 
 use std::collections::HashMap;
+use std::io;
 use std::path::Path;
 use std::time::{Duration, UNIX_EPOCH};
-use std::{env, io};
 
 use opentelemetry::trace::{SpanContext, SpanId, SpanKind, Status, TraceFlags, TraceId};
 use opentelemetry::{InstrumentationScope, KeyValue};
@@ -31,8 +31,8 @@ pub async fn send(client: &Client) -> Result<()> {
     })?;
     let Some(endpoint) = config.endpoint else { return Ok(()) };
     let base = endpoint.trim().trim_end_matches('/').trim_end_matches(TRACES_PATH);
-    let folder = client.home().user_config().parent().unwrap_or(Path::new(""));
-    let headers = config.headers_file.map(|file| headers(&file, folder)).transpose()?.unwrap_or_default();
+    let file = config.headers_file.map(|file| client.home().configured_path(&file));
+    let headers = file.as_deref().map(headers).transpose()?.unwrap_or_default();
 
     let url: reqwest::Url = format!("{base}{TRACES_PATH}").parse().map_err(undelivered)?;
     let http = agent::talk::http_client(&url).timeout(PATIENCE).build();
@@ -58,12 +58,8 @@ fn undelivered(cause: impl ToString) -> Problem {
     Problem::new(Code::CONFIG_INVALID, message, "check `telemetry.endpoint`, and that the collector runs")
 }
 
-/// A relative path is beside the configuration. An error never quotes a line.
-fn headers(file: &str, config_folder: &Path) -> Result<HashMap<String, String>> {
-    let path = match file.strip_prefix("~/").zip(env::home_dir()) {
-        Some((below, home)) => home.join(below),
-        None => config_folder.join(file),
-    };
+/// An error never quotes a line.
+fn headers(path: &Path) -> Result<HashMap<String, String>> {
     let header = |(index, line): (usize, &str)| {
         let parts = line.split_once(':').map(|(name, value)| (name.trim(), value.trim()));
         let valid = parts.filter(|(name, value)| {
@@ -74,7 +70,7 @@ fn headers(file: &str, config_folder: &Path) -> Result<HashMap<String, String>> 
             Problem::new(Code::CONFIG_INVALID, message, "write each as `Name: value`")
         })
     };
-    input::text(&path)?.lines().enumerate().filter(|(_, line)| !line.trim().is_empty()).map(header).collect()
+    input::text(path)?.lines().enumerate().filter(|(_, line)| !line.trim().is_empty()).map(header).collect()
 }
 
 fn span_data(span: &Span) -> SpanData {

@@ -116,11 +116,7 @@ impl Finder<'_> {
     }
 
     fn add_plugins(&mut self) {
-        let named =
-            self.bench.config.plugins.iter().map(|path| match path.strip_prefix("~/").zip(env::home_dir()) {
-                Some((below, home)) => home.join(below),
-                None => self.configuration.join(path),
-            });
+        let named = self.bench.config.plugins.iter().map(|path| home::resolve(path, &self.configuration));
         let within = |folder: &Path| {
             let all = find(folder, "plugins").into_iter().flat_map(|plugins| entries(&plugins));
             all.filter(|path| path.is_dir() && !file_name(path).starts_with('.'))

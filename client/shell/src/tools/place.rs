@@ -1,7 +1,7 @@
 //! Where a path leads once its links are followed, and what a tool may do there.
 
 use std::path::{Component, MAIN_SEPARATOR, Path, PathBuf};
-use std::{env, fs, io};
+use std::{fs, io};
 
 use proto::text::shorten;
 use proto::{Code, Problem, Result};
@@ -34,10 +34,7 @@ impl Place {
             return Err(refusal("is too long, or holds a NUL"));
         }
         let root = dunce::canonicalize(root).unwrap_or_else(|_| root.into());
-        let named: PathBuf = match typed.strip_prefix("~/").zip(env::home_dir()) {
-            Some((below, home)) => home.join(below),
-            None => root.join(typed).components().collect(),
-        };
+        let named: PathBuf = home::resolve(typed, &root).components().collect();
         let path = follow(&named, &mut { LINKS }).ok_or_else(|| refusal("leads through a loop of links"))?;
         Ok(Self { path, named, root })
     }
