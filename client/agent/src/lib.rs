@@ -12,7 +12,7 @@ mod fault;
 pub mod fix;
 pub mod gate;
 mod gateway;
-mod git;
+pub mod git;
 mod hosts;
 mod material;
 mod meter;

@@ -79,26 +79,17 @@ fn known(Comment { note, path, side, from_line, to_line }: Comment) -> Known {
 impl PullRequest {
     pub fn set_up(&self) -> Result<(PathBuf, Prepare)> {
         let (Self { clone, origin, .. }, [base, head]) = (self, &self.commits);
-        let has =
-            |id: &String| clone.join(".git").exists() && git::run(clone, &["cat-file", "-e", id], "").is_ok();
+        let git = |arguments: &[&str]| git::run(git::command(clone).args(arguments));
+        let has = |id: &String| clone.join(".git").exists() && git(&["cat-file", "-e", id]).is_ok();
         if !self.commits.iter().all(has) {
             let origin = origin
                 .as_ref()
                 .ok_or_else(|| invalid(clone, "it is no clone with both commits; `--fetch` gets them"))?;
             std::fs::create_dir_all(clone).map_err(|error| invalid(clone, error))?;
-            git::run(clone, &["init", "--quiet"], "")?;
+            git(&["init", "--quiet"])?;
             // With refs, the next fetch leaves out the history that this one brought.
-            git::run(
-                clone,
-                &[
-                    "fetch",
-                    "--quiet",
-                    origin,
-                    &format!("{base}:refs/eval/{base}"),
-                    &format!("{head}:refs/eval/{head}"),
-                ],
-                "",
-            )?;
+            let [base, head] = [base, head].map(|id| format!("{id}:refs/eval/{id}"));
+            git(&["fetch", "--quiet", origin, &base, &head])?;
         }
         Ok((
             clone.clone(),

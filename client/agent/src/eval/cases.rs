@@ -110,10 +110,12 @@ impl Case {
             "core.autocrlf=false",
         ];
         let git = |arguments: &[&str]| {
-            git::run(scratch, &[&settings.map(|setting| ["-c", setting]).concat(), arguments].concat(), "")
+            git::run(
+                git::command(scratch).args(settings.map(|setting| ["-c", setting]).concat()).args(arguments),
+            )
         };
         git(&["init", "--quiet", "--initial-branch=main"])?;
-        git(&["--work-tree", &base.to_string_lossy(), "add", "--force", "--all"])?;
+        git(&[&format!("--work-tree={}", base.display()), "add", "--force", "--all"])?;
         git(&["commit", "--quiet", "--allow-empty", "--message=Base"])?;
         git(&["apply", "--cached", "--whitespace=nowarn", &folder.join("change.patch").to_string_lossy()])?;
         let requirement = Some(folder.join("requirement.md"))

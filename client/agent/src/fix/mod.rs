@@ -89,9 +89,11 @@ impl Fixing {
             .filter(|path| drift.unknown.is_some() || drift.paths.contains(path))
             .cloned()
             .collect();
+        let apply = |flags: &[&str]| {
+            git::run(git::command(&fix.worktree).arg("apply").args(flags).stdin(git::input(&fix.patch)?))
+        };
         if !self.drifted.is_empty() {
-            self.applied =
-                git::run(&fix.worktree, &["apply", "--check", "--reverse", "-"], &fix.patch).is_ok();
+            self.applied = apply(&["--check", "--reverse"]).is_ok();
             self.drifted.retain(|_| !self.applied);
             return Ok(());
         }
@@ -99,7 +101,7 @@ impl Fixing {
         let files = self.files().into_iter();
         let permissions: Vec<_> =
             files.filter_map(|file| Some((file.metadata().ok()?.permissions(), file))).collect();
-        git::run(&fix.worktree, &["apply", "--whitespace=nowarn", "-"], &fix.patch)?;
+        apply(&["--whitespace=nowarn"])?;
         permissions
             .into_iter()
             .for_each(|(permissions, file)| _ = std::fs::set_permissions(file, permissions));

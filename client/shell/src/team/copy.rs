@@ -4,16 +4,14 @@
 //! Git folder, which lies beside it and is out of their reach.
 
 use std::cell::RefCell;
-use std::fs;
-use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 use std::rc::Rc;
+use std::{fs, io};
 
+use agent::git;
 use bstr::ByteSlice;
 use proto::{Code, Problem, Result};
 use tempfile::TempDir;
-use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
 use crate::signal::Change;
@@ -180,21 +178,14 @@ impl Work {
 
     /// Nothing is awaited, so Ctrl-C cannot end Git between two files.
     fn apply(&self, worktree: &Path, flags: &[&str]) -> Result<()> {
-        let run = || {
-            let mut patch = tempfile::tempfile()?;
-            patch.write_all(&self.patch).and_then(|()| patch.rewind())?;
-            let mut git = git(worktree).into_std();
-            #[cfg(unix)]
-            std::os::unix::process::CommandExt::process_group(&mut git, 0);
-            git.args(["apply", "--whitespace=nowarn"]).args(flags).stdin(patch).output()
-        };
-        let applied = run().map_err(|error| failed(&format!("cannot run Git: {error}")))?;
-        if applied.status.success() {
-            return Ok(());
-        }
-        let cause = applied.stderr.trim().to_str_lossy();
-        let message = format!("its work no longer fits the worktree, and nothing was merged: {cause}");
-        Err(Problem::new(Code::FILE_CHANGED, message, "hand the task out again, or make the change yourself"))
+        let mut command = git(worktree).into_std();
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        command.args(["apply", "--whitespace=nowarn"]).args(flags).stdin(git::input(&self.patch)?);
+        git::run(&mut command).map(drop).map_err(|Problem { message: cause, .. }| {
+            let message = format!("its work no longer fits the worktree, and nothing was merged: {cause}");
+            Problem::new(Code::FILE_CHANGED, message, "hand the task out again, or make the change yourself")
+        })
     }
 }
 
@@ -222,9 +213,8 @@ fn copy_files(from: &Path, to: &Path, listed: &[u8]) -> io::Result<Vec<u8>> {
 }
 
 fn git(folder: &Path) -> Command {
-    let mut command = Command::new("git");
-    command.current_dir(folder).args(["-c", "core.fsmonitor=false"]).kill_on_drop(true);
-    command.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
+    let mut command = Command::from(git::command(folder));
+    command.args(["-c", "core.fsmonitor=false"]).kill_on_drop(true);
     command
 }
 
@@ -234,16 +224,8 @@ fn without_settings(mut command: Command) -> Command {
     command
 }
 
-fn failed(cause: &str) -> Problem {
-    Problem::new(Code::GIT_FAILED, cause.trim(), "do the task yourself")
-}
-
 async fn output(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
-    let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-    let mut git = spawned.map_err(|error| failed(&format!("cannot run Git: {error}")))?;
-    let stdin = git.stdin.take();
-    // One that stops reading says why by itself.
-    let (_, output) = tokio::join!(async move { stdin?.write_all(input).await.ok() }, git.wait_with_output());
-    let output = output.map_err(|error| failed(&error.to_string()))?;
-    if output.status.success() { Ok(output.stdout) } else { Err(failed(&output.stderr.to_str_lossy())) }
+    let ended = command.stdin(git::input(input)?).output().await;
+    let printed = git::printed(command.as_std(), ended);
+    printed.map_err(|problem| Problem { hint: "do the task yourself".into(), ..problem })
 }
