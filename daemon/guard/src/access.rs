@@ -2,7 +2,7 @@
 
 use proto::LOCK_FILES;
 
-use crate::judge::{Judge, Place};
+use crate::judge::{Judge, PATH_BYTES, Place};
 use crate::marks;
 use crate::paths::{self, begins_with_any, below, fits_any, is_within, passes_any};
 use crate::places::{
@@ -10,9 +10,6 @@ use crate::places::{
     Secrecy,
 };
 
-/// No system takes a longer one.
-const PATH_BYTES: usize = 4096;
-const PATH_PARTS: usize = 64;
 const PATHS: usize = 2_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -49,7 +46,7 @@ impl Judge<'_> {
             return self
                 .ask(format!("This names more than the {PATHS} paths that the guard checks; split it up."));
         }
-        if path.len() > PATH_BYTES || path.matches('/').count() > PATH_PARTS {
+        if path.starts_with(marks::OVERLONG) {
             return self
                 .ask("A path of the command is longer than the guard follows; use a shorter one.".into());
         }
@@ -68,6 +65,7 @@ impl Judge<'_> {
         for path in [path].into_iter().chain(matches) {
             let real = self.real(&path);
             match access {
+                _ if begins_with_any(&path, NETWORK_DEVICES) => self.raw_connection(&path),
                 Access::Read | Access::ReadTree => self.read(&path, &real, access == Access::ReadTree),
                 _ => self.write(&path, &real, access),
             }
@@ -91,9 +89,6 @@ impl Judge<'_> {
     }
 
     fn read(&mut self, path: &str, real: &str, with_all_below: bool) {
-        if begins_with_any(path, NETWORK_DEVICES) {
-            return self.raw_connection(path);
-        }
         let home = self.home();
         let holds_secrets = || {
             let start = real.trim_end_matches("/*").trim_end_matches("/.*");
@@ -125,9 +120,6 @@ impl Judge<'_> {
     }
 
     fn write(&mut self, path: &str, real: &str, access: Access) {
-        if begins_with_any(path, NETWORK_DEVICES) {
-            return self.raw_connection(path);
-        }
         let is_mode = matches!(access, Access::Mode | Access::ModeTree);
         if (begins_with_any(path, STREAMS) && !is_mode)
             || self.protect(real, is_mode)

@@ -9,7 +9,7 @@ use proto::text::{shorten, visible};
 use proto::{Guarded, Permission};
 
 use crate::facts::{Facts, Presence, Setting, Work};
-use crate::marks;
+use crate::marks::{self, OVERLONG};
 use crate::paths::{self, Glob, WILDCARDS, begins_with_any, is_within};
 use crate::places::{SYSTEM_FOLDERS, TEMP_FOLDERS};
 
@@ -19,6 +19,9 @@ const SHOWN_CHARS: usize = 100;
 const NAMES: usize = 2_000;
 /// After so many questions to Git, one more covers the whole worktree.
 const LISTINGS: usize = 4;
+/// No system takes a longer one.
+pub const PATH_BYTES: usize = 4096;
+const PATH_PARTS: usize = 64;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Place {
@@ -118,8 +121,14 @@ impl<'a> Judge<'a> {
         (!self.is_remote && !is_too_wide).then_some(root)
     }
 
-    /// The absolute path that a word names.
+    /// The absolute path that a word names. The rules' work grows with the square of its length, so that is bounded.
     pub fn locate(&self, word: &str) -> String {
+        let path = (word.len() <= PATH_BYTES).then(|| self.absolute(word));
+        path.filter(|path| path.len() <= PATH_BYTES && path.matches('/').count() <= PATH_PARTS)
+            .unwrap_or(OVERLONG.into())
+    }
+
+    fn absolute(&self, word: &str) -> String {
         let Some(rest) = word.strip_prefix('~') else { return paths::join(&self.folder, word) };
         let (user, rest) = rest.split_once('/').unwrap_or((rest, ""));
         let start = match user {

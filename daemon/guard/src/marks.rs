@@ -11,8 +11,10 @@ pub const DECODED: char = '\u{E002}';
 pub const CREDENTIAL: char = '\u{E003}';
 /// All variables, as `env` prints them.
 pub const ENVIRONMENT: char = '\u{E004}';
+/// A path that is longer or deeper than the guard follows.
+pub const OVERLONG: char = '\u{E005}';
 
-pub const ALL: [char; 5] = [UNKNOWN, DOWNLOADED, DECODED, CREDENTIAL, ENVIRONMENT];
+pub const ALL: [char; 6] = [UNKNOWN, DOWNLOADED, DECODED, CREDENTIAL, ENVIRONMENT, OVERLONG];
 
 pub fn unknown() -> String {
     UNKNOWN.into()

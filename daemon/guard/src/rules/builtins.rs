@@ -19,14 +19,14 @@ pub fn apply(shell: &mut Shell, call: &Call) -> Option<String> {
     let first = args.operands.first().copied();
     Some(match call.program {
         "cd" | "pushd" | "popd" => {
-            let folder = match (call.program, first) {
-                ("cd", None) => shell.judge.home(),
+            let folder = shell.judge.locate(&match (call.program, first) {
+                ("cd", None) => "~".into(),
                 ("popd", _) | (_, Some("-") | None) => shell.value("OLDPWD").concat(),
-                (_, Some(folder)) => shell.judge.locate(folder),
-            };
+                (_, Some(folder)) => folder.into(),
+            });
             let before = std::mem::replace(&mut shell.judge.folder, folder);
             // A second `popd` goes where nobody kept track of.
-            shell.set("OLDPWD", vec![if call.program == "popd" { marks::unknown() } else { before }]);
+            shell.set("OLDPWD", &[if call.program == "popd" { marks::unknown() } else { before }]);
             String::new()
         }
         "pwd" => format!("{}\n", shell.judge.folder),
@@ -50,8 +50,9 @@ pub fn apply(shell: &mut Shell, call: &Call) -> Option<String> {
         }
         "read" | "mapfile" | "readarray" | "unset" => {
             let line = call.input.lines().next().filter(|_| call.program == "read");
+            let line = [line.map_or_else(marks::unknown, String::from)];
             for name in call.args("-d -p -n -u").operands {
-                shell.set(name, vec![line.map_or_else(marks::unknown, String::from)]);
+                shell.set(name, &line);
             }
             String::new()
         }
@@ -69,7 +70,7 @@ pub fn apply(shell: &mut Shell, call: &Call) -> Option<String> {
         }
         program if is_among(program, DECLARING) => {
             for (name, value) in args.operands.iter().filter_map(|word| word.split_once('=')) {
-                shell.set(name, vec![value.into()]);
+                shell.set(name, &[value]);
             }
             String::new()
         }

@@ -1,5 +1,7 @@
 //! Databases: the statements given to a client, and the tools that drop one.
 
+use std::collections::BTreeSet;
+
 use proto::Permission::{self, Ask, Block};
 
 use super::Call;
@@ -79,9 +81,8 @@ pub fn apply(shell: &mut Shell, call: &Call) -> Option<String> {
     }
     // `-q` takes a query in one client and nothing in another, so every argument is looked at.
     let texts = call.arguments.iter().map(String::as_str).chain(args.values(VALUED)).chain([call.input]);
-    for (permission, harm) in texts.flat_map(statements).filter_map(|words| harm(&words)) {
-        call.object(shell, permission, harm);
-    }
+    let harms: BTreeSet<_> = texts.flat_map(statements).filter_map(|words| harm(&words)).collect();
+    harms.into_iter().for_each(|(permission, harm)| call.object(shell, permission, harm));
     Some(marks::unknown())
 }
 

@@ -3,6 +3,7 @@
 use super::Call;
 use crate::access::Access;
 use crate::args::{Args, is_among};
+use crate::judge::PATH_BYTES;
 use crate::shell::Shell;
 
 const EXECUTING: &str = "-exec -execdir -ok -okdir";
@@ -68,14 +69,12 @@ fn find(shell: &mut Shell, call: &Call) -> String {
 fn patterns(roots: &[&str], names: &[Option<String>], is_shallow: bool) -> Vec<String> {
     let names = if roots.len() * names.len() > PATTERNS { &[None] } else { names };
     let between = if is_shallow { "" } else { "**/" };
-    let below = |root: &&str| {
-        let root = root.trim_end_matches('/');
-        names
-            .iter()
-            .map(|name| format!("{root}/{between}{}", name.as_deref().unwrap_or("*")))
-            .collect::<Vec<_>>()
+    let is_possible = |text: &&str| text.len() <= PATH_BYTES;
+    let below = |root: &str| {
+        let names = names.iter().map(|name| name.as_deref().filter(is_possible).unwrap_or("*"));
+        names.map(|name| format!("{}/{between}{name}", root.trim_end_matches('/'))).collect::<Vec<_>>()
     };
-    roots.iter().take(PATTERNS).flat_map(below).collect()
+    roots.iter().copied().filter(is_possible).take(PATTERNS).flat_map(below).collect()
 }
 
 fn fd(shell: &mut Shell, call: &Call) -> String {

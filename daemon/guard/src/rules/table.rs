@@ -18,7 +18,7 @@ use crate::paths::fits;
 use crate::shell::Shell;
 
 /// The end of a sentence that begins with the command: what it does, and what to do instead.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Harm(pub &'static str);
 
 pub type Row = (Permission, Harm, &'static [&'static str]);

@@ -82,7 +82,7 @@ pub fn apply(shell: &mut Shell, call: &Call) -> Option<String> {
         {
             if let Some((name, value)) = word.split_once('=') {
                 super::assigned(&mut shell.judge, name, value);
-                shell.set(name, vec![value.into()]);
+                shell.set(name, &[value]);
             }
             words = rest;
         }

@@ -1,7 +1,8 @@
 //! From words to the arguments that a program gets. Patterns and `~` stay, for the rules on paths.
 
+use super::Shell;
+use super::limits::STEP;
 use super::syntax::{Part, Word};
-use super::{STEP, Shell};
 use crate::marks::{self, CREDENTIAL, UNKNOWN};
 use crate::places::is_credential_name;
 
@@ -26,10 +27,11 @@ impl Shell<'_> {
         // Whether the next text joins the last field.
         let mut is_open = false;
         for part in word {
-            let (values, is_whole) = self.part(part, input);
-            if !self.spend(values.iter().map(|value| value.len() + 8).sum()) {
+            if self.effort.is_used_up() {
                 return vec![marks::unknown()];
             }
+            let (values, is_whole) = self.part(part, input);
+            self.effort.spend(values.iter().map(|value| value.len() + 8).sum());
             let is_split = splits && !is_whole;
             for (at, value) in values.iter().enumerate() {
                 for (nth, piece) in value.split(|c: char| is_split && c.is_whitespace()).enumerate() {
@@ -104,7 +106,7 @@ impl Shell<'_> {
                 continue;
             };
             for choice in choices.rsplit(',') {
-                if !self.spend(STEP + field.len()) {
+                if !self.effort.spend(STEP + field.len()) {
                     return done;
                 }
                 pending.push(format!("{before}{choice}{after}"));

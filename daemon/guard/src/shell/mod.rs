@@ -1,6 +1,7 @@
 //! Follows a script as the shell would, and hands each command to the rules. Nothing is run.
 
 mod expand;
+mod limits;
 mod parse;
 mod quoting;
 mod syntax;
@@ -8,30 +9,16 @@ mod syntax;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use proto::limits::GUARDED_BYTES;
-
+use self::limits::{Effort, NESTING, STEP, Unreadable};
 pub use self::quoting::decode_escapes;
 use self::syntax::{Assignment, Node, Redirect, Word};
 use crate::access::Access;
 use crate::judge::Judge;
-use crate::marks::{self, DECODED, DOWNLOADED, UNKNOWN};
+use crate::marks::{self, DECODED, DOWNLOADED};
 use crate::rules;
 
-/// Levels of syntax, wrappers and scripts within scripts, together.
-pub const NESTING: usize = 100;
-/// Loops, functions and variables can multiply a short script. Each step costs `STEP`, and each byte made 1.
-const EFFORT: usize = 32 * GUARDED_BYTES;
-const STEP: usize = 200;
 /// Any argument may be a path to look up.
 const ARGUMENT: usize = 1000;
-
-#[derive(Debug, Clone, Copy)]
-pub enum Unreadable {
-    Length,
-    Syntax,
-    Nesting,
-    Effort,
-}
 
 pub struct Shell<'a> {
     pub judge: Judge<'a>,
@@ -45,7 +32,7 @@ pub struct Shell<'a> {
     pub redirected_from: Option<String>,
     depth: usize,
     pipes: usize,
-    effort: usize,
+    effort: Effort,
 }
 
 type Variables = BTreeMap<String, Rc<[String]>>;
@@ -58,23 +45,18 @@ struct Function {
 impl<'a> Shell<'a> {
     /// Judges a whole command line.
     pub fn follow(judge: Judge<'a>, script: &str) -> Judge<'a> {
-        let (variables, functions, calls, written, redirected_from) = Default::default();
-        let mut shell = Self {
-            judge,
-            variables,
-            functions,
-            calls,
-            written,
-            redirected_from,
-            depth: 0,
-            pipes: 0,
-            effort: 0,
-        };
+        let (variables, functions, calls, written, redirected_from, depth, pipes, effort) =
+            Default::default();
+        let mut shell =
+            Self { judge, variables, functions, calls, written, redirected_from, depth, pipes, effort };
         let printed = shell.script(script, "");
         // Some hosts keep their shell, so a later command may call these.
         let idle = shell.functions.iter().filter(|(_, function)| !function.was_called);
         for name in idle.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
             shell.call(&[name, marks::unknown()], "");
+        }
+        if shell.effort.is_used_up() {
+            shell.give_up(Unreadable::Effort);
         }
         rules::printed(&mut shell.judge, &printed);
         shell.judge
@@ -82,11 +64,7 @@ impl<'a> Shell<'a> {
 
     /// Like all that follow, takes the standard input and gives the standard output.
     pub fn script(&mut self, script: &str, input: &str) -> String {
-        let parsed = match script.len() {
-            bytes if bytes > GUARDED_BYTES => Err(Unreadable::Length),
-            bytes if !self.spend(STEP + 8 * bytes) => Err(Unreadable::Effort),
-            _ => parse::parse(script, self.depth),
-        };
+        let parsed = parse::parse(script, self.depth, &self.effort);
         parsed.map(|node| self.node(&node, input)).unwrap_or_else(|why| self.give_up(why))
     }
 
@@ -110,6 +88,9 @@ impl<'a> Shell<'a> {
 
     /// As `xargs -I` and `find -exec` do: with `item` wherever `slot` stands.
     pub fn run_with(&mut self, words: &[String], slot: &str, item: &str) -> String {
+        if self.effort.is_used_up() {
+            return marks::unknown();
+        }
         let bytes = words.iter().map(|word| word.len() + word.matches(slot).count() * item.len()).sum();
         self.nested(bytes, |shell| {
             let words: Vec<String> = words.iter().map(|word| word.replace(slot, item)).collect();
@@ -119,9 +100,7 @@ impl<'a> Shell<'a> {
 
     /// For text that may be no script at all.
     pub fn script_if_readable(&mut self, text: &str) {
-        if self.spend(STEP + 8 * text.len())
-            && let Ok(node) = parse::parse(text, self.depth)
-        {
+        if let Ok(node) = parse::parse(text, self.depth, &self.effort) {
             self.node(&node, "");
         }
     }
@@ -135,47 +114,30 @@ impl<'a> Shell<'a> {
         })
     }
 
-    pub fn set(&mut self, name: &str, values: Vec<String>) {
-        if self.spend(self.variables.len()) {
-            Rc::make_mut(&mut self.variables).insert(name.into(), values.into());
+    pub fn set(&mut self, name: &str, values: &[impl AsRef<str>]) {
+        let values = values.iter().map(AsRef::as_ref);
+        if self.effort.spend(self.variables.len() + values.clone().map(str::len).sum::<usize>()) {
+            Rc::make_mut(&mut self.variables).insert(name.into(), values.map(String::from).collect());
         }
     }
 
     /// `$1` and on.
     pub fn set_arguments(&mut self, arguments: &[String]) {
-        self.set("@", arguments.into());
+        self.set("@", arguments);
     }
 
     pub fn note_written(&mut self, file: &str, content: &str) {
-        self.written.insert(self.judge.locate(file), content.into());
+        if self.effort.spend(content.len()) {
+            self.written.insert(self.judge.locate(file), content.into());
+        }
     }
 
     pub fn written(&self, file: &str) -> Option<String> {
-        self.written.get(&self.judge.locate(file)).cloned()
-    }
-
-    fn spend(&mut self, effort: usize) -> bool {
-        self.effort = self.effort.saturating_add(effort);
-        if self.effort > EFFORT {
-            self.give_up(Unreadable::Effort);
-        }
-        self.effort <= EFFORT
+        self.written.get(&self.judge.locate(file)).filter(|content| self.effort.spend(content.len())).cloned()
     }
 
     fn give_up(&mut self, why: Unreadable) -> String {
-        self.judge.ask(match why {
-            Unreadable::Length => format!(
-                "The command is longer than the {} KiB that the guard reads; write long text with the edit tool.",
-                GUARDED_BYTES / 1024
-            ),
-            Unreadable::Syntax => {
-                "The guard cannot parse this command as Bash; check its quotes, or split it into simpler ones.".into()
-            }
-            Unreadable::Nesting => {
-                format!("The command nests more than the {NESTING} levels that the guard follows; flatten it.")
-            }
-            Unreadable::Effort => "The command has more steps than the guard follows; split it into several.".into(),
-        });
+        self.judge.ask(why.reason());
         marks::unknown()
     }
 
@@ -183,13 +145,13 @@ impl<'a> Shell<'a> {
         if self.depth >= NESTING {
             return self.give_up(Unreadable::Nesting);
         }
-        if !self.spend(STEP + bytes) {
+        if !self.effort.spend(STEP + bytes) {
             return marks::unknown();
         }
         self.depth += 1;
         let output = work(self);
         self.depth -= 1;
-        if self.spend(output.len() / 8) { output } else { marks::unknown() }
+        if self.effort.spend(output.len() / 8) { output } else { marks::unknown() }
     }
 
     fn node(&mut self, node: &Node, input: &str) -> String {
@@ -212,7 +174,7 @@ impl<'a> Shell<'a> {
                 let mut values = shell.fields(values, input);
                 values.extend(values.is_empty().then(marks::unknown));
                 let turn = |value| {
-                    shell.set(name, vec![value]);
+                    shell.set(name, &[value]);
                     shell.node(body, input)
                 };
                 values.into_iter().map(turn).collect()
@@ -244,7 +206,7 @@ impl<'a> Shell<'a> {
         if self.judge.folder != folder {
             self.judge.folder = marks::unknown();
         }
-        if !Rc::ptr_eq(&variables, &self.variables) && self.spend(variables.len()) {
+        if !Rc::ptr_eq(&variables, &self.variables) && self.effort.spend(variables.len()) {
             for (name, value) in Rc::make_mut(&mut self.variables) {
                 if !variables.get(name).is_some_and(|before| Rc::ptr_eq(before, value)) {
                     *value = [marks::unknown()].into();
@@ -264,7 +226,7 @@ impl<'a> Shell<'a> {
             rules::assigned(&mut self.judge, name, &values.concat());
             // `NAME=value program` sets it for that program alone, where only a shell would show it to us.
             if words.first().is_none_or(|program| rules::keeps_assignments(program)) {
-                self.set(name, if *appends { vec![marks::unknown()] } else { values });
+                self.set(name, &if *appends { vec![marks::unknown()] } else { values });
             }
         }
         match words.first() {
@@ -301,9 +263,12 @@ impl<'a> Shell<'a> {
         for redirect in redirects {
             match redirect {
                 Redirect::Text(text) => given = Some(self.text(text, input)),
-                Redirect::From(file) => {
+                Redirect::From { file, writes_too } => {
                     let file = self.text(file, input);
                     self.judge.touch(&file, Access::Read);
+                    if *writes_too {
+                        self.judge.touch(&file, Access::Change);
+                    }
                     given = Some(self.written(&file).unwrap_or_else(marks::unknown));
                     source = Some(file);
                 }
@@ -330,7 +295,7 @@ impl<'a> Shell<'a> {
         let begins_with = |mark| script.lines().any(|line| line.trim_start().starts_with(mark));
         if begins_with(DOWNLOADED) || begins_with(DECODED) {
             rules::unseen_code(&mut self.judge, script);
-            return UNKNOWN.into();
+            return marks::unknown();
         }
         self.script(script, input)
     }

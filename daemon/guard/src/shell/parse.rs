@@ -6,22 +6,28 @@
 use std::ops::ControlFlow;
 use std::rc::Rc;
 
+use proto::limits::GUARDED_BYTES;
 use tree_sitter::{Node as Syntax, ParseOptions, ParseState, Parser};
 
+use super::limits::{Effort, NESTING, STEP, Unreadable};
 use super::syntax::{Assignment, Node, Part, Redirect, Word};
-use super::{NESTING, Unreadable};
 
 const CHUNK_BYTES: usize = 64;
-const REREADINGS: usize = 16;
-const SPARE_CHUNKS: usize = 4_000;
+/// Of parsing one byte, beside reading it.
+const BYTE_EFFORT: usize = 8;
 
 pub type Parsed<T> = Result<T, Unreadable>;
 
-pub fn parse(script: &str, depth: usize) -> Parsed<Node> {
-    match parse_exactly(script, depth) {
-        Err(Unreadable::Syntax) if script.contains("<<") => {
-            parse_exactly(&script.split_inclusive('\n').map(with_plain_document).collect::<String>(), depth)
-        }
+pub fn parse(script: &str, depth: usize, effort: &Effort) -> Parsed<Node> {
+    if script.len() > GUARDED_BYTES {
+        return Err(Unreadable::Length);
+    }
+    match parse_exactly(script, depth, effort) {
+        Err(Unreadable::Syntax) if script.contains("<<") => parse_exactly(
+            &script.split_inclusive('\n').map(with_plain_document).collect::<String>(),
+            depth,
+            effort,
+        ),
         parsed => parsed,
     }
 }
@@ -37,18 +43,24 @@ fn with_plain_document(line: &str) -> String {
     format!("{}{joint}{}\n", &line[..line.len() - rest.len()], commands.join(" && "))
 }
 
-fn parse_exactly(script: &str, depth: usize) -> Parsed<Node> {
-    // The grammar's scanner hands characters to C's `isdigit`, which is undefined beyond ASCII.
-    let mut plain: Vec<u8> =
-        script.bytes().map(|byte| if (1..128).contains(&byte) { byte } else { b'%' }).collect();
-    plain.push(b'\n');
+/// What the grammar is shown. Each byte keeps its place, and the text of a node is taken from the script.
+fn for_grammar(script: &str) -> Vec<u8> {
+    // It lacks `<>`, and its scanner hands characters to C's `isdigit`, which is undefined beyond ASCII.
+    let plain = |byte| if (1..128).contains(&byte) { byte } else { b'%' };
+    script.replace("<>", ">>").bytes().map(plain).chain([b'\n']).collect()
+}
+
+fn parse_exactly(script: &str, depth: usize, effort: &Effort) -> Parsed<Node> {
+    if !effort.spend(STEP + BYTE_EFFORT * script.len()) {
+        return Err(Unreadable::Effort);
+    }
+    let plain = for_grammar(script);
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_bash::LANGUAGE.into()).map_err(|_| Unreadable::Syntax)?;
     // On some input the scanner reads a line again for each token in it, so the text ends when too much was read.
-    let (allowed, mut chunks) = (SPARE_CHUNKS + REREADINGS * plain.len() / CHUNK_BYTES, 0);
     let mut read = |at: usize, _| {
-        chunks += 1;
-        plain.get(at..plain.len().min(at + CHUNK_BYTES)).filter(|_| chunks <= allowed).unwrap_or_default()
+        let chunk = plain.get(at..plain.len().min(at + CHUNK_BYTES));
+        chunk.filter(|_| effort.spend(CHUNK_BYTES)).unwrap_or_default()
     };
     // Recovering from an error is slow, and its result would not be used.
     let mut progress = |state: &ParseState| {
@@ -56,8 +68,10 @@ fn parse_exactly(script: &str, depth: usize) -> Parsed<Node> {
     };
     let options = ParseOptions::new().progress_callback(&mut progress);
     match parser.parse_with_options(&mut read, None, Some(options)) {
-        _ if chunks > allowed => Err(Unreadable::Effort),
-        Some(tree) if !tree.root_node().has_error() => Reader { script, depth }.node(tree.root_node()),
+        _ if effort.is_used_up() => Err(Unreadable::Effort),
+        Some(tree) if !tree.root_node().has_error() => {
+            Reader { script, depth, effort }.node(tree.root_node())
+        }
         _ => Err(Unreadable::Syntax),
     }
 }
@@ -66,6 +80,7 @@ fn parse_exactly(script: &str, depth: usize) -> Parsed<Node> {
 pub(super) struct Reader<'a> {
     pub script: &'a str,
     pub depth: usize,
+    pub effort: &'a Effort,
 }
 
 pub(super) fn children(syntax: Syntax<'_>) -> Vec<Syntax<'_>> {
@@ -236,14 +251,16 @@ impl<'a> Reader<'a> {
             "file_redirect" => {
                 let mut words = self.words(&field(syntax, "destination"))?.into_iter();
                 let operator = children(syntax).into_iter().find(|child| !child.is_named());
-                let operator = operator.map_or("", |operator| operator.kind());
+                let operator = operator.map_or("", |operator| self.text(operator).trim_start());
                 let descriptor = syntax.child_by_field_name("descriptor").map(|number| self.text(number));
                 let is_number =
                     |word: &Word| matches!(&word[..], [Part::Bare(text)] if text.parse::<u8>().is_ok());
                 match (operator, if operator.ends_with('-') { None } else { words.next() }) {
                     (_, None) | ("<&", _) => {}
                     (">&", Some(word)) if is_number(&word) => {}
-                    ("<", Some(file)) => tail.redirects.push(Redirect::From(file)),
+                    ("<" | "<>", Some(file)) => {
+                        tail.redirects.push(Redirect::From { file, writes_too: operator == "<>" })
+                    }
                     (_, Some(file)) => tail.redirects.push(Redirect::To {
                         file,
                         appends: operator.ends_with(">>"),

@@ -2,6 +2,7 @@
 
 use tree_sitter::Node as Syntax;
 
+use super::limits::Unreadable;
 use super::parse::{Parsed, Reader, children, named, parse};
 use super::syntax::{Node, Part, Word};
 
@@ -32,7 +33,7 @@ impl Reader<'_> {
             // The grammar takes `a` `b` for one command.
             "command_substitution" if text.starts_with('`') => {
                 let commands: Parsed<_> =
-                    backquoted(text).iter().map(|text| parse(text, inner.depth)).collect();
+                    backquoted(text).iter().map(|text| parse(text, inner.depth, self.effort)).collect();
                 Part::Output { of: Node::Sequence(commands?), quoted }
             }
             "command_substitution" => Part::Output { of: inner.sequence(syntax)?, quoted },
@@ -73,8 +74,13 @@ impl Reader<'_> {
         }
         let mut word = self.interpolated(body, body.start_byte(), body.end_byte())?;
         // The grammar overlooks backquotes here. The shell runs them.
-        let commands = backquoted(self.text(body));
-        word.extend(commands.iter().filter_map(|text| parse(text, self.depth).ok()).map(Part::Opaque));
+        for text in backquoted(self.text(body)) {
+            match parse(&text, self.depth, self.effort) {
+                // Most often Markdown, which the shell cannot run either.
+                Err(Unreadable::Syntax) => {}
+                commands => word.push(Part::Opaque(commands?)),
+            }
+        }
         Ok(word)
     }
 

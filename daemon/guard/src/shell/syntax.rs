@@ -38,7 +38,11 @@ pub struct Assignment {
 
 #[derive(Debug)]
 pub enum Redirect {
-    From(Word),
+    From {
+        file: Word,
+        /// `<>`
+        writes_too: bool,
+    },
     /// A here-document or a here-string.
     Text(Word),
     To {

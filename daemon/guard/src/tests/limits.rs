@@ -55,6 +55,34 @@ fn a_short_command_cannot_multiply_without_end() {
 }
 
 #[test]
+fn long_text_cannot_be_copied_without_end() {
+    let long = format!("a=xx; {}", "a=$a$a; ".repeat(17));
+    let names = "{a,b}".repeat(7);
+    asks(&format!("{long} echo $a | tee {names}"), "more steps");
+    asks(&format!("{long} echo $a | read {names}"), "more steps");
+    asks(&format!("{long} echo $a > f; for b in {names}; do base64 f; done"), "more steps");
+}
+
+#[test]
+fn backquotes_in_documents_count_as_effort_and_as_depth() {
+    // Each of the three documents around a pair of backquotes has it parsed again.
+    let wrap = |script: String, n| {
+        let quoted = script.replace('\\', r"\\").replace('`', r"\`").replace('$', r"\$");
+        format!("cat <<A{n}\n$(cat <<B{n}\n$(cat <<C{n}\n`{quoted}`\nC{n}\n)\nB{n}\n)\nA{n}\n")
+    };
+    asks(&(0..9).fold("true".into(), wrap), "more steps");
+    asks(&format!("cat <<A\n`{}true{}`\nA", "( ".repeat(200), " )".repeat(200)), "nests");
+}
+
+#[test]
+fn no_rule_works_through_an_overlong_path() {
+    let deep = "a/".repeat(60_000);
+    asks(&format!("cd {deep} && tool {} && rm ../b", "b ".repeat(2_000)), "longer than the guard follows");
+    asks(&format!("OLDPWD=/{deep}; cd - && rm b"), "longer than the guard follows");
+    assert_eq!(guarded(&format!("tool /{deep}; cp src/main.rs {deep}")).decision, Allow);
+}
+
+#[test]
 fn what_strains_the_grammars_scanner_gets_an_answer() {
     assert_eq!(guarded("echo {\u{10FFFF}..1} {1\u{10FFFF}").decision, Allow);
     asks(&format!("{}true\n", "cat <<EOF && ".repeat(400)), "cannot parse");
