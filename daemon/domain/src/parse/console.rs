@@ -1,12 +1,13 @@
 //! What common test runners print for people. It lets a command with no parser, even one behind `make`,
 //! be compared test by test.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::TestStatus::{self, Failed, NotLoaded, Passed, Skipped};
-use super::{TestCase, plain};
+use super::{Copies, TestCase, plain};
 use crate::roles::pattern;
 
 /// Absent unless a known runner's summary is there. Quiet runners name only their failures.
@@ -91,11 +92,12 @@ pub fn libtest(stdout: &str, stderr: &str) -> Option<Vec<TestCase>> {
     let are_paired = blocks.len() >= binaries.len()
         && blocks[binaries.len()..].iter().all(|block| is_documentation(block));
 
-    let mut cases = Vec::new();
+    let (mut cases, mut copies) = (Vec::new(), Copies::default());
     for (index, block) in blocks.iter().enumerate() {
         let binary =
             binaries.get(index).filter(|_| are_paired).map(|name| format!("{name} ")).unwrap_or_default();
-        let mut messages: std::collections::BTreeMap<&str, &str> = OUTPUT
+        let mut named = |test: &str| Some(format!("{}{test}", copies.of(&binary).ok()?));
+        let mut messages: BTreeMap<&str, &str> = OUTPUT
             .captures_iter(block)
             .filter_map(|groups| {
                 Some((groups.get(1)?.as_str(), groups.get(2).map_or("", |line| line.as_str())))
@@ -103,21 +105,16 @@ pub fn libtest(stdout: &str, stderr: &str) -> Option<Vec<TestCase>> {
             .collect();
         for groups in VERDICT.captures_iter(block) {
             let message = messages.remove(&groups[1]).unwrap_or_default();
-            cases.push(TestCase::new(format!("{binary}{}", &groups[1]), status(&groups[2]), message));
+            cases.push(TestCase::new(named(&groups[1])?, status(&groups[2]), message));
         }
         // With `--quiet`, a failure is named only above its output.
-        cases.extend(
-            messages
-                .iter()
-                .filter(|_| block.contains("\ntest result: FAILED"))
-                .map(|(name, message)| TestCase::new(format!("{binary}{name}"), Failed, message)),
-        );
+        if block.contains("\ntest result: FAILED") {
+            for (name, message) in messages {
+                cases.push(TestCase::new(named(name)?, Failed, message));
+            }
+        }
         if !block.contains("\ntest result: ") {
-            cases.push(TestCase::new(
-                format!("{binary}(test binary)"),
-                Failed,
-                "it ended before its summary",
-            ));
+            cases.push(TestCase::new(named("(test binary)")?, Failed, "it ended before its summary"));
         }
     }
     Some(cases)
@@ -130,7 +127,7 @@ fn go(text: &str) -> Option<Vec<TestCase>> {
         return None;
     }
     let (mut cases, mut unplaced) = (Vec::new(), Vec::<TestCase>::new());
-    let mut has_finished = false;
+    let (mut has_finished, mut copies) = (false, Copies::default());
     for line in text.lines() {
         has_finished |= line == "FAIL";
         if let Some(package) = go_unbuilt(line) {
@@ -143,11 +140,10 @@ fn go(text: &str) -> Option<Vec<TestCase>> {
             if &groups[1] == "FAIL" && !is_explained {
                 cases.push(TestCase::new(&groups[2], Failed, ""));
             }
-            cases.extend(
-                unplaced
-                    .drain(..)
-                    .map(|case| TestCase { name: format!("{}.{}", &groups[2], case.name), ..case }),
-            );
+            for case in unplaced.drain(..) {
+                let name = format!("{}.{}", copies.of(&groups[2]).ok()?, case.name);
+                cases.push(TestCase { name, ..case });
+            }
         }
     }
     Some(cases)

@@ -9,7 +9,7 @@ use regex::{Captures, Regex, RegexBuilder};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Parsed, diagnostic, json, level, xml};
+use super::{Copies, Parsed, diagnostic, json, level, xml};
 use crate::roles::pattern;
 
 pub fn checkstyle(text: &str) -> Parsed<Diagnostic> {
@@ -17,14 +17,21 @@ pub fn checkstyle(text: &str) -> Parsed<Diagnostic> {
     if document.descendants().any(|node| node.has_tag_name("exception")) {
         return Err("it reports an exception of the tool".into());
     }
+    let mut copies = Copies::default();
     let errors = document.descendants().filter(|node| node.has_tag_name("error"));
     let errors = errors.filter(|error| error.attribute("severity") != Some("ignore")).map(|error| {
         let said = |name| error.attribute(name).unwrap_or_default();
         let file = error.parent().and_then(|file| file.attribute("name")).unwrap_or_default();
         let rule = said("source").rsplit('.').next().filter(|rule| !rule.is_empty()).unwrap_or("checkstyle");
-        diagnostic(rule, level(said("severity")), file, said("line").parse().ok(), said("message"))
+        Ok(diagnostic(
+            rule,
+            level(said("severity")),
+            copies.of(file)?,
+            said("line").parse().ok(),
+            said("message"),
+        ))
     });
-    Ok(errors.collect())
+    errors.collect()
 }
 
 /// `eslint --format json`.
@@ -43,19 +50,14 @@ pub fn eslint(text: &str) -> Parsed<Diagnostic> {
         message: String,
         line: Option<usize>,
     }
-    let files: Vec<File> = json(text)?;
+    let (files, mut copies): (Vec<File>, _) = (json(text)?, Copies::default());
     let messages = files.iter().flat_map(|file| file.messages.iter().map(move |message| (file, message)));
     let found = messages.map(|(file, said)| {
         let level = if said.severity >= 2 { Level::Error } else { Level::Warning };
-        diagnostic(
-            said.rule_id.as_deref().unwrap_or("eslint"),
-            level,
-            &file.file_path,
-            said.line,
-            &said.message,
-        )
+        let rule = said.rule_id.as_deref().unwrap_or("eslint");
+        Ok(diagnostic(rule, level, copies.of(&file.file_path)?, said.line, &said.message))
     });
-    Ok(found.collect())
+    found.collect()
 }
 
 /// `ruff check --output-format json`.
@@ -180,10 +182,11 @@ pub fn go_vet(text: &str) -> Parsed<Diagnostic> {
         message: String,
     }
     type Packages = BTreeMap<String, BTreeMap<String, Vec<Said>>>;
+    let mut copies = Copies::default();
     for packages in serde_json::Deserializer::from_str(&objects.join("\n")).into_iter::<Packages>() {
         for (analyzer, all) in packages.map_err(|error| error.to_string())?.into_values().flatten() {
             for Said { posn, message } in all {
-                found.push(read(&format!("{posn}: {}", message.replace('\n', " ")), &analyzer)?);
+                found.push(read(&format!("{posn}: {}", message.replace('\n', " ")), copies.of(&analyzer)?)?);
             }
         }
     }

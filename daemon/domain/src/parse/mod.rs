@@ -8,6 +8,7 @@ mod suites;
 
 use std::sync::LazyLock;
 
+use proto::limits::PARSED_BYTES;
 use proto::text::shorten;
 use proto::{Command, Diagnostic, Level, Parser, RepoPath};
 use regex::Regex;
@@ -17,6 +18,9 @@ use serde::{Deserialize, Serialize};
 pub use self::console::{recognise, summarised_passes};
 pub(crate) use self::lint::compile_pattern;
 use crate::roles::pattern;
+
+/// No system takes a longer one.
+const PATH_BYTES: usize = 4096;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Observations {
@@ -56,6 +60,19 @@ impl TestCase {
 
 /// Says what is wrong with the output.
 type Parsed<T> = Result<Vec<T>, String>;
+
+/// Counts text that a report says once and each of its entries gets, so that a short one cannot fill the memory.
+#[derive(Default)]
+struct Copies(usize);
+
+impl Copies {
+    fn of<'a>(&mut self, shared: &'a str) -> Result<&'a str, String> {
+        self.0 += shared.len();
+        let too_large =
+            || format!("with each entry written out, it is larger than {} MiB", PARSED_BYTES >> 20);
+        (self.0 <= PARSED_BYTES).then_some(shared).ok_or_else(too_large)
+    }
+}
 
 /// `document` is one report file, or the standard output. Paths stay as the tool wrote them.
 pub fn parse(
@@ -100,6 +117,7 @@ pub fn locate(named: &RepoPath, root: &str, cwd: &RepoPath, exists: impl Fn(&Rep
     let (text, root) = with_slashes(&named.text(), root);
     let below_root = text.strip_prefix(&root).and_then(|rest| rest.strip_prefix('/'));
     let guesses: Vec<RepoPath> = match below_root {
+        _ if text.len() > PATH_BYTES => Vec::new(),
         Some(rest) => resolve(RepoPath::default(), rest).into_iter().collect(),
         None if text.is_empty() || text.starts_with('/') || has_drive(&root) && has_drive(&text) => {
             Vec::new()

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use serde::Deserialize;
 
 use super::TestStatus::{Failed, NotLoaded, Passed, Skipped};
-use super::{Parsed, TestCase, json, xml};
+use super::{Copies, Parsed, TestCase, json, xml};
 
 pub fn junit(text: &str) -> Parsed<TestCase> {
     let document = xml(text, &["testsuites", "testsuite"])?;
@@ -53,22 +53,23 @@ pub fn jest(text: &str) -> Parsed<TestCase> {
         status: String,
         failure_messages: Option<Vec<String>>,
     }
-    let mut cases = Vec::new();
+    let (mut cases, mut copies) = (Vec::new(), Copies::default());
     for file in json::<Report>(text)?.test_results {
         if file.status == "failed" && file.assertion_results.iter().all(|test| test.status != "failed") {
             let status = if file.assertion_results.is_empty() { NotLoaded } else { Failed };
             let message = file.message.unwrap_or_default().replace("● Test suite failed to run", "");
             cases.push(TestCase::new(&file.name, status, &message));
         }
-        cases.extend(file.assertion_results.iter().map(|test| {
+        for test in &file.assertion_results {
             let status = match test.status.as_str() {
                 "passed" => Passed,
                 "failed" => Failed,
                 _ => Skipped,
             };
             let message = test.failure_messages.iter().flatten().next().map_or("", String::as_str);
-            TestCase::new(format!("{} > {}", file.name, test.full_name.trim()), status, message)
-        }));
+            let name = format!("{} > {}", copies.of(&file.name)?, test.full_name.trim());
+            cases.push(TestCase::new(name, status, message));
+        }
     }
     Ok(cases)
 }
@@ -85,10 +86,10 @@ pub fn go_test(text: &str) -> Parsed<TestCase> {
         output: String,
         failed_build: Option<String>,
     }
-    let mut cases = Vec::new();
+    let (mut cases, mut copies) = (Vec::new(), Copies::default());
     let mut first_words: HashMap<String, String> = HashMap::new();
     let (mut explained, mut has_ended) = (HashSet::new(), false);
-    let mut running: BTreeSet<(String, String)> = BTreeSet::new();
+    let mut running: HashMap<String, BTreeSet<String>> = HashMap::new();
     for line in text.lines() {
         // Before version 1.24, a failed build is a plain line.
         if let Some(package) = super::console::go_unbuilt(line) {
@@ -101,15 +102,17 @@ pub fn go_test(text: &str) -> Parsed<TestCase> {
         let Event { action, package, import_path, test, output, failed_build } = json(line)?;
         let name = test.as_ref().map_or(package.clone(), |test| format!("{package}.{test}"));
         let is_framing = ["===", "---", "#", "FAIL"].iter().any(|mark| output.trim_start().starts_with(mark));
-        let said = |key: &String| first_words.get(key).map_or("", String::as_str);
+        let mut said = |key: &String| copies.of(first_words.get(key).map_or("", String::as_str));
         match (action.as_str(), test.is_some()) {
-            ("run", true) => drop(running.insert((package.clone(), name.clone()))),
-            ("pass" | "fail" | "skip", true) => drop(running.remove(&(package.clone(), name.clone()))),
+            ("run", true) => _ = running.entry(package.clone()).or_default().insert(name.clone()),
+            ("pass" | "fail" | "skip", true) => {
+                _ = running.get_mut(&package).map(|tests| tests.remove(&name))
+            }
             // A test that exits or hangs never reports its own end.
             ("fail", false) => {
-                for (package, name) in running.extract_if(.., |(of, _)| *of == package) {
-                    cases.push(TestCase::new(&name, Failed, said(&name)));
-                    explained.insert(package);
+                for name in running.remove(&package).unwrap_or_default() {
+                    cases.push(TestCase::new(&name, Failed, said(&name)?));
+                    explained.insert(package.clone());
                 }
             }
             _ => {}
@@ -120,10 +123,10 @@ pub fn go_test(text: &str) -> Parsed<TestCase> {
             ("build-output", ..) if !is_framing => drop(first_words.entry(import_path).or_insert(output)),
             ("pass", true, _) => cases.push(TestCase::new(name, Passed, "")),
             ("skip", true, _) => cases.push(TestCase::new(name, Skipped, "")),
-            ("fail", _, Some(unbuilt)) => cases.push(TestCase::new(name, NotLoaded, said(&unbuilt))),
+            ("fail", _, Some(unbuilt)) => cases.push(TestCase::new(name, NotLoaded, said(&unbuilt)?)),
             // A package fails with any of its tests, and by itself when it panics outside one.
             ("fail", is_test, None) if is_test || !explained.contains(&package) => {
-                cases.push(TestCase::new(&name, Failed, said(&name)));
+                cases.push(TestCase::new(&name, Failed, said(&name)?));
                 explained.insert(package);
             }
             _ => {}

@@ -73,6 +73,32 @@ fn output_that_cannot_be_read_is_an_error() {
 }
 
 #[test]
+fn a_long_name_cannot_be_multiplied_by_the_entries_that_share_it() {
+    let (name, entries) = ("n".repeat(PARSED_BYTES / 1000), 1001);
+    let many = |entry| vec![entry; entries];
+    let sarif =
+        |rule, result| json!({ "runs": [{ "tool": { "driver": { "rules": [rule] } }, "results": result }] });
+    let placeholders = json!({ "text": "{0}".repeat(entries), "arguments": [name] });
+    let tests = many(json!({ "fullName": "t", "status": "passed" }));
+    for (parser, report) in [
+        (Eslint, json!([{ "filePath": name, "messages": many(json!({ "severity": 1, "message": "m" })) }])),
+        (Jest, json!({ "testResults": [{ "name": name, "status": "passed", "assertionResults": tests }] })),
+        (Sarif, sarif(json!({ "id": name }), many(json!({ "ruleIndex": 0 })))),
+        (Sarif, sarif(json!({}), vec![json!({ "message": placeholders })])),
+        (GoVet, json!({ "m/p": { &name: many(json!({ "posn": "a.go:1", "message": "m" })) } })),
+    ] {
+        assert!(
+            read(parser, &report.to_string(), "").unwrap_err().ends_with("larger than 64 MiB"),
+            "{parser}"
+        );
+    }
+    let errors =
+        format!(r#"<checkstyle><file name="{name}">{}</file></checkstyle>"#, "<error/>".repeat(entries));
+    assert!(read(Checkstyle, &errors, "").is_err());
+    assert!(recognise(&format!("{}ok  \t{name}\t1s", "--- PASS: T (0s)\n".repeat(entries)), "").is_none());
+}
+
+#[test]
 fn a_clean_report_holds_nothing() {
     for (parser, text) in [
         (Sarif, r#"{"runs": [{"results": []}]}"#),

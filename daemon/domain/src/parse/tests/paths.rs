@@ -22,6 +22,12 @@ fn a_tools_name_for_a_file_becomes_the_repositorys() {
 }
 
 #[test]
+fn a_name_that_no_file_can_have_is_not_followed() {
+    let named = RepoPath::from(format!("/r/{}", "a/".repeat(PATH_BYTES)));
+    assert_eq!(locate(&named, "/r", &"".into(), |_| true), named);
+}
+
+#[test]
 fn a_windows_tool_names_files_in_its_own_ways() {
     let found = |named: &str| locate(&named.into(), r"C:\r", &"web".into(), |_| true).to_string();
     for named in [r"C:\r\web\src\a.ts", "c:/r/web/src/a.ts", "/C:/r/web/src/a.ts", r".\src\a.ts"] {

@@ -33,6 +33,13 @@ fn sarif_paths() {
 }
 
 #[test]
+fn each_placeholder_of_a_sarif_message_is_filled_once() {
+    let message = json!({ "text": "{0} hides {1}; rename {0} {2} {x", "arguments": ["{1}", "b"] });
+    let log = json!({ "runs": [{ "results": [{ "message": message }] }] });
+    check(Sarif, &log.to_string(), &["Warning sarif : {1} hides b; rename {1} {2} {x"]);
+}
+
+#[test]
 fn sarif_results_fall_back_on_their_rule() {
     let rule = json!({
         "id": "R1",
