@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::support::commands::with;
-use crate::support::model::{APIS, End, Model, Say};
+use crate::support::model::{APIS, End, Model, Request, Say};
 use crate::support::{Outcome, Repo, aws_key, column, contents, eventually, finding};
 
 const KEY: &str = "plain-looking-key";
@@ -176,6 +176,50 @@ fn a_reply_that_reached_its_limit_gets_more_room() {
         assert_clean(&outcome);
         assert_eq!(outcome.reply()["models"]["usage"]["inputTokens"], 8_000);
     }
+}
+
+/// A reviewer that reasons and looks something up, before it submits.
+fn look_then_submit(request: &Request) -> Say {
+    match request.turn {
+        0 => {
+            Say { reasoning: "musings".into(), ..Say::call("get_review_context", json!({"path": "app.py"})) }
+        }
+        _ => Say::findings(&[]),
+    }
+}
+
+#[test]
+fn a_server_that_names_what_it_needs_gets_that() {
+    let model = Model::start(|request| {
+        let body = &request.body;
+        let demands = [
+            (
+                body["max_tokens"].is_null(),
+                "'max_tokens' is not supported. Use 'max_completion_tokens' instead.",
+            ),
+            (body["reasoning_effort"] == "none", "Use /v1/responses or set reasoning_effort to 'none'."),
+            (body["stream_options"].is_null(), "Unrecognized request argument supplied: stream_options"),
+            (
+                request.turn == 0 || body["messages"][2]["reasoning_content"] == "musings",
+                "The `reasoning_content` in the thinking mode must be passed back to the API.",
+            ),
+        ];
+        let unmet = demands.iter().find(|(is_met, _)| !is_met);
+        unmet.map_or_else(|| look_then_submit(request), |(_, words)| Say::refusal(400, "", words))
+    });
+    let outcome = review(&reviewed_by(model.entry("openai", "m")));
+    assert_clean(&outcome);
+    assert_eq!(outcome.stderr.matches("only with reasoning off").count(), 1, "{outcome}");
+}
+
+#[test]
+fn reasoning_that_is_signed_for_another_history_is_dropped() {
+    let model = Model::start(|request| match request.text.contains("musings") {
+        true => Say::refusal(400, "", "messages.1.content.0: Invalid `signature` in `thinking` block."),
+        false => look_then_submit(request),
+    });
+    assert_clean(&review(&reviewed_by(model.entry("anthropic", "m"))));
+    assert_eq!(model.requests_of("test").len(), 3);
 }
 
 #[test]

@@ -324,6 +324,23 @@ fn a_host_that_is_missing_fails_or_never_reads_gives_no_review() {
 }
 
 #[test]
+fn a_hosts_failure_is_given_in_its_own_words() {
+    let repo = Repo::edited(&[]).installed().env("KILO_CONFIG_CONTENT", r#"{"provider": "Bad key"}"#);
+    let gemini = json!({"session_id": "a", "error": {"message": "Bad key"}});
+    let claude = json!({"type": "result", "is_error": true, "errors": ["Bad key"]});
+    for (host, script) in [
+        ("gemini", format!("cat >&2 <<'END'\nat run {{\n  status: 400\n}}\n{gemini:#}\nEND")),
+        ("claude", format!("echo '{claude}'")),
+        // The user's own settings have to reach it.
+        ("kilo", "case $KILO_CONFIG_CONTENT in *'Bad key'*kernel*) echo Bad key >&2; esac".into()),
+    ] {
+        repo.write_script(repo.beside(&format!("tools/{host}")), &format!("{script}\nexit 1"));
+        let (_, report) = review(&repo, &["--fresh", "--with", host]);
+        assert!(report["blindSpots"][0]["message"].to_string().contains("it failed: Bad key"), "{report}");
+    }
+}
+
+#[test]
 fn nothing_of_a_host_outlives_ctrl_c() {
     let (repo, mark) = (Repo::edited(&[]), unique_mark());
     repo.write_script(repo.beside("bin/claude"), &format!("sleep 601.{mark} & wait"));

@@ -9,7 +9,9 @@ use serde_json::{Map, Value};
 pub const DROPPED: &str = "[Dropped to make room. Call the tool again if you need this.]";
 const INTERRUPTED: &str = "[Interrupted. It may have had some effect, so look before you repeat it.]";
 const NOT_BEGUN: &str = "[Interrupted before it began.]";
+const TOOL_NAME_CHARS: usize = 64;
 
+#[derive(Clone)]
 pub struct Conversation {
     /// Ours alone: it holds no reviewed text.
     pub system: String,
@@ -41,7 +43,7 @@ pub struct Reply {
     /// Without any reasoning.
     pub text: String,
     pub calls: Vec<ToolCall>,
-    /// Signed reasoning, which its author wants back with the calls' results. Nobody else sees it.
+    /// Reasoning in its API's own form, which its author wants back with the calls' results. Nobody else sees it.
     pub sealed: Vec<Value>,
 }
 
@@ -54,9 +56,9 @@ pub struct ToolCall {
 }
 
 impl ToolCall {
-    /// Of a form that every API takes.
+    /// Nine letters and digits, which is all that Mistral takes.
     pub(crate) fn new_id() -> String {
-        format!("call_{}", uuid::Uuid::new_v4().simple())
+        format!("{:.9}", uuid::Uuid::new_v4().simple().to_string())
     }
 
     pub fn parsed(&self) -> serde_json::Result<Map<String, Value>> {
@@ -100,15 +102,53 @@ impl Conversation {
             + tools.chain(self.messages.iter().map(|message| tokens(&message.transcript()))).sum::<u64>()
     }
 
-    /// Some servers number the calls of each reply anew, and Anthropic's refuses a history that has an id twice.
-    pub(crate) fn rename_repeated_ids(&self, reply: &mut Reply) {
+    /// Without what a server would refuse: another model's reasoning and ids, and the spelling of a made-up tool.
+    pub(crate) fn as_sent_to(&self, reader: &str) -> Self {
+        let (mut sent, mut ids, mut renamed) = (self.clone(), Vec::new(), 0);
+        for message in &mut sent.messages {
+            match message {
+                Message::User(_) => {}
+                Message::Assistant(reply) => {
+                    let is_own = reply.author == reader;
+                    reply.sealed.retain(|_| is_own);
+                    for call in &mut reply.calls {
+                        let name = call.name.chars().map(|c| if is_plain(c) { c } else { '_' });
+                        call.name = format!("{:_<1}", name.take(TOOL_NAME_CHARS).collect::<String>());
+                        if !is_own {
+                            renamed += 1;
+                            call.id = format!("call{renamed:05}");
+                        }
+                    }
+                    ids = reply.calls.iter().map(|call| call.id.clone()).collect();
+                }
+                Message::Results(results) => {
+                    results.iter_mut().zip(ids.drain(..)).for_each(|(result, id)| result.id = id);
+                }
+            }
+        }
+        sent
+    }
+
+    /// Says whether there was any.
+    pub(crate) fn drop_reasoning(&mut self) -> bool {
+        let mut had_any = false;
+        for message in &mut self.messages {
+            if let Message::Assistant(reply) = message {
+                had_any |= !std::mem::take(&mut reply.sealed).is_empty();
+            }
+        }
+        had_any
+    }
+
+    /// Some servers give calls no id, or number those of each reply anew. Anthropic's refuses an id that stands twice.
+    pub(crate) fn replace_unusable_ids(&self, reply: &mut Reply) {
         let earlier = self.messages.iter().flat_map(|message| match message {
             Message::Assistant(reply) => &reply.calls[..],
             _ => &[],
         });
         let mut taken: HashSet<String> = earlier.map(|call| call.id.clone()).collect();
         for call in &mut reply.calls {
-            if !taken.insert(call.id.clone()) {
+            if call.id.is_empty() || !call.id.chars().all(is_plain) || !taken.insert(call.id.clone()) {
                 call.id = ToolCall::new_id();
             }
         }
@@ -150,6 +190,11 @@ impl Conversation {
         }
         has_dropped
     }
+}
+
+/// What every API takes in a tool's name, and in a call's id.
+fn is_plain(character: char) -> bool {
+    character.is_ascii_alphanumeric() || "_-".contains(character)
 }
 
 /// A guess that errs on the high side, for numbered code.

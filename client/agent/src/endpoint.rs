@@ -1,6 +1,7 @@
 //! One model of the user's configuration, or an installed host, with its defaults filled in.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::num::NonZeroU32;
 use std::path::PathBuf;
@@ -8,6 +9,8 @@ use std::time::Duration;
 use std::{env, fs};
 
 use proto::{Model, Price, Speaker, Usage};
+
+use crate::api::quirk::Quirk;
 
 const WINDOW: u32 = 128_000;
 const OUTPUT_TOKENS: u32 = 8_192;
@@ -20,6 +23,7 @@ pub struct Endpoint {
     window: Cell<u64>,
     /// What the server lists first, where the configuration names no model.
     pub listed_model: OnceCell<String>,
+    pub(crate) quirks: RefCell<BTreeSet<Quirk>>,
     /// When it last sent a token, in any conversation.
     pub last_token: Cell<Option<tokio::time::Instant>>,
     /// Held by the one that starts, for a host of which two cannot start at once.
@@ -35,6 +39,7 @@ impl Endpoint {
             key_file,
             window,
             listed_model: OnceCell::new(),
+            quirks: RefCell::default(),
             last_token: Cell::default(),
             starting: Default::default(),
         }

@@ -20,6 +20,8 @@ pub enum FaultKind {
     Lasting,
     /// The server takes no such request.
     BadRequest,
+    /// The reasoning that was sent back is signed for another history, or by another model.
+    StaleReasoning,
     /// The request does not fit the window, whose size the server may have named.
     TooLarge(Option<u64>),
     OutputLimit,

@@ -73,6 +73,7 @@ pub async fn complete(
                 outgrown.push((candidates.remove(index).endpoint.name.clone(), fault.cause));
                 continue;
             }
+            FaultKind::StaleReasoning if conversation.drop_reasoning() => continue,
             FaultKind::OutputLimit if !std::mem::replace(&mut candidate.was_cut, true) => continue,
             // Also where the server refuses to give more room.
             FaultKind::OutputLimit | FaultKind::BadRequest if candidate.was_cut => {

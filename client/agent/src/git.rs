@@ -9,7 +9,7 @@ use proto::text::shorten;
 use proto::{Code, Problem, Result};
 
 /// A hook that started us has these set, perhaps for another repository.
-const LOCATING: [&str; 5] =
+pub(crate) const LOCATING: [&str; 5] =
     ["GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"];
 
 /// For the repository that holds `folder`.

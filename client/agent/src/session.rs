@@ -10,7 +10,7 @@ use rpc::Client;
 use serde_json::Value;
 use tokio::sync::watch;
 
-use crate::api::Clients;
+use crate::api::http::Clients;
 use crate::meter::Meter;
 use crate::roster::Roster;
 

@@ -5,7 +5,7 @@ use std::num::{NonZeroU32, NonZeroU64};
 use proto::{Budget, Code, Problem, Result, Seat};
 use rpc::Client;
 
-pub use crate::api::{http_client, innermost};
+pub use crate::api::http::{http_client, innermost};
 pub use crate::conversation::{
     Conversation, DROPPED, Message, Reply, ToolCall, ToolResult, ToolSpec, tokens,
 };

@@ -98,7 +98,7 @@ impl OpenSpan {
             FaultKind::Passing => "TRANSIENT",
             FaultKind::Overload => "OVERLOADED",
             FaultKind::Lasting => "FAILED",
-            FaultKind::BadRequest => "BAD_REQUEST",
+            FaultKind::BadRequest | FaultKind::StaleReasoning => "BAD_REQUEST",
             FaultKind::TooLarge(_) => "INPUT_LIMIT",
             FaultKind::OutputLimit => "OUTPUT_LIMIT",
         });

@@ -57,17 +57,17 @@ pub async fn carry_on(
     conversation: &mut Conversation,
     toolbox: &mut impl Toolbox,
 ) -> Ended {
-    let (started, (models, cause, reply, switches)) = (Instant::now(), Default::default());
+    let started = Instant::now();
     let work = Work {
         seat,
         subject,
-        models,
+        models: Vec::new(),
         result: WorkResult::Done,
-        cause,
-        reply,
+        cause: None,
+        reply: None,
         usage: Usage::default(),
         duration_ms: 0,
-        switches,
+        switches: Vec::new(),
     };
     let span = OpenSpan::of_agent(&work, &chain[0]);
     let mut turns = Turns { session, chain, conversation, work, misses: Vec::new() };
@@ -122,7 +122,7 @@ impl Turns<'_> {
             toolbox.prepare(self.conversation).await;
             let (author, mut reply) =
                 gateway::complete(session, &self.chain, self.conversation, toolbox, &mut self.work).await?;
-            self.conversation.rename_repeated_ids(&mut reply);
+            self.conversation.replace_unusable_ids(&mut reply);
             self.conversation.messages.push(Message::Assistant(reply.clone()));
             if reply.calls.is_empty() && (toolbox.ending().is_none() || toolbox.stage() != Stage::Unanswered)
             {

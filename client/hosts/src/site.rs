@@ -85,5 +85,8 @@ impl Site {
 }
 
 pub(crate) fn variable_path(name: &str) -> Option<PathBuf> {
-    env::var_os(name).and_then(|value| std::path::absolute(value).ok())
+    let value = env::var_os(name)?;
+    // A service's or an editor's settings leave `~` to the host.
+    let path = value.to_str().map_or(PathBuf::from(&value), |text| home::resolve(text, Path::new("")));
+    std::path::absolute(path).ok()
 }

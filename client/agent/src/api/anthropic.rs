@@ -17,9 +17,8 @@ pub(super) const DIALECT: Dialect = Dialect {
     read,
 };
 
-fn body(Request { conversation, endpoint, model, output_tokens, .. }: &Request) -> Value {
-    let mut messages: Vec<Value> =
-        conversation.messages.iter().map(|each| message(each, &endpoint.name)).collect();
+fn body(Request { conversation, model, output_tokens, .. }: &Request) -> Value {
+    let mut messages: Vec<Value> = conversation.messages.iter().map(message).collect();
     let mut body =
         json!({"model": model, "max_tokens": output_tokens, "stream": true, "system": conversation.system});
     if !conversation.tools.is_empty() {
@@ -37,12 +36,12 @@ fn body(Request { conversation, endpoint, model, output_tokens, .. }: &Request) 
     body
 }
 
-fn message(message: &Message, reader: &str) -> Value {
+fn message(message: &Message) -> Value {
     let text = |text: &str| json!({"type": "text", "text": text});
     let (role, blocks): (_, Vec<Value>) = match message {
         Message::User(said) => ("user", vec![text(said)]),
         Message::Assistant(reply) => {
-            let sealed = reply.sealed.iter().filter(|_| reply.author == reader).cloned();
+            let sealed = reply.sealed.iter().filter(|block| block["type"].is_string()).cloned();
             let calls = reply.calls.iter().map(|call| {
                 json!({"type": "tool_use", "id": call.id, "name": call.name, "input": call.parsed().unwrap_or_default()})
             });
@@ -67,6 +66,7 @@ fn read(event: &Value, draft: &mut Draft) {
         "message_start" => count(&event["message"]["usage"], draft),
         "content_block_start" => open(index, &event["content_block"], draft),
         "content_block_delta" => extend(index, &event["delta"], draft),
+        "content_block_stop" => draft.is_withholding = false,
         "message_delta" => stop(&event["delta"], &event["usage"], draft),
         "message_stop" => draft.is_closed = true,
         "message" => {
@@ -84,6 +84,8 @@ fn read(event: &Value, draft: &mut Draft) {
 
 fn open(index: u64, block: &Value, draft: &mut Draft) {
     let text = |key: &str| block[key].as_str().unwrap_or_default().to_owned();
+    // Thinking may be omitted, and each of a tool's arguments is held back until it is valid.
+    draft.is_withholding = text("type") != "text";
     match text("type").as_str() {
         "text" => draft.text += &text("text"),
         "tool_use" => {
@@ -114,7 +116,7 @@ fn extend(index: u64, delta: &Value, draft: &mut Draft) {
 }
 
 fn stop(holder: &Value, usage: &Value, draft: &mut Draft) {
-    draft.stop_reason = holder["stop_reason"].as_str().map(Into::into);
+    draft.stop_reason = holder["stop_reason"].as_str().map(Into::into).or(draft.stop_reason.take());
     count(usage, draft);
 }
 

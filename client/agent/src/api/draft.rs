@@ -1,28 +1,17 @@
 //! A reply as it arrives, and whether it amounts to an answer.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
 use proto::Usage;
-use regex::Regex;
+use regex::regex;
 use serde_json::Value;
 
-use super::refusal::pattern;
 use crate::conversation::{Reply, ToolCall};
 use crate::fault::Fault;
 use crate::fault::FaultKind::{Lasting, OutputLimit, Passing, TooLarge};
 
 /// A gateway's notice is short. A longer text that has these words is about something.
 const NOTICE_BYTES: usize = 400;
-
-static NOTICE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?i)^\W*(request )?queued\b|\b(your (request|prompt)|you)('re| is| was| are| has been| have been)( now| currently)? (queued|(waiting |placed )?in (the |a )?(queue|line))|queue position|position \S+ in (the )?queue|排队|\b(server|model|service) is (currently )?(busy|overloaded|at capacity)",
-    )
-});
-/// All up to the last closing tag, since some templates open it themselves, and all after one that stays open.
-static REASONING: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?s)^.*</(think|thinking|reasoning)>|<(think|thinking|reasoning)>.*$"));
 
 #[derive(Default)]
 pub struct Draft {
@@ -32,6 +21,8 @@ pub struct Draft {
     pub calls: Vec<(u64, ToolCall)>,
     pub sealed: BTreeMap<u64, Value>,
     pub stop_reason: Option<String>,
+    /// The server sends nothing of the present block until it is whole.
+    pub is_withholding: bool,
     /// The server has said that this is all.
     pub is_closed: bool,
     pub usage: Usage,
@@ -64,27 +55,38 @@ impl Draft {
     }
 
     pub fn finish(self, sent: u64) -> Result<Reply, Fault> {
-        let text = REASONING.replace_all(&self.text, "").trim().to_owned();
+        let text = without_reasoning(&self.text).trim().to_owned();
         let has_reasoned = self.reasoning_bytes > 0 || text != self.text.trim();
         // Ollama cuts a request to its window, a power of two, and says so only in this count.
         let read = self.usage.input_tokens;
         let was_truncated =
             read >= 2_047 && read < sent / 2 && (read.is_power_of_two() || (read + 1).is_power_of_two());
-        let fault = match self.stop_reason.as_deref() {
+        // Gemini adds the particulars after a colon.
+        let reason = self.stop_reason.as_deref().and_then(|reason| reason.split(':').next());
+        let fault = match reason.map(str::to_lowercase).as_deref() {
             _ if was_truncated => {
                 TooLarge(Some(read)).because(format!("it read only {read} tokens of the request"))
             }
-            Some("model_context_window_exceeded") => {
+            Some("model_context_window_exceeded" | "model_length") => {
                 TooLarge(None).because("its reply did not fit its window")
             }
             Some("length" | "max_tokens") => OutputLimit.because("its reply reached the output limit"),
-            Some("content_filter" | "refusal") => Lasting.because("it refused to answer"),
-            Some("error") => Passing.because("its reply ended in an error"),
+            Some("content_filter" | "refusal" | "sensitive") => Lasting.because("it refused to answer"),
+            Some(
+                reason @ ("error"
+                | "abort"
+                | "network_error"
+                | "insufficient_system_resource"
+                | "pause_turn"
+                | "schema_enforcement_failed"
+                | "function_call_filter"
+                | "malformed_function_call"),
+            ) => Passing.because(format!("its reply ended with `{reason}`")),
             None if !self.is_closed && self.progress() > 0 => Passing.because("its reply was cut off"),
             _ if !self.calls.is_empty() => return Ok(self.into_reply(text)),
             _ if text.is_empty() && has_reasoned => Passing.because("it reasoned, and gave no answer"),
             _ if text.is_empty() => Passing.because("its reply was empty"),
-            _ if text.len() < NOTICE_BYTES && !text.contains('{') && NOTICE.is_match(&text) => {
+            _ if is_notice(&text) => {
                 Passing.because(format!("it sent a notice in place of an answer ({text})"))
             }
             _ => return Ok(self.into_reply(text)),
@@ -93,19 +95,30 @@ impl Draft {
     }
 
     fn into_reply(self, text: String) -> Reply {
-        // Ids of our own suit every API, should the conversation move to another.
-        let calls = self.calls.into_iter().map(|(_, call)| {
-            let is_plain =
-                !call.id.is_empty() && call.id.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
-            if is_plain { call } else { ToolCall { id: ToolCall::new_id(), ..call } }
-        });
-        Reply {
-            text,
-            calls: calls.collect(),
-            sealed: self.sealed.into_values().collect(),
-            author: String::new(),
+        let calls = self.calls.into_iter().map(|(_, call)| call).collect();
+        Reply { text, calls, sealed: self.sealed.into_values().collect(), author: String::new() }
+    }
+}
+
+/// What follows the last closing tag, since some templates open it themselves, up to one that stays open.
+/// A tag between backticks is spoken of.
+fn without_reasoning(text: &str) -> &str {
+    let (mut start, mut end) = (0, text.len());
+    for tag in regex!("`</?[a-z]+>`|</?(think|thinking|reasoning)>").find_iter(text) {
+        if tag.as_str().starts_with("</") {
+            (start, end) = (tag.end(), text.len());
+        } else if tag.as_str().starts_with('<') {
+            end = end.min(tag.start());
         }
     }
+    &text[start..end]
+}
+
+fn is_notice(text: &str) -> bool {
+    let notice = regex!(
+        r"(?i)^\W*(request )?queued\b|\b(your (request|prompt)|you)('re| is| was| are| has been| have been)( now| currently)? (queued|(waiting |placed )?in (the |a )?(queue|line))|queue position|position \S+ in (the )?queue|排队|\b(server|model|service) is (currently )?(busy|overloaded|at capacity)"
+    );
+    text.len() < NOTICE_BYTES && !text.contains('{') && notice.is_match(text)
 }
 
 #[cfg(test)]
@@ -125,6 +138,12 @@ mod tests {
         for text in ["<think>hm", r#"Is it {"findings": []}?</think>"#, "<think>hm</think><think>{}"] {
             assert_eq!(answer(text), Err("it reasoned, and gave no answer".into()));
         }
+    }
+
+    #[test]
+    fn an_answer_may_speak_of_the_tags() {
+        let text = "Strip from `<think>` to `</think>`, and keep the rest.";
+        assert_eq!(answer(&format!("<think>hm</think>{text}")).as_deref(), Ok(text));
     }
 
     #[test]

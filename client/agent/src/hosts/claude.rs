@@ -3,7 +3,7 @@
 use std::{fs, io};
 
 use proto::Usage;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::process::Command;
 
 use super::{Launch, Printed, SERVER, events, millionths, total};
@@ -42,5 +42,8 @@ pub(super) fn read(stdout: &str) -> Printed {
         cost_millionths: millionths(&result["total_cost_usd"]),
         estimated: false,
     };
-    Printed { error: (result["is_error"] == true).then(|| text.clone()), text, usage }
+    // A run that broke down has `errors` in place of a `result`.
+    let cause =
+        [&result["result"], &result["errors"][0], &result["subtype"]].into_iter().find_map(Value::as_str);
+    Printed { error: cause.filter(|_| result["is_error"] == true).map(Into::into), text, usage }
 }

@@ -3,7 +3,7 @@
 use std::{fs, io};
 
 use proto::Usage;
-use serde_json::{Value, json};
+use serde_json::{Deserializer, Value, json};
 use tokio::process::Command;
 
 use super::{Launch, Printed, SERVER, total};
@@ -29,8 +29,11 @@ pub(super) fn command(launch: &Launch) -> io::Result<Command> {
     Ok(command)
 }
 
-pub(super) fn read(stdout: &str) -> Printed {
-    let result: Value = serde_json::from_str(&stdout[stdout.find('{').unwrap_or(0)..]).unwrap_or_default();
+pub(super) fn read(output: &str) -> Printed {
+    // It is indented, and may stand among notices and stack traces.
+    let mut documents =
+        Deserializer::from_str(&output[output.rfind("{\n  \"").unwrap_or(0)..]).into_iter::<Value>();
+    let result = documents.next().and_then(Result::ok).unwrap_or_default();
     let models = result["stats"]["models"].as_object().into_iter().flat_map(|models| models.values());
     let usage = models.map(|model| Usage {
         input_tokens: total(model, &["/tokens/prompt"]),

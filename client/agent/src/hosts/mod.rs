@@ -1,7 +1,4 @@
 //! A coding host as a model: run headless, in an empty folder, with our tools and no others.
-//!
-//! The task reaches it through a tool too. A host reads `@path` in a prompt as a file to attach, so reviewed
-//! text must not stand there.
 
 mod claude;
 mod codex;
@@ -9,20 +6,20 @@ mod gemini;
 mod opencode;
 mod process;
 pub mod relay;
+mod task;
 
-use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::pin::pin;
 
-use proto::limits::PAGE_BYTES;
-use proto::{Code, ModelHost, Problem, Usage};
+use proto::{ModelHost, Usage};
 use serde_json::{Value, json};
 use tokio::process::Command;
 
 use self::relay::Relay;
+use self::task::{TASK_TOOL, TaskPages};
 use crate::api::draft::Draft;
-use crate::conversation::{Conversation, Message, Reply, ToolSpec};
+use crate::conversation::{Conversation, Reply};
 use crate::endpoint::Endpoint;
 use crate::fault::Fault;
 use crate::fault::FaultKind::{Lasting, Passing};
@@ -31,7 +28,6 @@ use crate::toolbox::{self, Stage, Toolbox};
 
 /// Not that of `setup`'s servers, which the user's settings may also hold.
 const SERVER: &str = "kernel";
-const TASK_TOOL: &str = "get_task";
 
 /// What a host's module needs in order to start it.
 struct Launch<'a> {
@@ -47,7 +43,7 @@ impl Launch<'_> {
         let mut command = Command::new(&self.program);
         command.current_dir(self.folder).env("PWD", self.folder);
         // A Git hook's variables would lead it to the repository.
-        for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "OLDPWD"] {
+        for name in crate::git::LOCATING.into_iter().chain(["OLDPWD"]) {
             command.env_remove(name);
         }
         command
@@ -124,9 +120,11 @@ pub async fn run(
         }
     };
 
-    let Printed { text, error, usage: used } = read(&String::from_utf8_lossy(&output.stdout));
+    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    // Gemini's result goes to standard error when it is a failure.
+    let has_failed = host == ModelHost::Gemini && stdout.trim().is_empty();
+    let Printed { text, error, usage: used } = read(if has_failed { &stderr } else { &stdout });
     *usage = Some(used);
-    let stderr = String::from_utf8_lossy(&output.stderr);
     let last_words =
         || stderr.lines().rfind(|line| !line.trim().is_empty()).map_or(output.status.to_string(), Into::into);
     match error.or_else(|| (!output.status.success()).then(last_words)) {
@@ -142,66 +140,12 @@ pub async fn run(
     }
 }
 
-/// The conversation so far, in pieces that no host cuts.
-struct TaskPages {
-    pages: Vec<String>,
-    served: BTreeSet<usize>,
-}
-
-impl TaskPages {
-    fn of(conversation: &Conversation) -> Self {
-        let whole = conversation.messages.iter().map(Message::transcript).collect::<Vec<_>>().join("\n\n");
-        let (mut pages, mut rest) = (Vec::new(), whole.as_str());
-        while !rest.is_empty() {
-            let most = rest.floor_char_boundary(PAGE_BYTES);
-            let end =
-                if most == rest.len() { most } else { rest[..most].rfind('\n').map_or(most, |end| end + 1) };
-            pages.push(rest[..end].into());
-            rest = &rest[end..];
-        }
-        Self { pages, served: BTreeSet::new() }
-    }
-
-    fn spec() -> ToolSpec {
-        let schema = json!({"type": "object", "properties": {"page": {"type": "integer", "description": "From 1."}}, "required": ["page"]});
-        ToolSpec {
-            name: TASK_TOOL.into(),
-            description: "One page of your task.".into(),
-            schema: schema.as_object().cloned().unwrap_or_default(),
-        }
-    }
-
-    fn prompt(&self, system: &str) -> String {
-        format!(
-            "{system}\n\nUse only the tools of the MCP server `{SERVER}`. Your task is in its tool `{TASK_TOOL}`, on pages 1 to {}. \
-             Fetch them all first; you may do so in one step.",
-            self.pages.len()
-        )
-    }
-
-    fn read(&mut self, arguments: &Value) -> proto::Result<Value> {
-        let (number, pages) = (arguments["page"].as_u64().unwrap_or(1) as usize, self.pages.len());
-        let page = number.checked_sub(1).and_then(|index| self.pages.get(index));
-        let page = page.ok_or_else(|| {
-            Problem::new(
-                Code::INVALID_CURSOR,
-                format!("there is no page {number}"),
-                format!("ask for 1 to {pages}"),
-            )
-        })?;
-        self.served.insert(number);
-        Ok(format!("Page {number} of {pages}.\n{page}").into())
-    }
-
-    /// An answer from a model that has not seen the code would pass for a review.
-    fn unread(&self) -> Option<Problem> {
-        let page = (1..=self.pages.len()).find(|page| !self.served.contains(page))?;
-        Some(Problem::new(
-            Code::NOT_PERMITTED,
-            format!("you have not read page {page} of your task"),
-            format!("call `{TASK_TOOL}` for every page first"),
-        ))
-    }
+/// For the fuzzer: the answer and the error that each host's reader finds in some output.
+#[cfg(feature = "fuzzing")]
+pub fn read_as_each(stdout: &str) -> [(String, Option<String>); 4] {
+    [claude::read, codex::read, gemini::read, opencode::read]
+        .map(|read| read(stdout))
+        .map(|said| (said.text, said.error))
 }
 
 /// The JSON documents that stand on lines of their own.

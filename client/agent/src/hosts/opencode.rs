@@ -1,7 +1,7 @@
 //! OpenCode, and Kilo, which is built on it.
 
 use proto::{ModelHost, Usage};
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::process::Command;
 
 use super::{Launch, Printed, SERVER, events, millionths, total};
@@ -12,15 +12,15 @@ pub(super) fn command(launch: &Launch, host: ModelHost) -> Command {
     let words: Vec<&String> = [&launch.server.0].into_iter().chain(&launch.server.1).collect();
     // The last rule that matches decides.
     let permission = json!({"*": "deny", format!("{SERVER}_*"): "allow"});
-    let settings = json!({
-        "mcp": {SERVER: {"type": "local", "command": words}},
-        "agent": {AGENT: {"mode": "primary", "permission": permission}},
-        "share": "disabled",
-    });
     let (mut command, prefix) = (launch.command(), host.to_string().to_uppercase());
-    command
-        .env(format!("{prefix}_DISABLE_PROJECT_CONFIG"), "1")
-        .env(format!("{prefix}_CONFIG_CONTENT"), settings.to_string());
+    let variable = format!("{prefix}_CONFIG_CONTENT");
+    // The user's own value may hold the way to their model.
+    let users = std::env::var(&variable).ok().and_then(|text| serde_json::from_str(&text).ok());
+    let mut settings = Value::Object(users.unwrap_or_default());
+    settings["mcp"] = json!({SERVER: {"type": "local", "command": words}});
+    settings["agent"] = json!({AGENT: {"mode": "primary", "permission": permission}});
+    settings["share"] = "disabled".into();
+    command.env(format!("{prefix}_DISABLE_PROJECT_CONFIG"), "1").env(variable, settings.to_string());
     command
         .args(["run", "--pure", "--agent", AGENT, "--format", "json", "--title", "Agent Review"])
         .args(launch.model_flag());

@@ -3,40 +3,37 @@
 use std::io;
 use std::process::{Output, Stdio};
 
+use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop};
 use proto::limits::REPLY_BYTES;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
-/// Most hosts are a launcher and a program, so it is their process group that has to end.
-#[cfg_attr(windows, expect(dead_code))]
-struct Group(Option<u32>);
+/// Most hosts are a launcher and a program, so it is their process group or job that has to end.
+struct Group(Box<dyn ChildWrapper>);
 
 impl Drop for Group {
     fn drop(&mut self) {
-        #[cfg(unix)]
-        if let Some(id) = self.0.and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?)) {
-            let _ = rustix::process::kill_process_group(id, rustix::process::Signal::KILL);
-        }
+        let _ = self.0.start_kill();
     }
 }
 
 pub async fn output(mut command: Command, input: String) -> io::Result<Output> {
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut command = CommandWrap::from(command);
+    command.wrap(KillOnDrop);
     #[cfg(unix)]
-    command.process_group(0);
-    let mut child = command
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .kill_on_drop(true)
-        .spawn()?;
-    let group = Group(child.id());
-    let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+    command.wrap(process_wrap::tokio::ProcessGroup::leader());
+    #[cfg(windows)]
+    command.wrap(process_wrap::tokio::JobObject);
+    let mut group = Group(command.spawn()?);
+    let (stdin, stdout, stderr) = (group.0.stdin().take(), group.0.stdout().take(), group.0.stderr().take());
     let run = async {
         if let Some(mut stdin) = stdin {
             // One that does not read it says why by itself.
             let _ = stdin.write_all(input.as_bytes()).await;
         }
-        let status = child.wait().await;
+        // The wrapper would wait for the whole group.
+        let status = group.0.inner_mut().wait().await;
         // What it left behind holds the pipes open.
         drop(group);
         status

@@ -1,30 +1,19 @@
 //! A reviewer's tools. They see to it that no failure of the model turns into "no findings".
 
-use std::sync::LazyLock;
-
 use mcp::tools::{GetReviewContext, SubmitFindings, Tool};
 use proto::method::{Prepared, Submit};
 use proto::text::shorten;
 use proto::{Code, Problem, Result, Role};
-use regex::Regex;
+use regex::regex;
 use rpc::Client;
 use serde_json::{Value, json};
 
-use crate::api::pattern;
 use crate::conversation::{Reply, ToolSpec};
 use crate::endpoint::Endpoint;
 use crate::material::Page;
 use crate::toolbox::{Ending, Reach, Stage, Toolbox, spec_of};
 
 const NOTE_CHARS: usize = 1_000;
-
-static NAMES_A_FINDING: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?i:findingId|severity)|\b(CRITICAL|HIGH|MEDIUM)\b"));
-static HAS_NOT_READ: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?i)\b(could ?n[o']t|can ?not|can't|unable to|not able to|did ?n[o']t|failed to) (open|read|access|see|fetch|load|review) (the|this|any) (change|diff|code|files|context|patch)\b",
-    )
-});
 
 pub struct Desk<'a> {
     reach: Reach<'a>,
@@ -100,8 +89,8 @@ impl<'a> Desk<'a> {
         if findings.is_empty() && !skips {
             refuse_if_unread(&submission["openQuestions"].to_string())?;
         }
-        let had_findings = !self.refused.is_empty()
-            || self.unreadable.as_ref().is_some_and(|text| NAMES_A_FINDING.is_match(text));
+        let had_findings =
+            !self.refused.is_empty() || self.unreadable.as_ref().is_some_and(|text| names_a_finding(text));
         if findings.is_empty() && had_findings {
             let hint = "submit them mended; cite a whole file if you cannot quote a line, and give one that you withdraw the severity INFO";
             return Err(Problem::new(
@@ -174,7 +163,7 @@ impl Toolbox for Desk<'_> {
         match reply.calls.iter().filter(|call| call.name == SubmitFindings::NAME).count() {
             0 if !reply.calls.is_empty() => Ok(()),
             // A finding may well say that something cannot read the files.
-            0 | 1 if NAMES_A_FINDING.is_match(&reply.transcript()) => Ok(()),
+            0 | 1 if names_a_finding(&reply.transcript()) => Ok(()),
             0 | 1 => refuse_if_unread(&reply.text),
             // The first would end the review, whatever became of the second.
             _ => {
@@ -189,7 +178,7 @@ impl Toolbox for Desk<'_> {
     }
 
     fn notice_unreadable(&mut self, text: &str) {
-        if self.unreadable.as_ref().is_none_or(|earlier| !NAMES_A_FINDING.is_match(earlier)) {
+        if self.unreadable.as_ref().is_none_or(|earlier| !names_a_finding(earlier)) {
             self.unreadable = Some(text.into());
         }
     }
@@ -199,9 +188,16 @@ impl Toolbox for Desk<'_> {
     }
 }
 
+fn names_a_finding(text: &str) -> bool {
+    regex!(r"(?i:findingId|severity)|\b(CRITICAL|HIGH|MEDIUM)\b").is_match(text)
+}
+
 fn refuse_if_unread(text: &str) -> Result<()> {
     let hint = "it is in your task: review it, or list what you did not review under `skipped`";
-    match HAS_NOT_READ.is_match(text) {
+    let admission = regex!(
+        r"(?i)\b(could ?n[o']t|can ?not|can't|unable to|not able to|did ?n[o']t|failed to) (open|read|access|see|fetch|load|review) (the|this|any) (change|diff|code|files|context|patch)\b"
+    );
+    match admission.is_match(text) {
         true => {
             Err(Problem::new(Code::INVALID_SUBMISSION, "you say that you have not read the change", hint))
         }

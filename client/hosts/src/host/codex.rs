@@ -8,13 +8,13 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use tokio::process::Command;
 
-use super::Host;
+use super::{DAEMON_VARIABLES, Host};
 use crate::dialogue::Dialogue;
 use crate::gate::{Dialect, install};
 use crate::part::{Content, Part};
 use crate::settings::{Settings, Syntax};
 use crate::texts::{
-    EVOLVE, Reviewer, VERIFIER, VERIFIER_DESCRIPTION, all_servers, common_skill, evolve, reviewers,
+    EVOLVE, VERIFIER, VERIFIER_DESCRIPTION, all_servers, common_skill, evolve, reviewers,
     verifier_instructions,
 };
 use crate::{Approval, NAME, Site};
@@ -80,8 +80,7 @@ fn server(site: &Site, arguments: Value) -> Value {
     json!({
         "command": site.program(),
         "args": arguments,
-        // Codex withholds these, and they decide which daemon is reached.
-        "env_vars": [home::HOME_VARIABLE, "XDG_STATE_HOME", "XDG_CONFIG_HOME"],
+        "env_vars": DAEMON_VARIABLES,
         "default_tools_approval_mode": "approve",
     })
 }
@@ -95,33 +94,6 @@ fn agent(folder: &Path, name: &str, description: &str, instructions: &str) -> Pa
         "features": {"shell_tool": false},
     });
     Part::new(folder.join(format!("agents/{name}.toml")), Content::toml(&definition))
-}
-
-/// The reply of the hook to one tool call: nothing, unless it would break a reviewer's isolation.
-pub fn deny_tool(call: &Value) -> Option<Value> {
-    let tool = call["tool_name"].as_str().unwrap_or_default().replace('-', "_");
-    let owns_tool =
-        |reviewer: &Reviewer| tool.starts_with(&format!("mcp__{}__", reviewer.name.replace('-', "_")));
-    let reason = match reviewers().find(|reviewer| call["agent_type"] == reviewer.name) {
-        Some(caller) if owns_tool(&caller) => return None,
-        Some(caller) => format!("A reviewer may only use the tools of its own server, {}.", caller.name),
-        None if forks_into_reviewer(&call["tool_input"]) => {
-            "A reviewer starts with none of your conversation: set `fork_turns` to \"none\", or `fork_context` to false.".into()
-        }
-        None => format!("This tool is for the sub-agent {} alone. Yours are those of {NAME}.", reviewers().find(owns_tool)?.name),
-    };
-    Some(json!({"hookSpecificOutput": {
-        "hookEventName": "PreToolUse",
-        "permissionDecision": "deny",
-        "permissionDecisionReason": reason,
-    }}))
-}
-
-/// Of the two forms of `spawn_agent`, the one with a `task_name` forks by default.
-fn forks_into_reviewer(input: &Value) -> bool {
-    let forks =
-        input["fork_context"] == true || (input["task_name"].is_string() && input["fork_turns"] != "none");
-    forks && reviewers().any(|reviewer| input["agent_type"] == reviewer.name)
 }
 
 /// Codex skips a hook that the user has not approved, and says nothing. Only it knows how it hashes one.

@@ -1,7 +1,7 @@
 //! The coding hosts. A new one is a module here, and a row of [`HOSTS`].
 
 mod claude;
-pub mod codex;
+mod codex;
 mod cursor;
 mod gemini;
 mod openclaw;
@@ -25,6 +25,9 @@ pub static HOSTS: [Host; 8] = [
     cursor::HOST,
     vscode::HOST,
 ];
+
+/// They decide which daemon is reached, and some hosts withhold them from a server.
+const DAEMON_VARIABLES: [&str; 3] = [home::HOME_VARIABLE, "XDG_STATE_HOME", "XDG_CONFIG_HOME"];
 
 type AskApproval = fn(&Site) -> Pin<Box<dyn Future<Output = Approval> + '_>>;
 

@@ -10,7 +10,7 @@ use proto::REVIEWER_TOOLS;
 use proto::limits::GATE_HOOK_SECONDS;
 use serde_json::{Map, Value, json};
 
-use super::Host;
+use super::{DAEMON_VARIABLES, Host};
 use crate::gate::{Dialect, install};
 use crate::part::{Content, Need, Part};
 use crate::settings::{Settings, Syntax};
@@ -96,9 +96,8 @@ fn gate(site: &Site) -> Vec<Part> {
     Plugin { id: GATE_PLUGIN, module, contracts }.parts(site, Settings::new(Syntax::Json5), skills)
 }
 
-/// OpenClaw withholds these, and they decide which daemon is reached.
 fn daemon_variables() -> Map<String, Value> {
-    [home::HOME_VARIABLE, "XDG_STATE_HOME", "XDG_CONFIG_HOME"]
+    DAEMON_VARIABLES
         .into_iter()
         .filter_map(|name| Some((name.into(), variable_path(name)?.to_string_lossy().into())))
         .collect()
