@@ -189,6 +189,9 @@ pub struct Provenance {
     /// `base` as it was given, for a re-review to use again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub base_revision: Option<String>,
+    /// Whether the gate made it unasked, when an agent tried to finish.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub for_delivery: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -68,9 +68,9 @@ pub struct Command {
     /// The program and its arguments. No shell reads them. `{files}`, `{report}`, `{reproduction}`,
     /// `{reproductionName}` and `{reproductionFolder}` are filled in.
     pub argv: Vec<String>,
-    /// Tells reviewers what the command shows.
+    /// Tells reviewers what the command shows. Default: `argv`.
     pub description: Option<String>,
-    /// The folder to run in, from the repository's root.
+    /// The folder to run in, from the repository's root. Default: the root.
     pub cwd: Option<RepoPath>,
     /// Variables to set.
     #[serde(default)]
@@ -84,7 +84,8 @@ pub struct Command {
     /// Outside folders that the command reads: absolute, or from `~/`. Needs the user's trust.
     #[serde(default)]
     pub mounts: Vec<String>,
-    /// Argument lists to run first, in order, such as a build.
+    /// Argument lists to run first, in order, such as a build. If one fails the result is `ERROR`,
+    /// which is blamed on the change if the base builds.
     #[serde(default)]
     pub before: Vec<Vec<String>>,
     /// Commands with the same lock never overlap.
@@ -92,7 +93,7 @@ pub struct Command {
     /// For one run, `before` included.
     #[serde(default = "default_timeout")]
     pub timeout_seconds: u64,
-    /// Makes it a planned check, which every review runs.
+    /// Makes it a planned check, which `review` and `finalize` run.
     #[serde(default)]
     pub on_review: bool,
     /// Whether the delivery gate runs it. Default: as `onReview`.
@@ -113,7 +114,8 @@ pub struct Command {
     /// Patterns of the files that it writes for the parser. Default: `{report}`, or else its output.
     #[serde(default)]
     pub reports: Vec<String>,
-    /// The roles whose context shows its result as a planned check. Default: all.
+    /// The roles whose context shows its result as a planned check. An unknown one is the warning
+    /// `POLICY_NOT_USED`. Default: all.
     #[serde(default)]
     pub roles: Vec<Role>,
     /// Look for programs in the project's virtual environment and `node_modules/.bin` first.

@@ -50,7 +50,7 @@ pub struct RepoConfig {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct GateConfig {
-    /// Default: block. The user's own setting wins.
+    /// What a failed layer does. The user's own setting wins. Default: `block`.
     pub mode: Option<GateMode>,
     /// Patterns of the files whose change calls for a review. Default: authentication, payments and migrations.
     pub high_risk: Option<Vec<String>>,
@@ -104,6 +104,7 @@ pub struct ContextConfig {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct EvidenceConfig {
+    /// What a review may run, beside the packs' commands.
     #[serde(deserialize_with = "empty_as_default")]
     pub commands: Vec<Command>,
     /// Untracked files or folders that commands need from the working tree, beside the usual
@@ -116,6 +117,7 @@ pub struct EvidenceConfig {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct Pack {
+    /// Its checks.
     #[serde(deserialize_with = "empty_as_default")]
     pub commands: Vec<Command>,
 }
@@ -172,7 +174,7 @@ pub struct TelemetryConfig {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct UserGateConfig {
-    /// Default: the repository's.
+    /// What a failed layer does, in every repository. Default: the repository's.
     pub mode: Option<GateMode>,
     /// How long a hook waits for checks and models, at most 540.
     pub wait_seconds: u32,
@@ -191,7 +193,7 @@ impl Default for UserGateConfig {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct QueueConfig {
-    /// How many commands may run at once.
+    /// How many commands may run at once, up to 255.
     pub slots: NonZeroU8,
 }
 
@@ -204,8 +206,9 @@ impl Default for QueueConfig {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct SandboxConfig {
+    /// `auto` takes the strongest. One that is named and cannot be had is an error.
     pub isolation: SandboxChoice,
-    /// Run planned checks even where there is no sandbox.
+    /// Run planned checks, and the shell's commands, even where there is no sandbox.
     pub allow_unsandboxed: bool,
     /// Let a reproduction use the network, where its command asks for that.
     pub reproduction_network: bool,

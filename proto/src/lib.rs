@@ -23,6 +23,7 @@ mod path;
 mod policy;
 mod problem;
 mod report;
+pub mod saved;
 pub mod schema;
 pub mod secrets;
 mod shell;

@@ -1,12 +1,14 @@
-//! Every limit on input, each set above real use. `docs/limits.md` is the same table for users.
+//! The limits that several crates share, each set above real use. `docs/limits.md` has them all, for users.
 
 const KIB: usize = 1024;
 const MIB: usize = 1024 * KIB;
 
 /// One RPC request, and so one submission or requirement file.
 pub const REQUEST_BYTES: usize = 4 * MIB;
-/// One configuration file.
+/// One configuration file, or file of allowed signers.
 pub const CONFIG_BYTES: usize = 256 * KIB;
+/// A model's `keyFile`.
+pub const KEY_BYTES: usize = 64 * KIB;
 /// A host's settings file, or a Git hook, that `setup` edits.
 pub const HOST_FILE_BYTES: u64 = 32 * MIB as u64;
 

@@ -9,30 +9,32 @@ use strum::{Display, EnumString, VariantNames};
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct Model {
-    /// Default: openai.
+    /// `openai` is Chat Completions, which llama.cpp, Ollama and most gateways speak. Default: `openai`.
     pub api: Option<ModelApi>,
-    /// Instead of an API: an installed coding host, with its own account.
+    /// Instead of an API: an installed coding host, with its own account. Each is also a reviewer's
+    /// name by itself.
     pub host: Option<ModelHost>,
-    /// Default: the first that the server lists, or the host's own choice.
+    /// Its name at the server. Default: the first that the server lists, or the host's own choice.
     pub model: Option<String>,
-    /// Default: the address of the API's maker.
+    /// A bare address gets `/v1`. Redirects are not followed. Default: the address of the API's maker.
     pub base_url: Option<String>,
     /// The variable that holds the key.
     pub key_env: Option<String>,
-    /// The file that holds the key. It is read for each call.
+    /// The file that holds the key. It is read for each call; a relative path is beside the configuration.
     pub key_file: Option<String>,
-    /// Models to try, in order, when this one fails.
+    /// Models or hosts to try when this one fails, in order, followed by their own fallbacks.
     pub fallback: Vec<String>,
-    /// The size of its window. Default: 128,000, or what the server says when it refuses a request.
+    /// Its window, which shrinks when the server refuses a request as too large. Default: 128,000.
     pub context_tokens: Option<NonZeroU32>,
     /// For one reply. Default: 8,192, or a quarter of the window.
     pub output_tokens: Option<NonZeroU32>,
     pub price: Option<Price>,
-    /// Default: 10.
+    /// The wait for a connection. Default: 10.
     pub connect_seconds: Option<NonZeroU32>,
+    /// The wait for a reply, which starts anew while the server answers another of our requests.
     /// Default: 180.
     pub first_token_seconds: Option<NonZeroU32>,
-    /// Within a reply. Default: 60, or 600 for a host.
+    /// Between tokens, or between a host's tool calls. Pings do not count. Default: 60, or 600 for a host.
     pub silence_seconds: Option<NonZeroU32>,
     /// After a failure, doubling while it keeps failing. Default: 30.
     pub cool_down_seconds: Option<NonZeroU32>,
@@ -64,7 +66,9 @@ pub enum ModelHost {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Price {
+    /// For a million tokens sent. Cached ones count in full.
     pub input: f64,
+    /// For a million tokens received.
     pub output: f64,
 }
 
@@ -76,7 +80,7 @@ pub struct Budget {
     pub tokens: Option<NonZeroU64>,
     /// Of models with a `price`, and of hosts that name a cost. Default: no limit.
     pub cost: Option<f64>,
-    /// Default: 1,800.
+    /// For all of it. Default: 1,800.
     pub seconds: Option<NonZeroU32>,
 }
 

@@ -190,6 +190,9 @@ pub struct ReviewStatus {
     pub snapshot_hash: Digest,
     pub scope: Scope,
     pub finalized: bool,
+    /// Whether it was made elsewhere, and can only be read here.
+    #[serde(default)]
+    pub imported: bool,
     /// What finalizing now, with no more checks, would give. Withheld from a connection bound to a role.
     pub outcome: Option<Outcome>,
     pub file_count: usize,

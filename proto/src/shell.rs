@@ -16,7 +16,7 @@ use crate::config::empty_as_default;
 pub struct ShellConfig {
     /// One of `models`. Default: `main`.
     pub model: Option<String>,
-    /// What one prompt may spend, for each agent. Default: no limit.
+    /// What one prompt may spend, for each agent. Default: no limit, for each of its keys.
     #[serde(deserialize_with = "empty_as_default")]
     pub budget: Budget,
     /// Outside tool servers, by name.
@@ -37,14 +37,17 @@ pub struct ShellConfig {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct ToolServer {
+    /// The program of a server that speaks on standard input and output.
     pub command: Option<String>,
+    /// Its arguments.
     pub args: Vec<String>,
-    /// In a value, `${NAME}` is that variable of yours.
+    /// Its variables. In a value, `${NAME}` is that variable of yours.
     pub env: BTreeMap<String, String>,
+    /// The address of a server that speaks HTTP.
     pub url: Option<String>,
-    /// In a value, `${NAME}` is that variable of yours.
+    /// Sent to it. In a value, `${NAME}` is that variable of yours.
     pub headers: BTreeMap<String, String>,
-    /// For one call. Default: 120.
+    /// The wait for it. Default: 30 to start, 120 for a call.
     pub timeout_seconds: Option<NonZeroU32>,
 }
 
@@ -61,6 +64,7 @@ pub struct CustomTool {
     /// Whether it may reach the network from the sandbox.
     #[serde(default)]
     pub network: bool,
+    /// For one call. Default: 120.
     pub timeout_seconds: Option<NonZeroU32>,
 }
 
@@ -73,7 +77,7 @@ pub struct Member {
     pub prompt: String,
     /// One of `models`. Default: the coordinator's.
     pub model: Option<String>,
-    /// The tools that it gets. Default: all that suit it.
+    /// The tools that it gets. One that only reads gets an outside tool only by name. Default: all that suit it.
     pub tools: Option<Vec<String>>,
     /// It may edit and run commands, in a copy of its own.
     pub writes: bool,

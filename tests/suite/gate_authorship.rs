@@ -168,6 +168,14 @@ fn a_short_reply_to_a_plan_keeps_its_goal() {
     agent.write("app.py", GOOD);
     agent.stop().released();
     assert_eq!(repo.json(&["report"])["requirement"], "Return two\n\nYes");
+
+    // A review of the task that was asked for is the latest, before and after another delivery.
+    let asked = repo.prepare(&["--scope", "task"]);
+    agent.prompt("One more");
+    agent.write("more.py", GOOD);
+    agent.stop().released();
+    assert_ne!(repo.json(&["list"])["reviews"][0]["reviewId"], asked.id);
+    assert_eq!(repo.json(&["status"])["reviewId"], asked.id);
 }
 
 #[test]

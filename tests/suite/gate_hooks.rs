@@ -318,7 +318,10 @@ fn a_sub_agent_works_for_its_parent_and_neither_begins_nor_delivers_a_task() {
     child.edit("total = bug\n");
     child.tool(AFTER, (CODEX.todo)("Child's step"));
     assert_eq!(child.send(STOP, json!({})), Value::Null);
-    assert_eq!(parent.send(STOP, json!({"background_tasks": [{"type": "subagent"}]})), Value::Null);
+    for kind in ["subagent", "workflow"] {
+        assert_eq!(parent.send(STOP, json!({"background_tasks": [{"type": kind}]})), Value::Null);
+    }
+    parent.send(PROMPT, json!({"prompt": "A peer's errand is done", "source": "system"}));
     parent.send(PROMPT, json!({"prompt": "<task-notification>An errand is done</task-notification>"}));
 
     let anchor = parent.anchor();

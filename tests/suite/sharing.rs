@@ -101,6 +101,16 @@ fn an_import_counts_only_while_its_signer_is_allowed() {
     assert_eq!(other.json(&["import", &draft])["effect"], "ADDED");
     assert_eq!(other.json(&["import", &repo.export(&review.id, &[])])["effect"], "UPDATED");
     assert_eq!(counts(), [false; 5]);
+    let says_so = |repo: &Repo| {
+        let shown =
+            |command: &str, format: &[&str]| repo.run(&[&[command, review.id.as_str()], format].concat());
+        [
+            shown("status", &[]).text().contains(", imported"),
+            shown("report", &[]).text().contains("Imported: "),
+            shown("report", &["--format", "markdown"]).stderr.contains("Imported: "),
+        ]
+    };
+    assert_eq!([&repo, &other].map(says_so), [[false; 3], [true; 3]]);
     assert_eq!(other.json(&["import", &repo.export(&review.id, &["--key", &key])])["effect"], "UPDATED");
     assert_eq!(counts(), [true; 5]);
 
@@ -213,6 +223,8 @@ fn a_commit_is_matched_by_its_content_in_any_scope() {
     assert_eq!(head(), (1, json!(null)));
     clean(&repo, &["--commit", "HEAD"]);
     repo.git(&["commit", "--quiet", "--amend", "--message", "Reworded"]);
+    let bare = repo.clone_to("bare.git", &["--bare"]);
+    assert_eq!(without_writing(&bare.root, || of_commit(&bare, &["HEAD"])), (0, json!("CLEAN")));
     assert_eq!(head(), (0, json!("CLEAN")));
 
     // Only what is staged is committed, which a review of the working tree is not of.

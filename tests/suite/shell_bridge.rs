@@ -279,10 +279,12 @@ fn findings_arrive_move_go_stale_and_leave() {
 fn a_delivery_that_nobody_reviews_leaves_the_findings() {
     let (repo, _model, server) = scripted(vec![write("new.py")]);
     repo.write("notes.md", "two\n");
-    repo.prepare(&[]).submit("correctness", &[finding("word", "notes.md", 1, "two")]);
+    let review = repo.prepare(&[]);
+    review.submit("correctness", &[finding("word", "notes.md", 1, "two")]);
     let mut socket = server.connect();
     socket.prompt("Write").consent("ONCE");
-    assert_eq!(socket.next("ENDED")["delivery"]["reviewId"], repo.json(&["status"])["reviewId"]);
+    assert_eq!(socket.next("ENDED")["delivery"]["reviewId"], repo.json(&["list"])["reviews"][0]["reviewId"]);
+    assert_eq!(repo.json(&["report"])["reviewId"], review.id);
     assert_eq!(column(&server.connect().next("FINDINGS")["findings"], &["id"]), ["correctness/word"]);
 }
 

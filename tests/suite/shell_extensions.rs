@@ -118,7 +118,7 @@ fn skills_are_found_in_every_folder_as_people_save_them() {
 
     ## Remarks
 
-    - Left out: cannot use .agents/skills/binary/SKILL.md: it is not text.
+    - Left out: cannot use .agents/skills/binary/SKILL.md: line 1 is not UTF-8 text; save the file in that encoding.
     - A second skill `shared` is left out.
     ");
     shell.prompt("hello", &[]);

@@ -587,6 +587,9 @@ fn todos_reach_the_user_and_the_gate_and_the_memory_needs_approval() {
     let statuses: Vec<_> =
         turn.events("TODOS").iter().map(|event| event["todos"][0]["status"].clone()).collect();
     assert_eq!(statuses, ["IN_PROGRESS", "COMPLETED"]);
+    // The user hears of the empty claim once, at delivery.
+    assert!(!turn.text("NOTICE").contains("marked complete"));
+    assert!(turn.events("DELIVERY")[0]["delivery"]["summary"].to_string().contains("marked complete"));
     let close = json!({"action": "close", "id": "m1", "text": "No longer."});
     play(&repo, &["tool:memory"], &[("memory", add, "Added principle M1.")]);
     play(

@@ -1,17 +1,15 @@
 //! Work that takes more than one call.
 
 use proto::method::{
-    AwaitEvidence, CancelEvidence, Finalize, Finalized, GetReport, ListCommands, ListReviews, Method,
-    PendingChecks, RunChecks, RunEvidence,
+    AwaitEvidence, CancelEvidence, Finalize, Finalized, ListCommands, Method, PendingChecks, RunChecks,
+    RunEvidence,
 };
-use proto::{CommandSummary, Evidence, EvidenceId, EvidenceState, Report, Result, ReviewId, Scope};
+use proto::{CommandSummary, Evidence, EvidenceId, EvidenceState, Result, ReviewId};
 
 use crate::Client;
 
 /// How often someone who waits hears of the queue, and of new output.
 const PROGRESS_MS: u64 = 100;
-/// How many of the gate's reviews are passed over.
-const DELIVERIES: u32 = 50;
 
 impl Client {
     /// Queues a command, and returns at once with its review's full id.
@@ -34,25 +32,6 @@ impl Client {
     pub async fn start_checks(&self, review_id: Option<String>) -> Result<PendingChecks> {
         let request = |review: &ReviewId| RunChecks { review_id: Some(review.to_string()) };
         Ok(self.call_passing(review_id, |command| command.planned, request).await?.1)
-    }
-
-    /// The worktree's latest review, passing over those that the gate made for its checks alone. Every delivery
-    /// makes one, which would otherwise hide the findings that are being worked through.
-    pub async fn latest_opinion(&self) -> Result<Option<Report>> {
-        let mut seen = 0;
-        // Listing costs a report for each review, and the first usually serves.
-        for limit in [1, DELIVERIES + 1] {
-            let reviews = self.call(ListReviews { all: false, limit: Some(limit) }).await?.reviews;
-            for review in reviews.into_iter().skip(seen).filter(|review| !review.imported) {
-                let review_id = Some(review.review_id.to_string());
-                let report = self.call(GetReport { review_id, as_of: None }).await?;
-                if report.scope != Scope::Task || report.panel.is_some() || !report.findings.is_empty() {
-                    return Ok(Some(report));
-                }
-            }
-            seen = limit as usize;
-        }
-        Ok(None)
     }
 
     /// From the back, so that cancelling one does not start the next.

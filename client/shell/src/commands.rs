@@ -68,7 +68,7 @@ pub async fn answer(chat: &mut Chat, line: &str) -> Result<()> {
             return Ok(());
         }
         "findings" => {
-            let review_id = reviewing::named_or_latest(&bench, Some(rest)).await?;
+            let review_id = (!rest.is_empty()).then(|| rest.to_owned());
             let report = bench.client.call(GetReport { review_id, as_of: None }).await?;
             share(chat, &report);
             reviewing::show(&bench, &report);
@@ -127,8 +127,7 @@ async fn clear(chat: &mut Chat) -> String {
     tools::run::end_jobs(bench).await;
     // The gate would go on naming the forgotten to-dos. That is only a warning, so a failure here costs little.
     let tool = ToolUse::Todos { todos: Vec::new(), partial: false };
-    let told = bench.client.call(AfterTool { conversation: bench.conversation.clone(), tool }).await;
-    told.iter().filter(|told| !told.text.is_empty()).for_each(|told| bench.user.notice(&told.text));
+    let _ = bench.client.call(AfterTool { conversation: bench.conversation.clone(), tool }).await;
     chat.worker.conversation.messages.clear();
     chat.worker.anchor = Default::default();
     let Notes { planning, is_unchecked, reviews, .. } = bench.notes.take();

@@ -126,7 +126,10 @@ impl Dispatch<'_> {
         let told =
             client.call(AfterTool { conversation: conversation.clone(), tool: self.usage.clone() }).await;
         let text = told.ok().map(|told| told.text).filter(|text| !text.is_empty())?;
-        user.notice(&text);
+        // The user hears of an empty claim once, at delivery.
+        if !matches!(self.usage, ToolUse::Todos { .. }) {
+            user.notice(&text);
+        }
         Some(text)
     }
 }

@@ -67,7 +67,7 @@ async fn find(bench: &Bench, finding: &str) -> Result<Fixing> {
             found => return found,
         }
     }
-    Fixing::find(&bench.client, reviewing::named_or_latest(bench, None).await?, finding).await
+    Fixing::find(&bench.client, None, finding).await
 }
 
 struct Apply(Fixing);

@@ -87,19 +87,12 @@ impl<T: KernelTool> Call for KernelCall<T> {
     }
 
     async fn run(mut self: Box<Self>, bench: &Bench, _: &str) -> Result<Done> {
-        let review_id = named_or_latest(bench, self.arguments["reviewId"].as_str()).await?;
+        let review_id = self.arguments["reviewId"].as_str().filter(|id| !id.is_empty()).map(String::from);
         self.arguments["reviewId"] = json!(bench.client.call(GetPrepared { review_id }).await?.review_id);
         self.arguments["role"] = Value::Null;
         let reply = proto::parse_arguments::<T>(&self.arguments)?.run(&bench.client).await?;
         Ok(mcp::abridge(reply).to_string().into())
     }
-}
-
-pub async fn named_or_latest(bench: &Bench, named: Option<&str>) -> Result<Option<String>> {
-    Ok(match named.filter(|named| !named.is_empty()) {
-        Some(named) => Some(named.into()),
-        None => bench.client.latest_opinion().await?.map(|report| report.review_id.to_string()),
-    })
 }
 
 /// The user's reviewers or, with none, the shell's own model.

@@ -6,11 +6,11 @@ use proto::limits::CONFIG_BYTES;
 use proto::method::{GrantTrust, RevokeTrust, Revoked, ShowTrust, Trust};
 use proto::{
     Baseline, BaselineOrigin, Bundle, CONFIG_FILE, Code, Diagnostic, Level, ObjectId, Policies, Problem,
-    RepoPath, Result, Side, TrustSource, Warning, WarningCode,
+    RepoPath, Result, TrustSource, Warning, WarningCode,
 };
 
 use crate::policies::{self, PolicyFiles};
-use crate::ports::{Change, Objects, Repository, Sight, Worktree, Write};
+use crate::ports::{Change, Content, Objects, Repository, Sight, Worktree, Write};
 use crate::scope::Endpoints;
 use crate::snapshot::Snapshot;
 use crate::{Call, Kernel, dismissals};
@@ -101,7 +101,7 @@ impl Kernel {
         Ok(Trust {
             trusted: self.ports.ledger.trusted_configs(&repository.common_dir)?.contains(&digest),
             digest,
-            text: domain::source::Source::new(&bytes).text().into(),
+            text: proto::saved::with_line_feeds(&proto::saved::lossy_text(&bytes)),
             reaching_out: commands
                 .into_iter()
                 .filter(proto::Command::needs_consent)
@@ -171,9 +171,11 @@ fn baseline_commit(
 
 pub(crate) fn config_in(worktree: &dyn Worktree, commit: Option<&ObjectId>) -> Result<Option<ConfigFile>> {
     let Some(commit) = commit else { return Ok(None) };
-    Ok(worktree
-        .file_in_commit(commit, &CONFIG_FILE.into(), CONFIG_BYTES)?
-        .map(|bytes| ConfigFile::parse(&bytes)))
+    Ok(worktree.file_in_commit(commit, &CONFIG_FILE.into(), CONFIG_BYTES)?.map(config_from))
+}
+
+fn config_from(content: Content) -> ConfigFile {
+    content.map_or_else(ConfigFile::unreadable, |bytes| ConfigFile::parse(&bytes))
 }
 
 fn baseline(source: TrustSource, file: Option<ConfigFile>, commit: Option<ObjectId>) -> Baseline {
@@ -205,8 +207,7 @@ pub(crate) fn remarks(bundle: &Bundle, snapshot: &Snapshot) -> Result<(Vec<Warni
     }));
 
     let path = CONFIG_FILE.into();
-    let entry = snapshot.entry(&path, Side::Candidate)?;
-    let own = entry.map(|entry| snapshot.read(&entry)).transpose()?.map(|bytes| ConfigFile::parse(&bytes));
+    let own = snapshot.own_file(&path, CONFIG_BYTES)?.map(config_from);
     let is_edited = bundle.files.iter().any(|file| file.path == path || *file.base_path() == path);
     if (is_edited || own.is_some()) && own.as_ref().map(|file| &file.digest) != origin.digest.as_ref() {
         let message = format!(

@@ -42,6 +42,13 @@ impl Call {
         &self.caller.env
     }
 
+    fn folder(&self) -> Result<&Path> {
+        self.caller.repository.as_deref().filter(|folder| folder.is_absolute()).ok_or_else(|| {
+            let message = "`repository` must be given, as an absolute path";
+            Problem::new(Code::INVALID_ARGUMENT, message, "pass any folder of the worktree")
+        })
+    }
+
     pub(crate) fn receipt(&self, reply: &impl Serialize) -> Result<Option<Write>> {
         let Some((request_id, request)) = self.request.clone() else { return Ok(None) };
         let reply = serde_json::to_string(reply).map_err(Problem::internal)?;
@@ -116,14 +123,12 @@ impl Kernel {
 
     /// The worktree from which the call was made.
     pub(crate) fn repository(&self, call: &Call) -> Result<Repository> {
-        match call.caller.repository.as_deref().filter(|folder| folder.is_absolute()) {
-            Some(folder) => self.ports.git.locate(folder, call.env()),
-            None => Err(Problem::new(
-                Code::INVALID_ARGUMENT,
-                "`repository` must be given, as an absolute path",
-                "pass any folder of the worktree",
-            )),
-        }
+        self.ports.git.locate(call.folder()?, call.env())
+    }
+
+    /// The same or a bare repository, for a call that reads only commits.
+    pub(crate) fn history(&self, call: &Call) -> Result<Repository> {
+        self.ports.git.locate_history(call.folder()?, call.env())
     }
 }
 

@@ -4,11 +4,10 @@ use domain::dismissals::{self, File};
 use proto::limits::DISMISSALS_BYTES;
 use proto::method::{DismissalsDraft, DraftDismissals};
 use proto::{
-    Bundle, Code, DISMISSALS_FILE, Diagnostic, Dismissals, Mode, ObjectId, Problem, RepoPath, Result, Side,
-    Warning,
+    Bundle, Code, DISMISSALS_FILE, Diagnostic, Dismissals, ObjectId, Problem, RepoPath, Result, Warning,
 };
 
-use crate::ports::{Sight, Worktree};
+use crate::ports::{Content, Sight, Worktree};
 use crate::snapshot::Snapshot;
 use crate::{Call, Kernel};
 
@@ -18,14 +17,14 @@ impl Kernel {
         self.require_counting(call, &open)?;
         let worktree = self.ports.git.worktree(&self.repository(call)?, call.env(), Sight::Scanned)?;
         let path = DISMISSALS_FILE.into();
-        let bytes = match (worktree.file_on_disk(&path, DISMISSALS_BYTES)?, worktree.head()?) {
+        let content = match (worktree.file_on_disk(&path, DISMISSALS_BYTES)?, worktree.head()?) {
             // A shell's `>` empties the file before we are started.
             (Some(bytes), Some(head)) if bytes.is_empty() => {
                 worktree.file_in_commit(&head, &path, DISMISSALS_BYTES)?
             }
-            (bytes, _) => bytes,
+            (bytes, _) => bytes.map(Ok),
         };
-        let file = File::parse(&bytes.unwrap_or_default());
+        let file = parse(content.unwrap_or(Ok(Vec::new())));
         let findings = self.view(&open, |review| Ok(review.findings(None)))?;
         let (added, lines): (Vec<_>, Vec<_>) = dismissals::missing_from(&file, &findings).into_iter().unzip();
         let text = file.with(&lines).filter(|text| text.len() <= DISMISSALS_BYTES).ok_or_else(|| {
@@ -46,22 +45,19 @@ pub(crate) fn in_commit(worktree: &dyn Worktree, commit: Option<&ObjectId>) -> O
     let commit = commit?.clone();
     let File { entries, faults, .. } =
         match worktree.file_in_commit(&commit, &DISMISSALS_FILE.into(), DISMISSALS_BYTES) {
-            Ok(bytes) => File::parse(&bytes?),
+            Ok(content) => parse(content?),
             Err(problem) => File::unreadable(problem.message),
         };
     (!entries.is_empty() || !faults.is_empty()).then_some(Dismissals { commit, entries, faults })
 }
 
+fn parse(content: Content) -> File {
+    content.map_or_else(File::unreadable, |bytes| File::parse(&bytes))
+}
+
 pub(crate) fn remarks(bundle: &Bundle, snapshot: &Snapshot) -> Result<(Vec<Warning>, Vec<Diagnostic>)> {
     let path: RepoPath = DISMISSALS_FILE.into();
     let is_edited = bundle.files.iter().any(|file| file.path == path || *file.base_path() == path);
-    let own = || match snapshot.entry(&path, Side::Candidate)? {
-        None => Ok::<_, Problem>(File::default()),
-        Some(entry) if matches!(entry.mode, Mode::Symlink | Mode::Submodule) => {
-            Ok(File::unreadable("it is not a regular file"))
-        }
-        Some(entry) if snapshot.size(&entry)? > DISMISSALS_BYTES as u64 => Ok(File::too_large()),
-        Some(entry) => Ok(File::parse(&snapshot.read(&entry)?)),
-    };
+    let own = || Ok::<_, Problem>(snapshot.own_file(&path, DISMISSALS_BYTES)?.map(parse).unwrap_or_default());
     Ok(dismissals::remarks(&bundle.baseline, is_edited.then(own).transpose()?))
 }

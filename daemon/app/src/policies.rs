@@ -76,7 +76,7 @@ fn content(
         return Err("it is a submodule".into());
     }
     if size().map_err(missing)? > POLICY_BYTES as u64 {
-        return Err(format!("it is larger than {} KiB", POLICY_BYTES >> 10));
+        return Err(proto::saved::too_large(POLICY_BYTES));
     }
     read().map_err(missing)
 }

@@ -53,6 +53,7 @@ impl Draft {
                 tool_version: VERSION.into(),
                 candidate_commit: None,
                 base_revision: None,
+                for_delivery: false,
             },
             warnings: [warnings, checks.warnings].concat(),
             diagnostics: checks.diagnostics,

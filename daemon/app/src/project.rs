@@ -16,7 +16,7 @@ impl Kernel {
         let worktree = self.ports.git.worktree(&repository, call.env(), Sight::Scanned)?;
         let read = |path: &RepoPath| worktree.file_on_disk(path, CONFIG_BYTES).ok().flatten();
         let Proposal { languages, text, checks } = proposal::propose(&worktree.names_on_disk()?, |path| {
-            read(path).map(|bytes| String::from_utf8_lossy(&bytes).into())
+            read(path).map(|bytes| proto::saved::lossy_text(&bytes).into())
         });
 
         let on_default = config_in(&*worktree, worktree.default_branch()?.as_ref())?.map(|file| file.digest);

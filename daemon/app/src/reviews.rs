@@ -17,6 +17,7 @@ use crate::snapshot::Snapshot;
 use crate::{Call, Kernel};
 
 const KEPT_IN_MEMORY: usize = 64;
+const DELIVERIES_PASSED_OVER: u32 = 50;
 const EVENTS_PER_REPLY: u32 = 200;
 
 #[derive(Default)]
@@ -81,17 +82,7 @@ impl Kernel {
     }
 
     fn resolve_id(&self, call: &Call, typed: Option<&str>) -> Result<ReviewId> {
-        let Some(typed) = typed else {
-            let root = self.repository(call)?.root;
-            return self.ports.ledger.latest_reviews(Some(&root), 1)?.pop().ok_or_else(|| {
-                let message = format!("{} has no review yet", root.display());
-                Problem::new(
-                    Code::UNKNOWN_REVIEW,
-                    message,
-                    "run `agent-review review`, or `agent-review prepare`",
-                )
-            });
-        };
+        let Some(typed) = typed else { return self.latest(call) };
         let prefix = typed.trim().to_ascii_lowercase();
         // An empty id is a script's unset variable, and must not pick some review.
         let ids = if prefix.is_empty() {
@@ -108,6 +99,31 @@ impl Kernel {
                 format!("give more digits, as in {}", some_of(several)),
             )),
         }
+    }
+
+    /// Each delivery makes a review. One that holds only checks must not take the place of a review
+    /// that someone is working through, so it is the latest only where there is no other.
+    fn latest(&self, call: &Call) -> Result<ReviewId> {
+        let root = self.repository(call)?.root;
+        let newest = self.ports.ledger.latest_reviews(Some(&root), DELIVERIES_PASSED_OVER + 1)?;
+        let has_opinion = |review: &Review| {
+            let report = domain::report::build(review);
+            Ok(report.panel.is_some() || !report.findings.is_empty())
+        };
+        for id in &newest {
+            let open = self.open(id)?;
+            if !open.bundle.provenance.for_delivery || self.view(&open, has_opinion)? {
+                return Ok(id.clone());
+            }
+        }
+        newest.into_iter().next().ok_or_else(|| {
+            let message = format!("{} has no review yet", root.display());
+            Problem::new(
+                Code::UNKNOWN_REVIEW,
+                message,
+                "run `agent-review review`, or `agent-review prepare`",
+            )
+        })
     }
 
     pub(crate) fn open(&self, id: &ReviewId) -> Result<Arc<OpenReview>> {

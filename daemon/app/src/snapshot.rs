@@ -7,7 +7,7 @@ use domain::classify;
 use proto::limits::TEXT_BYTES;
 use proto::{Bundle, FileVersion, Mode, RepoPath, Result, Side};
 
-use crate::ports::{Change, Entry, Objects};
+use crate::ports::{Change, Content, Entry, Objects};
 
 pub struct Snapshot {
     objects: Box<dyn Objects>,
@@ -51,6 +51,11 @@ impl Snapshot {
 
     pub fn read(&self, entry: &Entry) -> Result<Vec<u8>> {
         read(&*self.objects, entry)
+    }
+
+    /// The candidate's version of a file that says what is trusted.
+    pub fn own_file(&self, path: &RepoPath, limit: usize) -> Result<Option<Content>> {
+        self.entry(path, Side::Candidate)?.map(|entry| self.objects.content(&entry, limit)).transpose()
     }
 
     /// Absent where this side has no such file, or it is not text.

@@ -24,6 +24,7 @@ impl Kernel {
                 snapshot_hash: bundle.snapshot_hash.clone(),
                 scope: bundle.request.scope,
                 finalized: review.is_finalized(),
+                imported: open.arrival.is_some(),
                 outcome: viewer.is_none().then(|| report::build(review).outcome),
                 file_count: bundle.files.len(),
                 drift: review.drift(drift, viewer),
@@ -39,7 +40,7 @@ impl Kernel {
         let here = (!params.all).then(|| self.repository(call)).transpose()?;
         let (here, limit) = (here.as_ref(), params.limit.unwrap_or(LISTED_BY_DEFAULT));
         let mut ids = self.ports.ledger.latest_reviews(here.map(|here| &*here.root), limit)?;
-        // After the worktree's own, so that the first is always its latest.
+        // After the worktree's own, so that no import pushes those out.
         ids.extend(self.ports.ledger.latest_imports(here.map(|here| &*here.common_dir), limit)?);
         ids.truncate(limit as usize);
         let summaries = ids.iter().map(|id| {

@@ -5,7 +5,7 @@ use std::fmt;
 
 use proto::limits::{COMMAND_SECONDS, CONFIG_BYTES, GATE_WAIT_SECONDS};
 use proto::text::{nearest, shorten};
-use proto::{CONFIG_FILE, Code, Command, Digest, Parser, Problem, RepoConfig, UserConfig};
+use proto::{CONFIG_FILE, Code, Command, Digest, Parser, Problem, RepoConfig, UserConfig, saved};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
@@ -57,6 +57,13 @@ impl ConfigFile {
             Err(_) => digest::of_bytes(bytes),
         };
         Self { digest, parsed }
+    }
+
+    pub fn unreadable(cause: String) -> Self {
+        Self {
+            digest: digest::of_bytes(&cause),
+            parsed: Err(ConfigFault { file: CONFIG_FILE.into(), line: 1, cause }),
+        }
     }
 }
 
@@ -123,13 +130,10 @@ impl File<'_> {
 
     fn parse<T: DeserializeOwned + Default>(&self) -> Result<T, ConfigFault> {
         if self.bytes.len() > CONFIG_BYTES {
-            return Err(self.fault(1, format!("the file is larger than {} KiB", CONFIG_BYTES >> 10)));
+            return Err(self.fault(1, saved::too_large(CONFIG_BYTES)));
         }
-        let text = str::from_utf8(self.bytes).map_err(|error| {
-            let line = self.bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
-            self.fault(line, "the file is not UTF-8; save it in that encoding")
-        })?;
-        let parsed: Option<T> = serde_saphyr::from_str(text).map_err(|error| {
+        let text = saved::text(self.bytes).map_err(|cause| self.fault(cause.0, cause.to_string()))?;
+        let parsed: Option<T> = serde_saphyr::from_str(&text).map_err(|error| {
             let line = error.location().map_or(1, |location| location.line() as usize);
             match error.without_snippet() {
                 serde_saphyr::Error::SerdeUnknownField { field, expected, .. } => {

@@ -53,7 +53,12 @@ pub fn bundle() -> Bundle {
         impact: None,
         diagnostics: vec![],
         warnings: vec![],
-        provenance: Provenance { tool_version: VERSION.into(), candidate_commit: None, base_revision: None },
+        provenance: Provenance {
+            tool_version: VERSION.into(),
+            candidate_commit: None,
+            base_revision: None,
+            for_delivery: false,
+        },
         since: None,
         fix_of: None,
     }

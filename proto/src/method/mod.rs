@@ -57,8 +57,9 @@ pub enum Audience {
 pub struct Caller {
     /// The absolute path of any folder in the worktree.
     pub repository: Option<PathBuf>,
-    /// Chosen by the client. A repeat of a call that changed something gets the first reply.
+    /// Chosen by the client, up to 200 bytes. A repeat of a call that changed something gets the first reply.
     pub request_id: Option<String>,
+    /// Recorded with each act.
     pub channel: Channel,
     /// Confines the call to what this role may see and do.
     pub bound_role: Option<String>,

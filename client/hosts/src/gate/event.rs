@@ -69,7 +69,7 @@ struct Input {
 impl Event {
     /// Absent if it is none of the gate's business.
     pub fn read(host: &Host, bytes: &[u8]) -> Result<Option<Self>> {
-        let text = without_surrogates(String::from_utf8_lossy(bytes).trim_start_matches('\u{FEFF}'));
+        let text = without_surrogates(&proto::saved::lossy_text(bytes));
         let input: Input = serde_json::from_str(&text).map_err(unreadable)?;
         if host.dialect == Dialect::Claude && input.is_from_an_editor() {
             return Ok(None);
@@ -81,7 +81,7 @@ impl Event {
         Ok(Some(Self {
             name: input.hook_event_name,
             conversation: format!("{}:{session}", host.name),
-            folder: folders.find(|folder| !folder.is_empty()).map(Into::into),
+            folder: folders.find(|folder| !folder.is_empty()).map(|folder| native(&folder).into()),
             moment,
         }))
     }
@@ -123,6 +123,10 @@ impl Input {
             "sessionstart" => {
                 Moment::Start { has_history: matches!(self.source.as_deref(), Some("compact" | "resume")) }
             }
+            // Claude Code hands in another agent's message, or a notice of its own, as a prompt.
+            "userpromptsubmit" if matches!(self.source.as_deref(), Some("system" | "poll_event")) => {
+                Moment::Prompt(String::new())
+            }
             "userpromptsubmit" | "beforeagent" | "beforesubmitprompt" => {
                 Moment::Prompt(users_words(self.prompt.as_deref().unwrap_or_default()).into())
             }
@@ -131,10 +135,22 @@ impl Input {
         }))
     }
 
-    /// Not broken off by the user, and not pausing for a sub-agent that will wake it again.
+    /// Not broken off by the user, and not pausing for sub-agents that will wake it again.
     fn is_finishing(&self) -> bool {
         self.status.as_deref().is_none_or(|status| status == "completed")
-            && !self.background_tasks.iter().flatten().any(|task| task["type"] == "subagent")
+            && !self
+                .background_tasks
+                .iter()
+                .flatten()
+                .any(|task| task["type"] == "subagent" || task["type"] == "workflow")
+    }
+}
+
+/// Cursor gives a folder of Windows as a URL's path: `/c:/work`.
+fn native(folder: &str) -> &str {
+    match folder.as_bytes() {
+        [b'/', drive, b':', ..] if drive.is_ascii_alphabetic() => &folder[1..],
+        _ => folder,
     }
 }
 
@@ -165,4 +181,17 @@ fn without_surrogates(json: &str) -> String {
 fn unreadable(cause: impl std::fmt::Display) -> Problem {
     let message = format!("the hook's input is not an event of this host: {cause}");
     Problem::new(Code::INVALID_ARGUMENT, message, "run `agent-review setup --gate` again")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cursors_folder_on_windows_begins_with_its_drive() {
+        let input =
+            json!({"hook_event_name": "stop", "conversation_id": "a", "workspace_roots": ["/c:/work"]});
+        let event = Event::read(Host::named("cursor").unwrap(), input.to_string().as_bytes());
+        assert_eq!(event.unwrap().unwrap().folder, Some("c:/work".into()));
+    }
 }

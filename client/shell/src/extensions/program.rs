@@ -151,7 +151,7 @@ pub async fn run(mut command: CommandWrap, input: &[u8], seconds: u64) -> Result
         status.map_err(|error| invalid(format!("it was lost: {error}")))?
     };
     running.0 = None;
-    let text = |bytes: &[u8]| encoding_rs::UTF_8.decode(bytes).0.into_owned();
+    let text = |bytes: &[u8]| proto::saved::lossy_text(bytes).into_owned();
     Ok(Output { status: status.code(), stdout: text(&printed), stderr: text(&complained) })
 }
 

@@ -3,14 +3,13 @@
 use std::cell::RefCell;
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use proto::{Code, Problem, Result};
+use proto::{Code, Problem, Result, saved};
 use serde_json::Value;
 use tokio::sync::Mutex;
 
-const FILE_BYTES: u64 = 1 << 20;
+const FILE_BYTES: usize = 1 << 20;
 /// For a tool: the shortest limit among the models' APIs.
 pub const NAME_CHARACTERS: usize = 64;
 
@@ -94,27 +93,17 @@ impl Source {
         if !real.is_file() {
             return Err(unreadable(&"it is not a file"));
         }
-        let mut bytes = Vec::new();
-        File::open(real)
-            .and_then(|file| file.take(FILE_BYTES + 1).read_to_end(&mut bytes))
-            .map_err(|error| unreadable(&error))?;
-        if bytes.len() as u64 > FILE_BYTES {
-            return Err(unreadable(&format!("it is larger than {} MiB", FILE_BYTES >> 20)));
-        }
-        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-        if text.contains('\0') {
-            return Err(unreadable(&"it is not text"));
-        }
-        Ok(text.replace("\r\n", "\n"))
+        let text = File::open(real).and_then(|file| saved::read(file, FILE_BYTES));
+        Ok(saved::with_line_feeds(&text.map_err(|error| unreadable(&error))?))
     }
 
     pub fn read_json(&self, path: &Path) -> Result<Value> {
         match self.read(path)?.as_str() {
             blank if blank.trim().is_empty() => Ok(Value::Object(Default::default())),
-            text => match serde_json::from_str(text) {
+            text => match saved::json(text) {
                 Ok(object @ Value::Object(_)) => Ok(object),
                 Ok(_) => Err(self.fault(path, "it is not a JSON object")),
-                Err(error) => Err(self.fault(path, format!("it is not JSON: {error}"))),
+                Err(cause) => Err(self.fault(path, cause)),
             },
         }
     }

@@ -6,8 +6,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use proto::limits::WAIT_MS;
-use proto::method::{GetDrift, ListEvents};
-use proto::{Act, Drift, Finding, Record, Report, Result, ReviewId, Side};
+use proto::method::{GetDrift, GetReport, ListEvents};
+use proto::{Act, Code, Drift, Finding, Record, Report, Result, ReviewId, Side};
 use rpc::Client;
 
 use super::message::{Findings, Notice, Outbox, PlacedFinding};
@@ -74,9 +74,11 @@ async fn record_drift(client: &Client, review: Option<&ReviewId>) -> Result<Infa
 }
 
 async fn current(client: &Client, root: &Path) -> Result<Findings> {
-    let Some(Report { review_id: latest, mut findings, .. }) = client.latest_opinion().await? else {
-        return Ok(Findings::default());
-    };
+    let Report { review_id: latest, mut findings, .. } =
+        match client.call(GetReport { review_id: None, as_of: None }).await {
+            Err(problem) if problem.code == Code::UNKNOWN_REVIEW => return Ok(Findings::default()),
+            report => report?,
+        };
     let review_id = Some(latest.to_string());
     findings.retain(Finding::is_open);
     let omitted = findings.len().saturating_sub(MOST);

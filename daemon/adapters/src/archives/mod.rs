@@ -11,7 +11,7 @@ use app::ports::{Archives, Env, Signed};
 use domain::archive::{Flaws, Member};
 use proto::limits::CONFIG_BYTES;
 use proto::method::SIGNATURE_NAMESPACE;
-use proto::{Code, Problem, Result};
+use proto::{Code, Problem, Result, saved};
 
 use crate::storage;
 
@@ -91,19 +91,31 @@ impl Archives for TarArchives {
         if signers.is_empty() {
             return Ok(None);
         }
+        // `ssh-keygen` reads no UTF-16, and takes a byte-order mark for a part of the first line.
+        let signers = saved::with_line_feeds(&saved::lossy_text(signers));
+        let signers = signers.as_bytes();
         let names =
             self.ask(&["find-principals", "-f", "signers"], signed, signers, env)?.unwrap_or_default();
         for name in names.lines().take(PRINCIPALS_TRIED) {
             let arguments = ["verify", "-f", "signers", "-n", SIGNATURE_NAMESPACE, "-I", name];
             if self.ask(&arguments, signed, signers, env)?.is_some() {
-                // `ssh-keygen` takes a byte-order mark for a part of the first name.
-                return Ok(Some(name.trim_start_matches('\u{FEFF}').into()));
+                return Ok(Some(name.into()));
             }
         }
         Ok(None)
     }
 
     fn own_signers(&self) -> Result<Vec<u8>> {
-        Ok(crate::read_start(&self.own_signers, CONFIG_BYTES)?.unwrap_or_default())
+        let bytes = crate::read_start(&self.own_signers, CONFIG_BYTES)?.unwrap_or_default();
+        if bytes.len() > CONFIG_BYTES {
+            let message =
+                format!("cannot use {}: {}", self.own_signers.display(), saved::too_large(CONFIG_BYTES));
+            return Err(Problem::new(
+                Code::CONFIG_INVALID,
+                message,
+                "remove the signers that you no longer need",
+            ));
+        }
+        Ok(bytes)
     }
 }

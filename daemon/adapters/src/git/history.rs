@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use app::ports::{Candidate, Change, Frozen, Objects, Worktree};
+use app::ports::{Candidate, Change, Content, Frozen, Objects, Worktree};
 use bstr::ByteSlice;
 use domain::gate::authorship::Move;
 use proto::text::shorten;
@@ -161,16 +161,19 @@ impl Worktree for Live {
         Ok(Base { commit, tree })
     }
 
-    fn file_in_commit(&self, commit: &ObjectId, path: &RepoPath, limit: usize) -> Result<Option<Vec<u8>>> {
+    fn file_in_commit(&self, commit: &ObjectId, path: &RepoPath, limit: usize) -> Result<Option<Content>> {
         let objects = FrozenObjects::open(&self.store)?;
-        let read = || match objects.entry(&objects.tree_of(commit)?, path)? {
-            Some(entry) if entry.mode != Mode::Submodule => objects.read(&entry.id).map(Some),
-            _ => Ok(None),
+        let read = || {
+            let tree = objects.tree_of(commit)?;
+            let folder = path.parent().map(|folder| objects.entry(&tree, &folder)).transpose()?.flatten();
+            if folder.is_some_and(|folder| folder.mode == Mode::Symlink) {
+                return Ok(Some(
+                    Err("its folder is a symbolic link, and has to be the folder itself".into()),
+                ));
+            }
+            objects.entry(&tree, path)?.map(|entry| objects.content(&entry, limit)).transpose()
         };
-        let mut bytes = read()
-            .map_err(|_: Problem| command::object_missing(&format!("{path} as of {}", commit.short())))?;
-        bytes.iter_mut().for_each(|bytes| bytes.truncate(limit + 1));
-        Ok(bytes)
+        read().map_err(|_: Problem| command::object_missing(&format!("{path} as of {}", commit.short())))
     }
 
     fn file_on_disk(&self, path: &RepoPath, limit: usize) -> Result<Option<Vec<u8>>> {

@@ -9,7 +9,8 @@ use proto::{Code, Problem, Result};
 
 use super::command::{self, git};
 
-pub fn repository(folder: &Path, env: &Env) -> Result<Repository> {
+/// `root` is the flag of `git rev-parse` that names the root.
+pub fn repository(folder: &Path, env: &Env, root: &str) -> Result<Repository> {
     let not_found = |why: &str, hint: &str| {
         Problem::new(Code::NOT_A_REPOSITORY, format!("{} {why}", folder.display()), hint)
     };
@@ -20,7 +21,7 @@ pub fn repository(folder: &Path, env: &Env) -> Result<Repository> {
     let ask = |pointers: &[&str]| {
         let mut command = git(folder, env);
         command.envs(env.iter().filter(|(name, _)| pointers.contains(&name.as_str())));
-        let questions = ["--show-toplevel", "--git-dir", "--git-common-dir", "--show-object-format"];
+        let questions = [root, "--git-dir", "--git-common-dir", "--show-object-format"];
         command::output(command.args(["rev-parse", "--path-format=absolute"]).args(questions), &[])
     };
     // Hooks get GIT_DIR alone, which makes Git take whatever folder it runs in for the root. So that

@@ -42,7 +42,11 @@ impl GitProgram {
 
 impl Git for GitProgram {
     fn locate(&self, folder: &Path, env: &Env) -> Result<Repository> {
-        locate::repository(folder, env)
+        locate::repository(folder, env, "--show-toplevel")
+    }
+
+    fn locate_history(&self, folder: &Path, env: &Env) -> Result<Repository> {
+        self.locate(folder, env).or_else(|_| locate::repository(folder, env, "--git-dir"))
     }
 
     fn worktree(&self, repository: &Repository, env: &Env, sight: Sight) -> Result<Box<dyn Worktree>> {

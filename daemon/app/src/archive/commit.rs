@@ -12,7 +12,7 @@ use crate::{Call, Kernel, snapshot};
 
 impl Kernel {
     pub fn verify_commit(&self, call: &Call, params: VerifyCommit) -> Result<CommitVerification> {
-        let repository = self.repository(call)?;
+        let repository = self.history(call)?;
         let _unswept = self.stores.read();
         let worktree = self.ports.git.worktree(&repository, call.env(), Sight::Scanned)?;
         let commit = worktree.resolve(&params.commit)?;

@@ -28,7 +28,7 @@ struct Checked {
 impl Kernel {
     pub fn verify(&self, call: &Call, params: Verify) -> Result<Verification> {
         // A repository only adds its allowed signers.
-        let repository = match self.repository(call) {
+        let repository = match self.history(call) {
             Err(problem) if params.trust.is_some() => return Err(problem),
             found => found.ok(),
         };

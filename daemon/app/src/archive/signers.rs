@@ -39,7 +39,10 @@ impl SignerLists {
 }
 
 fn committed(worktree: &dyn Worktree, commit: &ObjectId) -> Result<Option<Vec<u8>>> {
-    worktree.file_in_commit(commit, &SIGNERS_FILE.into(), CONFIG_BYTES)
+    worktree.file_in_commit(commit, &SIGNERS_FILE.into(), CONFIG_BYTES)?.transpose().map_err(|cause| {
+        let message = format!("cannot use {SIGNERS_FILE} as of {}: {cause}", commit.short());
+        Problem::new(Code::CONFIG_INVALID, message, "commit a plain file with one signer a line")
+    })
 }
 
 impl Kernel {

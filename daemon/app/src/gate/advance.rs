@@ -142,6 +142,7 @@ impl Stop<'_> {
         let has_panel = self.user.reviewer.is_some()
             && task.review_cause(&draft.files, &draft.baseline.config.gate).is_some();
         draft.roles = domain::roles::all(&draft.baseline, has_panel);
+        draft.provenance.for_delivery = !task.conversation.is_empty();
         let earlier = task.last_panel.as_ref().filter(|_| has_panel).and_then(|id| kernel.open(id).ok());
         let bundle =
             kernel.complete(&self.call, &held.repository, draft, Provider::Auto, earlier.as_deref())?;

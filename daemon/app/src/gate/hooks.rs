@@ -1,5 +1,6 @@
 //! What a host tells of a conversation as it goes: the prompt, and each tool's call.
 
+use std::mem::take;
 use std::path::Path;
 
 use domain::gate::{Task, delivery};
@@ -38,7 +39,8 @@ impl Kernel {
             all.iter_mut().chain([&mut held]).for_each(|held| held.task.rounds = 0);
             all.iter_mut().try_for_each(|other| self.store(other))?;
         }
-        self.tell(&mut held, None)
+        let news = take(&mut held.task.news);
+        self.tell(&mut held, news)
     }
 
     pub fn before_tool(&self, call: &Call, BeforeTool { conversation, tool }: BeforeTool) -> Result<Guarded> {
@@ -80,6 +82,7 @@ impl Kernel {
             held.task.todos.note_work();
             self.note_write(&mut held, Some(call));
         }
+        let is_list = matches!(tool, ToolUse::Todos { .. });
         let warning = match tool {
             ToolUse::Todos { todos, partial } => held.task.todos.update(todos, partial),
             ToolUse::Edit { paths } => {
@@ -96,7 +99,9 @@ impl Kernel {
         let warning = warning.filter(|_| !is_off()).map(|warning| {
             format!("{}\nDo the work, or reopen the to-do and say why.", delivery::listing(&[warning]))
         });
-        self.tell(&mut held, warning)
+        // The answer to a list is for the agent alone, so news waits for the next event.
+        let said = if is_list { Vec::from_iter(warning) } else { take(&mut held.task.news) };
+        self.tell(&mut held, said)
     }
 
     pub(crate) fn anchor(&self, call: &Call, conversation: &str) -> Result<Option<Task>> {
@@ -156,8 +161,7 @@ impl Kernel {
         self.store(held)
     }
 
-    fn tell(&self, held: &mut Held, warning: Option<String>) -> Result<Told> {
-        let said: Vec<String> = held.task.news.drain(..).chain(warning).collect();
+    fn tell(&self, held: &mut Held, said: Vec<String>) -> Result<Told> {
         self.store(held)?;
         Ok(Told {
             text: if said.is_empty() { String::new() } else { format!("{GATE_VOICE} {}", said.join("\n")) },

@@ -12,6 +12,9 @@ pub trait Git: Send + Sync {
     /// The worktree that holds `folder`.
     fn locate(&self, folder: &Path, env: &Env) -> Result<Repository>;
 
+    /// The same, or a bare repository, whose root is then its Git folder. Only its commits may be read.
+    fn locate_history(&self, folder: &Path, env: &Env) -> Result<Repository>;
+
     /// The live repository, seen with the caller's Git settings.
     fn worktree(&self, repository: &Repository, env: &Env, sight: Sight) -> Result<Box<dyn Worktree>>;
 
@@ -93,8 +96,8 @@ pub trait Worktree {
     /// A commit with its tree, or the empty tree.
     fn base(&self, commit: Option<ObjectId>) -> Result<Base>;
 
+    fn file_in_commit(&self, commit: &ObjectId, path: &RepoPath, limit: usize) -> Result<Option<Content>>;
     /// The start of a file, which is longer than `limit` bytes only if the file is.
-    fn file_in_commit(&self, commit: &ObjectId, path: &RepoPath, limit: usize) -> Result<Option<Vec<u8>>>;
     fn file_on_disk(&self, path: &RepoPath, limit: usize) -> Result<Option<Vec<u8>>>;
     fn saved_at(&self, path: &RepoPath) -> Option<SystemTime>;
     /// Every file on disk that no rule ignores.
@@ -147,9 +150,21 @@ pub struct Entry {
     pub id: ObjectId,
 }
 
+/// The bytes of a file that says what is trusted, or why they were not read.
+pub type Content = Result<Vec<u8>, String>;
+
 pub trait Objects {
     fn size(&self, blob: &ObjectId) -> Result<u64>;
     fn read(&self, blob: &ObjectId) -> Result<Vec<u8>>;
+    /// A link is not followed, since an edit to its target would not be seen as an edit to what is trusted.
+    fn content(&self, entry: &Entry, limit: usize) -> Result<Content> {
+        Ok(match entry.mode {
+            Mode::Symlink => Err("it is a symbolic link, and has to be the file itself".into()),
+            Mode::Submodule => Err("it is a submodule".into()),
+            _ if self.size(&entry.id)? > limit as u64 => Err(proto::saved::too_large(limit)),
+            _ => Ok(self.read(&entry.id)?),
+        })
+    }
     /// A blob or a tree, as Git hashes it.
     fn raw(&self, object: &ObjectId) -> Result<Vec<u8>>;
     /// Absent for a folder, too.

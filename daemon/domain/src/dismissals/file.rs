@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use proto::limits::{DISMISSALS_BYTES, PROSE_CHARS};
 use proto::text::visible;
-use proto::{Digest, Dismissal, DismissalFault, JudgedCode, RepoPath, Role};
+use proto::{Digest, Dismissal, DismissalFault, JudgedCode, RepoPath, Role, saved};
 
 use crate::request::is_identifier;
 use crate::secrets;
@@ -30,9 +30,9 @@ pub struct File {
 impl File {
     pub fn parse(bytes: &[u8]) -> Self {
         if bytes.len() > DISMISSALS_BYTES {
-            return Self::too_large();
+            return Self::unreadable(saved::too_large(DISMISSALS_BYTES));
         }
-        let text = decoded(bytes);
+        let text = saved::lossy_text(bytes).into_owned();
         let (mut entries, mut faults) = (BTreeMap::new(), Vec::new());
         for (line, number) in lines(&text).zip(1..) {
             match entry(line) {
@@ -44,10 +44,6 @@ impl File {
             }
         }
         Self { entries: entries.into_values().collect(), faults, text: Some(text) }
-    }
-
-    pub fn too_large() -> Self {
-        Self::unreadable(format!("it is larger than {} MiB", DISMISSALS_BYTES >> 20))
     }
 
     pub fn unreadable(cause: impl Into<String>) -> Self {
@@ -103,18 +99,6 @@ fn fitted(reason: &str) -> String {
 fn start_of_entries(lines: &[(Option<JudgedCode>, String)]) -> usize {
     let Some(first) = lines.iter().position(|(code, _)| code.is_some()) else { return lines.len() };
     lines[..first].iter().rposition(|(_, line)| line.trim().is_empty()).map_or(first, |blank| blank + 1)
-}
-
-/// Windows PowerShell's `>` writes UTF-16.
-fn decoded(bytes: &[u8]) -> String {
-    let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
-    match bytes {
-        [0xFF, 0xFE, rest @ ..] => wide(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] => wide(rest, u16::from_be_bytes),
-        _ => String::from_utf8_lossy(bytes).into(),
-    }
 }
 
 /// A merge can move a byte-order mark to any line.

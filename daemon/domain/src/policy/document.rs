@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use proto::Role;
 use proto::text::shorten;
+use proto::{Role, saved};
 use serde_json::Value;
 
 use crate::patterns::Patterns;
@@ -20,14 +20,12 @@ pub struct Document {
 
 /// The whole file, with secrets redacted.
 pub fn text(bytes: &[u8]) -> Result<String, String> {
-    let text = str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
-    let text = text.ok_or("it is not UTF-8; save it in that encoding")?;
-    Ok(secrets::redact(&tidied(text)).into_owned())
+    let text = saved::text(bytes).map_err(|cause| cause.to_string())?;
+    Ok(secrets::redact(&tidied(&text)).into_owned())
 }
 
-/// Markdown ends a line at a lone carriage return too. Otherwise front matter would pass for text.
 pub fn tidied(text: &str) -> String {
-    tidy(&text.replace("\r\n", "\n").replace('\r', "\n"))
+    tidy(&saved::with_line_feeds(text))
 }
 
 impl Document {

@@ -72,8 +72,8 @@ pub fn link_target(link: &RepoPath, written: &[u8]) -> Option<RepoPath> {
 
 /// The same however the file was saved.
 pub fn digest(bytes: &[u8]) -> Digest {
-    str::from_utf8(bytes)
-        .map_or_else(|_| digest::of_bytes(bytes), |text| digest::of_bytes(document::tidied(text)))
+    proto::saved::text(bytes)
+        .map_or_else(|_| digest::of_bytes(bytes), |text| digest::of_bytes(document::tidied(&text)))
 }
 
 /// All but `sources`, which only the reader of the files knows. `files` are sorted by kind, then by depth.
