@@ -83,7 +83,7 @@ fn whenever_the_daemon_is_killed_every_acknowledged_write_is_there() {
         .unwrap()
         .current();
     let repo = Repo::edited(&[shell("brief", "sleep 0.02")]);
-    let is_over = AtomicBool::new(false);
+    let (has_promised, is_over) = (AtomicBool::new(false), AtomicBool::new(false));
 
     // Each call may fail, if the daemon is killed under it often enough. One that succeeds is a promise.
     let write = || {
@@ -100,6 +100,7 @@ fn whenever_the_daemon_is_killed_every_acknowledged_write_is_there() {
                 let is_queued =
                     repo.run(&["evidence", "run", &review.id, "brief", "--fresh", "--no-wait"]).status == 0;
                 promised.push((review, findings, is_queued));
+                has_promised.store(true, Ordering::Relaxed);
             }
         }
         promised
@@ -107,6 +108,8 @@ fn whenever_the_daemon_is_killed_every_acknowledged_write_is_there() {
     let promised: Vec<_> = thread::scope(|scope| {
         let writers = [scope.spawn(write), scope.spawn(write)];
         let killer = scope.spawn(|| {
+            // On a busy machine, no later call may get through between two kills.
+            eventually("a write is acknowledged", || has_promised.load(Ordering::Relaxed));
             for pause in pauses {
                 repo.daemon_pid();
                 thread::sleep(Duration::from_millis(pause));
@@ -119,7 +122,6 @@ fn whenever_the_daemon_is_killed_every_acknowledged_write_is_there() {
         writers.into_iter().flat_map(|writer| writer.join().unwrap()).collect()
     });
 
-    assert!(!promised.is_empty());
     for (review, findings, is_queued) in promised {
         let stored = column(&review.status()["findings"], &["findingId"]);
         assert!(

@@ -3,8 +3,9 @@
 use std::fs;
 
 use clap_markdown::MarkdownOptions;
-use serde_json::json;
+use serde_json::{Value, json};
 
+use crate::support::reference::Reference;
 use crate::support::{Repo, assert_schema, finding, project};
 
 #[track_caller]
@@ -36,6 +37,48 @@ fn the_command_reference_is_current() {
         MarkdownOptions::new().title("Commands".into()).show_footer(false).show_table_of_contents(false);
     let reference = clap_markdown::help_markdown_custom::<cli::arguments::Arguments>(&options);
     assert_current("docs/cli.md", &format!("{}\n", reference.trim_end()));
+}
+
+#[test]
+fn the_configuration_reference_is_current() {
+    let published = std::collections::BTreeMap::from_iter(proto::schema::published());
+    let [repository, user] = ["repository-config", "user-config"].map(|name| published[name].as_value());
+    let mut reference = Reference::new([&repository["$defs"], &user["$defs"]], true);
+    let page = format!(
+        "# Configuration keys\n\n[Configuration](configuration.md) says where the two files are, and which copy is \
+         obeyed. `a.b` is the key `b` under `a`.\n\n## The repository's\n\n{}## The user's\n\n{}## Entries\n\n{}",
+        reference.table(repository),
+        reference.table(user),
+        reference.types(),
+    );
+    assert_current("docs/keys.md", &format!("{}\n", page.trim_end()));
+}
+
+#[test]
+fn the_method_reference_is_current() {
+    let document = proto::schema::open_rpc();
+    let mut reference = Reference::new([&document["components"]["schemas"]], false);
+    let mut table = |parameters: Vec<&Value>| {
+        let own = parameters.iter().filter_map(|one| Some((one["name"].as_str()?, one["schema"].clone())));
+        let required = parameters.iter().filter(|one| one["required"] == true).map(|one| &one["name"]);
+        reference.table(&json!({"properties": Value::from_iter(own), "required": Vec::from_iter(required)}))
+    };
+    let shared = table(document["components"]["contentDescriptors"].as_object().unwrap().values().collect());
+    let methods = document["methods"].as_array().unwrap();
+    let tables: Vec<String> =
+        methods.iter().map(|method| table(method["params"].as_array().unwrap().iter().collect())).collect();
+
+    let mut page = format!(
+        "# RPC methods\n\n[Protocol](protocol.md) says how to call them, and what each audience means. \
+         Every method takes these beside its own parameters:\n\n{shared}## Methods\n\n"
+    );
+    for (method, parameters) in methods.iter().zip(tables) {
+        let [name, summary, audience] =
+            ["name", "summary", "x-audience"].map(|key| method[key].as_str().unwrap());
+        let reply = reference.kind(&method["result"]["schema"]);
+        page += &format!("### `{name}`\n\n{summary} Audience: {audience}. Reply: {reply}.\n\n{parameters}");
+    }
+    assert_current("docs/rpc.md", &format!("{page}## Types\n\n{}\n", reference.types().trim_end()));
 }
 
 #[test]

@@ -4,6 +4,7 @@
 
 pub mod arguments;
 mod commands;
+mod exit;
 mod input;
 mod output;
 mod short_name;
@@ -16,20 +17,8 @@ use proto::{Channel, Code, Problem, Result};
 use rpc::Client;
 
 use crate::arguments::{Arguments, Command, HookCommand};
+use crate::exit::Exit;
 use crate::output::Output;
-
-/// In order of precedence, the last first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Exit {
-    Success = 0,
-    /// Something that was asked for did not finish.
-    Unfinished = 3,
-    /// The review, or the command, says no.
-    Negative = 1,
-    Error = 2,
-    /// Ctrl-C, by the shells' convention.
-    Interrupted = 130,
-}
 
 pub fn main() -> ExitCode {
     let words: Vec<_> = std::env::args_os().collect();
@@ -57,6 +46,8 @@ pub fn main() -> ExitCode {
             Output { json: true }.fail(problem)
         }
         Err(error) => {
+            // Laying out the help takes a moment, which only those who ask for it pay.
+            let error = arguments::help::command().try_get_matches_from(&words).err().unwrap_or(error);
             let _ = error.print();
             if error.use_stderr() { Exit::Error } else { Exit::Success }
         }

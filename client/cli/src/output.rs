@@ -1,6 +1,7 @@
 //! Writes to the standard streams. With `--json`, standard output is exactly one document.
 
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::path::Path;
 
 use proto::{Code, Failure, Problem, Result};
 use serde::Serialize;
@@ -16,11 +17,29 @@ impl Output {
     /// The reply itself, or its `view` for a person.
     pub fn show<T: Serialize>(self, reply: &T, view: impl FnOnce(&T) -> String) -> Result<()> {
         if self.json {
-            let document = serde_json::to_string_pretty(reply).map_err(Problem::internal)?;
-            return self.bytes(format!("{document}\n").as_bytes());
+            return self.document(reply);
         }
         // The stream drops colours for a pipe and for `NO_COLOR`.
         written(anstream::stdout().write_all(view(reply).as_bytes()))
+    }
+
+    /// The reply itself, or `content` byte for byte.
+    pub fn verbatim(self, reply: &impl Serialize, content: &[u8]) -> Result<()> {
+        if self.json { self.document(reply) } else { self.bytes(content) }
+    }
+
+    /// The same for a repository's file, except on a terminal, which would obey its escape sequences.
+    pub fn file(self, reply: &impl Serialize, content: &[u8]) -> Result<()> {
+        match io::stdout().is_terminal() {
+            true => self.show(reply, |_| view::plain_lines(&String::from_utf8_lossy(content))),
+            false => self.verbatim(reply, content),
+        }
+    }
+
+    /// JSON, with or without `--json`.
+    pub fn document(self, reply: &impl Serialize) -> Result<()> {
+        let document = serde_json::to_string_pretty(reply).map_err(Problem::internal)?;
+        self.bytes(format!("{document}\n").as_bytes())
     }
 
     pub fn bytes(self, bytes: &[u8]) -> Result<()> {
@@ -35,11 +54,20 @@ impl Output {
 
     pub fn fail(self, error: Problem) -> Exit {
         let failure = Failure { error };
-        if !self.json || self.show(&failure, |_| String::new()).is_err() {
+        if !self.json || self.document(&failure).is_err() {
             self.notice(&view::problem(&failure.error));
         }
         Exit::Error
     }
+}
+
+/// Of a file that `--output` names.
+pub fn unwritable(file: &Path, error: io::Error) -> Problem {
+    Problem::new(
+        Code::OUTPUT_FAILED,
+        format!("cannot write {}: {error}", file.display()),
+        "name another file",
+    )
 }
 
 /// A reader that has seen enough, such as `head`, is a quiet ending.

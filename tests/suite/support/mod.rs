@@ -5,6 +5,7 @@ pub mod archive;
 pub mod commands;
 pub mod model;
 mod outcome;
+pub mod reference;
 mod review;
 pub mod shell;
 pub mod terminal;

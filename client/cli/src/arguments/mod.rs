@@ -1,39 +1,34 @@
-//! The commands and their flags. `docs/cli.md` is generated from this file.
+//! The commands and their flags. `docs/cli.md` is generated from them.
 
 mod archive;
+mod evidence;
 mod gate;
+pub mod help;
 mod models;
+mod review;
+mod setup;
 mod shell;
 
 use std::path::PathBuf;
 use std::str::FromStr;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand, ValueEnum};
-use hosts::{GitHook, HOSTS, Host};
+use clap::{Parser, Subcommand};
+use proto::Severity;
 use proto::method::Collect;
-use proto::{Provider, Scope, Severity, Side, Sides};
 use strum::VariantNames;
 
 pub use self::archive::{Export, ShareCommand, Signing, Verify};
+pub use self::evidence::{EvidenceCommand, OneEvidence};
 pub use self::gate::{Gate, Memory, MemoryCommand, Waive};
 pub use self::models::{Consult, Eval, Fix, Models, Reviewing};
+pub use self::review::{Change, FindingCommand, Format, Judgement, OneSide, Review};
+pub use self::setup::{DaemonCommand, HookCommand, Setup};
 pub use self::shell::Shell;
-
-const AFTER_HELP: &str = "\
-Examples:
-  agent-review setup                   Set up this project for the coding agents that you use
-  agent-review review                  Check your uncommitted work or, with none, your branch
-  agent-review review --with claude    Have four reviewers read it too, on that host or model
-  agent-review review --scope commit   Check the last commit
-  agent-review report --format markdown
-
-Wherever a review's ID is taken, it may be shortened, or left out for this worktree's latest.
-Exit status: 0 success, 1 a negative verdict, 2 an error, 3 something asked for did not finish.";
 
 /// Code review with frozen input, isolated reviewers, real evidence and a ledger
 #[derive(Parser)]
-#[command(name = "agent-review", version, after_help = AFTER_HELP, max_term_width = 110)]
+#[command(name = "agent-review", version, max_term_width = help::WIDTH)]
 pub struct Arguments {
     /// Any folder of the worktree [default: the present folder]
     #[arg(long, global = true, value_name = "PATH", help_heading = "Global options")]
@@ -332,214 +327,18 @@ pub enum Command {
     /// Start, stop or look at the daemon; any other command starts it when needed
     #[command(subcommand)]
     Daemon(DaemonCommand),
+    /// Print the script that completes these commands in your shell
+    Completions {
+        /// Whose script
+        #[arg(value_enum, ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
+    /// Write the man pages, the completions and the highlighter's licences, for a release archive
+    #[command(hide = true)]
+    ReleaseFiles { folder: PathBuf },
     /// Send a batch of the daemon's spans to the collector
     #[command(name = proto::method::SEND_TRACES, hide = true)]
     SendTraces,
-}
-
-#[derive(Args)]
-pub struct Setup {
-    /// Do not ask. It does not trust the configuration
-    #[arg(long, short)]
-    pub yes: bool,
-    /// Only this host, installed or not; repeatable [default: those that are installed]
-    #[arg(long = "host", value_name = "HOST", value_parser = host(), value_delimiter = ',', ignore_case = true)]
-    pub hosts: Vec<&'static Host>,
-    /// For all your projects, in your own folders
-    #[arg(long)]
-    pub user: bool,
-    /// Add the delivery gate, the guard, the verifier and `evolve`. With --remove, take out only those
-    #[arg(long)]
-    pub gate: bool,
-    /// Check each commit or each push, beside the hooks that are there; repeatable
-    #[arg(long = "git-hook", value_name = "HOOK", value_parser = choice::<GitHook>(), value_delimiter = ',', ignore_case = true, conflicts_with = "user")]
-    pub git_hooks: Vec<GitHook>,
-    /// Link the short name `ar`, which hands any call that is not ours to the archiver
-    #[arg(long)]
-    pub link_ar: bool,
-    /// Show the diff, and change nothing
-    #[arg(long)]
-    pub dry_run: bool,
-    /// Exit with 1 if nothing is set up, or a file is not as setup would leave it
-    #[arg(long, conflicts_with = "remove")]
-    pub check: bool,
-    /// Take out what setup put in, and nothing else
-    #[arg(long)]
-    pub remove: bool,
-}
-
-#[derive(Subcommand)]
-pub enum HookCommand {
-    /// Check the staged change; exit with 1 on a negative verdict, and with 0 on an error
-    PreCommit,
-    /// The same for each branch that Git lists on standard input
-    PrePush,
-    /// Deny a reviewer every tool but its own
-    PreTool {
-        /// Whose protocol standard input and output follow
-        #[arg(long, value_parser = ["codex"])]
-        host: String,
-    },
-    /// Put one event of a coding host to the delivery gate; always exit with 0
-    Gate {
-        /// Whose protocol standard input and output follow
-        #[arg(long, value_parser = host(), ignore_case = true)]
-        host: &'static Host,
-    },
-}
-
-#[derive(Args)]
-pub struct Review {
-    /// The review [default: this worktree's latest]
-    pub id: Option<String>,
-}
-
-#[derive(Args)]
-pub struct OneSide {
-    /// After the change, or before it
-    #[arg(long, default_value = "candidate", value_parser = choice::<Side>(), ignore_case = true)]
-    pub side: Side,
-}
-
-#[derive(Args)]
-pub struct Change {
-    /// What to compare [default: working-tree, or what --base or --commit implies]
-    #[arg(long, value_parser = choice::<Scope>(), ignore_case = true)]
-    pub scope: Option<Scope>,
-    /// For scope branch: compare with the merge base of this [default: the default branch]
-    #[arg(long, value_name = "REV")]
-    pub base: Option<String>,
-    /// For scope commit: which one [default: HEAD]
-    #[arg(long, value_name = "REV")]
-    pub commit: Option<String>,
-    /// For scope branch: take the files on disk instead of HEAD
-    #[arg(long)]
-    pub uncommitted: bool,
-    /// Only changes in this file or folder, from the repository's root; repeatable
-    #[arg(long = "path", value_name = "PATH")]
-    pub paths: Vec<String>,
-    /// What the change is meant to do
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    pub requirement: Option<String>,
-    /// The same from a file; a list under a heading "Acceptance criteria" gives the criteria
-    #[arg(long, value_name = "FILE", conflicts_with = "requirement")]
-    pub requirement_file: Option<PathBuf>,
-    /// Something that reviewers must confirm; repeatable
-    #[arg(long = "acceptance-criterion", value_name = "TEXT", allow_hyphen_values = true)]
-    pub acceptance_criteria: Vec<String>,
-    /// Where the code around the change comes from [default: auto]
-    #[arg(long, value_parser = choice::<Provider>(), ignore_case = true)]
-    pub provider: Option<Provider>,
-    /// Take the configuration from this revision instead of the default branch
-    #[arg(long, value_name = "REV")]
-    pub trust: Option<String>,
-    /// Serve only what changed since this review, and carry its coverage and findings for the rest
-    #[arg(long, value_name = "ID")]
-    pub since: Option<String>,
-}
-
-#[derive(Subcommand)]
-pub enum FindingCommand {
-    /// Record that you checked a finding, and it is real
-    Verify(Judgement),
-    /// Record that you checked a finding, and it is wrong
-    Refute(Judgement),
-    /// Set a finding aside; later ones of its role on the same code inherit this
-    Dismiss(Judgement),
-}
-
-#[derive(Args)]
-#[command(allow_missing_positional = true)]
-pub struct Judgement {
-    #[command(flatten)]
-    pub review: Review,
-    /// The finding's id, or ROLE/ID
-    pub finding: String,
-    /// Why; the report shows it
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    pub reason: String,
-}
-
-#[derive(Subcommand)]
-pub enum EvidenceCommand {
-    /// Show what may be run, and what has been
-    List(Review),
-    /// Run a command and show its output as it comes; Ctrl-C cancels
-    #[command(allow_missing_positional = true)]
-    Run {
-        #[command(flatten)]
-        review: Review,
-        /// As `evidence list` shows it
-        command_id: String,
-        /// The finding to support; both sides then run
-        #[arg(long)]
-        finding: Option<String>,
-        /// After the change, before it, or both with a comparison
-        #[arg(long, default_value = "candidate", value_parser = choice::<Sides>(), ignore_case = true)]
-        side: Sides,
-        /// A test file to lay over both sides, for a command that takes one; `-` is standard input
-        #[arg(long, value_name = "FILE", requires = "laid_at")]
-        reproduction: Option<PathBuf>,
-        /// Where to lay it: a new path, from the repository's root
-        #[arg(long = "as", value_name = "PATH", requires = "reproduction")]
-        laid_at: Option<String>,
-        /// Run it even if an identical run has passed
-        #[arg(long)]
-        fresh: bool,
-        /// Queue it and return at once
-        #[arg(long)]
-        no_wait: bool,
-    },
-    /// Print a run's result and output, waiting for it if need be
-    Show(OneEvidence),
-    /// End a run that waits or is under way
-    Cancel(OneEvidence),
-}
-
-#[derive(Args)]
-#[command(allow_missing_positional = true)]
-pub struct OneEvidence {
-    #[command(flatten)]
-    pub review: Review,
-    /// Such as E1
-    pub evidence_id: String,
-}
-
-#[derive(Subcommand, Clone, Copy)]
-pub enum DaemonCommand {
-    /// Start it, unless it is running
-    Start,
-    /// Stop it; a running command is interrupted, and waiting ones go on after the next start
-    Stop,
-    /// Stop it and start it
-    Restart,
-    /// Say whether it is running, without starting it
-    Status,
-    /// Keep it running from login, as a systemd user unit or a launchd agent
-    Install {
-        /// Write the service's file, and leave enabling it to you
-        #[arg(long)]
-        no_start: bool,
-    },
-    /// Stop and remove that service; commands start the daemon when needed, as before
-    Uninstall,
-}
-
-#[derive(ValueEnum, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Format {
-    #[default]
-    Terminal,
-    Json,
-    Markdown,
-    Sarif,
-    Rdjson,
-    Summary,
-    Html,
-}
-
-fn host() -> impl TypedValueParser<Value = &'static Host> {
-    PossibleValuesParser::new(HOSTS.iter().map(|host| host.name))
-        .try_map(|name| Host::named(&name).ok_or("no such host"))
 }
 
 /// One of a wire enum's names, which `--help` then lists.

@@ -57,7 +57,7 @@ pub async fn run(
         .all(|evidence| evidence.result() == Some(RunResult::Pass))
         && hosts.iter().flat_map(|host| &host.servers).all(|server| server.same_daemon);
     output.show(&Diagnosis { machine, hosts, trial }, view::diagnosis)?;
-    Ok(if is_well { Exit::Success } else { Exit::Negative })
+    Ok(Exit::of_verdict(is_well))
 }
 
 /// Those of this project, if this is one, and the user's.

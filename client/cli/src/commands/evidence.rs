@@ -1,7 +1,7 @@
 //! `evidence` and `check`.
 
 use proto::method::{GetReport, ListCommands, RunEvidence};
-use proto::{CheckAnswer, Evidence, EvidenceId, Reproduction, Result, RunResult};
+use proto::{Evidence, EvidenceId, Reproduction, Result, RunResult};
 use rpc::Client;
 
 use super::waiting::{self, Follow};
@@ -63,14 +63,5 @@ pub async fn check(client: &Client, output: Output, review_id: Option<String>) -
     let report =
         client.call(GetReport { review_id: Some(queued.review_id.to_string()), as_of: None }).await?;
     output.show(&report, view::checks)?;
-    Ok(match report.checks.iter().map(|check| check.answer) {
-        answers if answers.clone().any(|answer| answer == CheckAnswer::Failed) => Exit::Negative,
-        mut answers => {
-            if answers.all(CheckAnswer::is_usable) {
-                Exit::Success
-            } else {
-                Exit::Unfinished
-            }
-        }
-    })
+    Ok(Exit::of_checks(&report))
 }

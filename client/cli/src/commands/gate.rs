@@ -6,13 +6,14 @@ use agent::gate::{Errand, PAUSE, close, start_panel};
 use agent::review::Plan;
 use proto::limits::GATE_HOOK_SECONDS;
 use proto::method::{GetPrepared, GetReport, Guard};
-use proto::{CheckAnswer, Code, Delivery, GateResult, Permission, Problem, Result, ReviewId, ToolUse};
+use proto::{Code, Delivery, GateResult, Permission, Problem, Result, ReviewId, ToolUse};
 use rpc::Client;
 use tokio::time::{sleep, timeout};
 
 use super::models;
 use super::waiting::{self, Follow};
 use crate::arguments::{Gate, Models};
+use crate::exit::has_failed_check;
 use crate::output::Output;
 use crate::{Exit, view};
 
@@ -27,17 +28,14 @@ pub async fn run(client: &Client, output: Output, flags: Gate) -> Result<Exit> {
     output.show(&delivery, view::delivery)?;
     Ok(match delivery.decision {
         Permission::Block => Exit::Negative,
-        _ if delivery.verdicts.iter().any(|verdict| verdict.result == GateResult::NotVerified) => {
-            Exit::Unfinished
-        }
-        _ => Exit::Success,
+        _ => Exit::of_work(delivery.verdicts.iter().all(|verdict| verdict.result != GateResult::NotVerified)),
     })
 }
 
 pub async fn guard(client: &Client, output: Output, command: String) -> Result<Exit> {
     let guarded = client.call(Guard { tool: ToolUse::Shell { command, folder: None } }).await?;
     output.show(&guarded, view::guarded)?;
-    Ok(if guarded.decision == Permission::Allow { Exit::Success } else { Exit::Negative })
+    Ok(Exit::of_verdict(guarded.decision == Permission::Allow))
 }
 
 /// Ends before the host's limit, whatever the daemon does.
@@ -82,7 +80,7 @@ async fn panel(client: &Client, output: Output, review: &ReviewId) -> Result<boo
         let session =
             models::session(client, output, &Models::default()).await?.ok_or_else(agent::Roster::missing)?;
         let checked = report().await?;
-        if checked.finalized || checked.checks.iter().any(|check| check.answer == CheckAnswer::Failed) {
+        if checked.finalized || has_failed_check(&checked) {
             return Ok(true);
         }
         let prepared = client.call(GetPrepared { review_id: Some(review.to_string()) }).await?;

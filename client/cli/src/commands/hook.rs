@@ -8,9 +8,9 @@ use proto::method::Prepare;
 use proto::{Code, Outcome, Problem, Result, Scope, Severity};
 use rpc::Client;
 
-use super::gate_hook;
-use super::review::{self, Strictness};
+use super::{gate_hook, review};
 use crate::arguments::HookCommand;
+use crate::exit::Strictness;
 use crate::output::Output;
 use crate::{Exit, input, view};
 
@@ -76,7 +76,7 @@ async fn judge(client: &Client, output: Output, change: Prepare) -> Result<Exit>
     let Some(report) = review::checked_report(client, output, Some(review_id), false).await? else {
         return Ok(Exit::Interrupted);
     };
-    let exit = review::exit_of_review(&report, &STRICTNESS);
+    let exit = Exit::of_review(&report, &STRICTNESS);
     output.show(&report, |report| match exit {
         Exit::Negative => format!(
             "{}\nStopped by Agent Review. Git's `--no-verify` skips this hook.\n",

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use proto::method::{AddMemory, CloseMemory, Evolve, ListMemory};
-use proto::{Code, MemoryKind, Problem, Result};
+use proto::{MemoryKind, Result};
 use rpc::Client;
 
 use crate::arguments::MemoryCommand;
-use crate::output::Output;
+use crate::output::{Output, unwritable};
 use crate::view;
 
 pub async fn run(client: &Client, output: Output, command: Option<MemoryCommand>) -> Result<()> {
@@ -30,13 +30,7 @@ pub async fn evolve(client: &Client, output: Output, file: Option<PathBuf>) -> R
     let evolution = client.call(Evolve {}).await?;
     let file = file.filter(|_| !evolution.patch.is_empty());
     if let Some(file) = &file {
-        std::fs::write(file, &evolution.patch).map_err(|error| {
-            Problem::new(
-                Code::OUTPUT_FAILED,
-                format!("cannot write {}: {error}", file.display()),
-                "name another file",
-            )
-        })?;
+        std::fs::write(file, &evolution.patch).map_err(|error| unwritable(file, error))?;
     }
     output.show(&evolution, |evolution| view::evolution(evolution, file.as_deref()))
 }

@@ -2,30 +2,30 @@
 
 mod archive;
 mod daemon;
+mod dismissals;
 mod doctor;
 mod evidence;
 mod gate;
 pub(crate) mod gate_hook;
 mod hook;
+mod manuals;
 mod memory;
 mod models;
+mod report;
 mod review;
 mod service;
 mod setup;
 mod shell;
-mod team;
 mod traces;
 mod trust;
 mod ui;
 mod waiting;
 mod watch;
 
-use std::io::{self, IsTerminal};
-
 use base64::prelude::{BASE64_STANDARD, Engine};
 use proto::method::{
-    BackUp, Collect, Compare, FindSymbol, GetBrief, GetBundle, GetContext, GetImpact, GetStatus, Judge,
-    ListReviews, ReadFile, Search, Submit, Waive,
+    BackUp, Collect, Compare, FindSymbol, GetBrief, GetBundle, GetContext, GetImpact, GetReport, GetStats,
+    GetStatus, Judge, ListReviews, ReadFile, Search, Submit, Waive,
 };
 use proto::{Decision, Encoding, FileContent, Problem, Result};
 use rpc::Client;
@@ -34,13 +34,14 @@ pub(crate) use self::archive::share::{Fetched, Pushed};
 pub(crate) use self::doctor::Diagnosis;
 pub(crate) use self::setup::{FileChange, Installation};
 use crate::arguments::{Command, FindingCommand};
+use crate::exit::Strictness;
 use crate::output::Output;
 use crate::{Exit, input, view};
 
 pub(crate) async fn run(command: Command, client: &Client, output: Output) -> Result<Exit> {
     match command {
         Command::Review { change, fail_on, require_complete, no_checks, format, reviewing } => {
-            let strictness = review::Strictness { fail_on, require_complete, no_checks };
+            let strictness = Strictness { fail_on, require_complete, no_checks };
             return review::review(client, output, change, strictness, format, reviewing).await;
         }
         Command::Shell(flags) => return shell::run(client, output, flags).await,
@@ -64,7 +65,7 @@ pub(crate) async fn run(command: Command, client: &Client, output: Output) -> Re
         Command::Hook(command) => return Ok(hook::run(client, output, command).await),
         Command::Trust { yes, revoke } => return trust::run(client, output, yes, revoke).await,
         Command::Report { review, format, as_of } => {
-            review::report(client, output, review.id, as_of, format).await?
+            report::run(client, output, GetReport { review_id: review.id, as_of }, format).await?
         }
         Command::Prepare(change) => {
             output.show(&client.call(review::request(change)?).await?, view::prepared)?
@@ -83,9 +84,11 @@ pub(crate) async fn run(command: Command, client: &Client, output: Output) -> Re
             output.show(&client.call(Compare { from, review_id: review.id }).await?, view::compared)?;
         }
         Command::Dismissals { review, output: file } => {
-            team::dismissals(client, output, review.id, file).await?
+            dismissals::run(client, output, review.id, file).await?
         }
-        Command::Stats { all } => team::stats(client, output, all).await?,
+        Command::Stats { all } => {
+            output.show(&client.call(GetStats { all }).await?, |stats| view::stats(stats, all))?
+        }
         Command::Finding(command) => output.show(&client.call(judgement(command)).await?, view::judged)?,
         Command::Context { review, role, cursor } => {
             output.show(
@@ -94,10 +97,9 @@ pub(crate) async fn run(command: Command, client: &Client, output: Output) -> Re
             )?;
         }
         Command::Read { review, path, side } => {
-            print_file(
-                output,
-                &client.call(ReadFile { review_id: review.id, path: path.into(), side: side.side }).await?,
-            )?;
+            let params = ReadFile { review_id: review.id, path: path.into(), side: side.side };
+            let file = client.call(params).await?;
+            output.file(&file, &decoded(&file)?)?;
         }
         Command::Search { review, pattern, regex, ignore_case, path, side, cursor } => {
             let (path, side) = (path.map(Into::into), side.side);
@@ -125,8 +127,7 @@ pub(crate) async fn run(command: Command, client: &Client, output: Output) -> Re
             output.show(&client.call(params).await?, view::submitted)?;
         }
         Command::Bundle(review) => {
-            Output { json: true }
-                .show(&client.call(GetBundle { review_id: review.id }).await?, |_| String::new())?;
+            output.document(&client.call(GetBundle { review_id: review.id }).await?)?
         }
         Command::Export(flags) => archive::export(client, output, flags).await?,
         Command::Verify(flags) => return archive::verify(client, output, flags).await,
@@ -142,6 +143,8 @@ pub(crate) async fn run(command: Command, client: &Client, output: Output) -> Re
         }
         Command::Mcp { relay: Some(address), .. } => agent::pass_on(&address).await?,
         Command::Mcp { .. } => mcp::serve(client.clone()).await?,
+        Command::Completions { shell } => manuals::completions(output, shell)?,
+        Command::ReleaseFiles { folder } => manuals::release_files(&folder)?,
         Command::SendTraces => traces::send(client).await?,
         Command::Daemon(command) => daemon::run(client, output, command).await?,
     }
@@ -157,14 +160,9 @@ fn judgement(command: FindingCommand) -> Judge {
     Judge { review_id: given.review.id, finding: given.finding, decision, reason: given.reason }
 }
 
-/// The exact bytes, except on a terminal, which would obey whatever escape sequences they hold.
-fn print_file(output: Output, file: &FileContent) -> Result<()> {
-    let bytes = match file.encoding {
-        Encoding::Utf8 => file.content.clone().into_bytes(),
-        Encoding::Base64 => BASE64_STANDARD.decode(&file.content).map_err(Problem::internal)?,
-    };
-    if output.json || io::stdout().is_terminal() {
-        return output.show(file, |_| view::plain_lines(&String::from_utf8_lossy(&bytes)));
+fn decoded(file: &FileContent) -> Result<Vec<u8>> {
+    match file.encoding {
+        Encoding::Utf8 => Ok(file.content.clone().into_bytes()),
+        Encoding::Base64 => BASE64_STANDARD.decode(&file.content).map_err(Problem::internal),
     }
-    output.bytes(&bytes)
 }

@@ -13,7 +13,7 @@ use rpc::Client;
 
 use super::waiting::{self, Follow};
 use crate::arguments::{Consult, Eval, Fix, Models, Reviewing};
-use crate::output::Output;
+use crate::output::{Output, unwritable};
 use crate::{Exit, input, view};
 
 /// Absent if no model is named.
@@ -95,10 +95,8 @@ pub async fn fix(client: &Client, output: Output, flags: Fix) -> Result<Exit> {
         }
     }
     if let Some((file, patch)) = flags.output.as_ref().zip(fixing.patch.as_ref()) {
-        std::fs::write(file, patch).map_err(|error| {
-            let hint = "name another file; the fix is kept, so that calls no model";
-            Problem::new(Code::OUTPUT_FAILED, format!("cannot write {}: {error}", file.display()), hint)
-        })?;
+        let hint = "name another file; the fix is kept, so that calls no model".into();
+        std::fs::write(file, patch).map_err(|error| Problem { hint, ..unwritable(file, error) })?;
     }
     if flags.apply {
         fixing.apply(client).await?;
@@ -148,11 +146,7 @@ pub async fn eval(client: &Client, output: Output, flags: Eval) -> Result<Exit> 
 }
 
 fn exit(session: &Session, is_finished: bool) -> Exit {
-    match (session.is_cancelled(), is_finished) {
-        (true, _) => Exit::Interrupted,
-        (_, true) => Exit::Success,
-        _ => Exit::Unfinished,
-    }
+    if session.is_cancelled() { Exit::Interrupted } else { Exit::of_work(is_finished) }
 }
 
 /// After Ctrl-C, `work` goes on just long enough to record what it has done.

@@ -75,7 +75,7 @@ pub async fn run(client: &Client, output: Output, setup: Setup) -> Result<Exit> 
     if check {
         let is_well = planned.is_set_up == Some(true) && plan.is_empty();
         output.show(&planned, view::installation)?;
-        return Ok(if is_well { Exit::Success } else { Exit::Negative });
+        return Ok(Exit::of_verdict(is_well));
     }
     if dry_run {
         return conclude(output, planned, view::installation);

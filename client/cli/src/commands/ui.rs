@@ -1,6 +1,6 @@
-//! `ui`, and the report as HTML.
+//! `ui`.
 
-use proto::{Report, Result};
+use proto::Result;
 use rpc::Client;
 use serde_json::json;
 use ui::Dashboard;
@@ -34,12 +34,4 @@ pub async fn run(
         }
     };
     dashboard.serve(stop).await
-}
-
-pub async fn print_report(client: &Client, output: Output, report: &Report) -> Result<()> {
-    let text = ui::html_report(client, report).await?;
-    match output.json {
-        true => output.show(&json!({"format": "html", "text": text}), |_| String::new()),
-        false => output.bytes(text.as_bytes()),
-    }
 }

@@ -1,12 +1,13 @@
 //! `export`, `verify`, `import` and `share`.
 
+use proto::Report;
 use proto::method::{
     Agreement, CommitVerification, Exported, Flaw, ImportEffect, Imported, Rerun, Signer, Verification,
 };
 use proto::text::count;
-use proto::{Base, Report};
 
 use super::page::{BOLD, DIM, GREEN, PLAIN, Page, RED, Tone, YELLOW, paint};
+use super::words::base;
 use crate::commands::{Fetched, Pushed};
 
 pub fn exported(reply: &Exported) -> String {
@@ -172,10 +173,6 @@ pub fn commit_verification(reply: &CommitVerification) -> String {
         page.gap().line(0, paint(DIM, next));
     }
     page.finish()
-}
-
-fn base(base: &Base) -> &str {
-    base.commit.as_ref().map_or("the empty tree", |commit| commit.short())
 }
 
 fn signer(signer: &Option<Signer>) -> String {

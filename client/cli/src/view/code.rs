@@ -1,9 +1,9 @@
-//! Excerpts of code, numbered and coloured.
+//! Excerpts of code and lines of patches, in colour.
 
 use std::sync::LazyLock;
 
 use anstream::{AutoStream, ColorChoice};
-use anstyle::{Ansi256Color, Style};
+use anstyle::{Ansi256Color, AnsiColor, Style};
 use proto::{Excerpt, Location};
 use syntect::easy::HighlightLines;
 use syntect::highlighting::Theme;
@@ -11,6 +11,9 @@ use syntect::parsing::SyntaxSet;
 use two_face::theme::EmbeddedThemeName;
 
 use super::page::{DIM, PLAIN, Page, RED, paint};
+
+pub const ADDED: Style = AnsiColor::Green.on_default();
+pub const REMOVED: Style = AnsiColor::Red.on_default();
 
 /// A longer line is minified or data, on which a grammar can take seconds.
 const HIGHLIGHTED_BYTES: usize = 500;
@@ -29,6 +32,15 @@ pub fn excerpt(page: &mut Page, indent: usize, location: &Location, excerpt: &Ex
         let mark = if cited.contains(&number) { paint(RED, ">") } else { " ".into() };
         page.line(indent, format!("{mark} {} {code}", paint(DIM, format!("{number:>digits$} │"))));
     }
+}
+
+pub fn diff_line(line: &str) -> String {
+    let style = match line.chars().next() {
+        Some('+') => ADDED,
+        Some('-') => REMOVED,
+        _ => DIM,
+    };
+    paint(style, line)
 }
 
 /// Takes consecutive lines. It does nothing for an unknown language, or where colours would only be stripped again.

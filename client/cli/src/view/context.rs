@@ -3,7 +3,8 @@
 use anstyle::Style;
 use proto::{ContextPage, Fence, Section, SectionKind};
 
-use super::page::{BOLD, DIM, GREEN, PLAIN, Page, RED, paint};
+use super::code::{ADDED, REMOVED};
+use super::page::{BOLD, DIM, PLAIN, Page, paint};
 
 pub fn context(reply: &ContextPage) -> String {
     let mut page = Page::default();
@@ -34,8 +35,8 @@ fn add_section(page: &mut Page, section: &Section) {
 
 fn style(kind: SectionKind, row: &str) -> Style {
     match (kind, row.trim_start().trim_start_matches(|c: char| c.is_ascii_digit()).get(..2)) {
-        (SectionKind::Diff, Some(" +")) => GREEN.effects(Default::default()),
-        (SectionKind::Diff, Some(" -")) => RED.effects(Default::default()),
+        (SectionKind::Diff, Some(" +")) => ADDED,
+        (SectionKind::Diff, Some(" -")) => REMOVED,
         _ => PLAIN,
     }
 }

@@ -1,9 +1,12 @@
 //! What this machine gives, and how to get more.
 
+use hosts::{Approval, GateHealth, HostHealth};
+use proto::text::count;
 use proto::{Isolation, ResourceLimits};
 
+use super::evidence;
 use super::page::{BOLD, DIM, GREEN, Page, RED, YELLOW, paint};
-use super::{evidence, setup};
+use super::setup::flags;
 use crate::commands::Diagnosis;
 
 pub fn diagnosis(Diagnosis { machine, hosts, trial }: &Diagnosis) -> String {
@@ -29,7 +32,7 @@ pub fn diagnosis(Diagnosis { machine, hosts, trial }: &Diagnosis) -> String {
     };
     page.heading("Limits of a run")
         .table(2, rows.map(|(name, value, unit)| vec![name.into(), limit(value, unit)]));
-    setup::hosts(&mut page, hosts);
+    host_health(&mut page, hosts);
 
     let Some(trial) = trial else {
         return page
@@ -53,4 +56,55 @@ pub fn diagnosis(Diagnosis { machine, hosts, trial }: &Diagnosis) -> String {
         page.prose(2, "", evidence::HOW_TO_ADD_COMMANDS);
     }
     page.warnings("Warnings", &trial.warnings).finish()
+}
+
+fn host_health(page: &mut Page, all: &[HostHealth]) {
+    page.heading("Hosts");
+    if all.is_empty() {
+        page.prose(2, "", "None is set up. `agent-review setup` does that.");
+    }
+    for HostHealth { title, scope, servers, drifted, hook, gate, .. } in all {
+        let reaching = servers.iter().filter(|server| server.same_daemon).count();
+        let style = if reaching > 0 && reaching == servers.len() { GREEN } else { RED };
+        let state = format!("{reaching} of {} reached this daemon", count(servers.len(), "server"));
+        page.line(2, format!("{title:11}  {scope:7}  {}", paint(style, state)));
+        for server in servers {
+            server.fault.iter().for_each(|fault| {
+                _ = page.prose(4, "- ", &format!("{} in {}: {fault}.", server.name, server.file))
+            });
+        }
+        if *drifted > 0 {
+            let flag = flags(scope, false);
+            page.prose(
+                4,
+                "- ",
+                &format!("`agent-review setup{flag}` would change {}.", count(*drifted, "file")),
+            );
+        }
+        hook.iter().for_each(|hook| _ = approval(page, "Read-only hook:", hook));
+        match gate {
+            GateHealth::NotInstalled => {
+                let advice = format!("`agent-review setup{}` adds it.", flags(scope, true));
+                page.prose(4, "- Gate: not installed; ", &advice)
+            }
+            GateHealth::Drifted => {
+                page.line(4, format!("- Gate: {}", paint(YELLOW, "incomplete, or out of date.")))
+            }
+            GateHealth::Installed { approval: None } => {
+                page.line(4, format!("- Gate: {}", paint(GREEN, "installed.")))
+            }
+            GateHealth::Installed { approval: Some(state) } => approval(page, "Gate: installed,", state),
+        };
+    }
+}
+
+fn approval<'a>(page: &'a mut Page, subject: &str, approval: &Approval) -> &'a mut Page {
+    let lead = |style, state| format!("- {subject} {} ", paint(style, state));
+    match approval {
+        Approval::Approved => page.line(4, lead(GREEN, "approved.")),
+        Approval::NotApproved { reason } => {
+            page.prose(4, &lead(YELLOW, "not approved;"), &format!("{reason}."))
+        }
+        Approval::Unknown { reason } => page.prose(4, &lead(YELLOW, "unknown;"), &format!("{reason}.")),
+    }
 }

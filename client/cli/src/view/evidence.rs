@@ -132,7 +132,7 @@ pub fn in_brief(page: &mut Page, evidence: &Evidence) {
 fn tests(page: &mut Page, indent: usize, evidence: &Evidence) {
     let lines = evidence.blame.as_ref().map(proto::Blame::describe_tests).unwrap_or_default();
     lines.iter().take(TESTS_SHOWN).for_each(|line| _ = page.prose(indent, "- ", line));
-    report::more(page, lines.len(), TESTS_SHOWN);
+    page.more(2, lines.len(), TESTS_SHOWN);
 }
 
 /// `E1 unit  FAIL with exit code 1 after 0.3 s  INTRODUCED: it passes on the base`.

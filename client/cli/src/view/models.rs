@@ -9,8 +9,9 @@ use proto::method::Prepared;
 use proto::text::{count, some_of};
 use proto::{Allowance, ModelReport, Switch, Usage, Work, WorkResult};
 
+use super::code::diff_line;
 use super::page::{BOLD, DIM, GREEN, PLAIN, Page, RED, Tone, YELLOW, paint};
-use super::setup::diff_line;
+use super::words::time;
 
 const WORK_SHOWN: usize = 20;
 
@@ -48,7 +49,7 @@ pub fn model_progress(progress: &Progress) -> String {
                 2,
                 lead + &paint(
                     DIM,
-                    format!("{}, {}, {}", work.model_names(), work.usage, seconds(work.duration_ms)),
+                    format!("{}, {}, {}", work.model_names(), work.usage, time(work.duration_ms)),
                 ),
             );
             work.cause.iter().for_each(|cause| _ = page.prose(4, "", cause));
@@ -62,7 +63,7 @@ pub fn model_progress(progress: &Progress) -> String {
 
 pub(super) fn usage(page: &mut Page, models: &ModelReport) {
     let row = |work: &Work| {
-        let used = format!("{}, {}", work.usage, seconds(work.duration_ms));
+        let used = format!("{}, {}", work.usage, time(work.duration_ms));
         vec![
             paint(PLAIN, work.title()),
             paint(BOLD, work.model_names()),
@@ -71,7 +72,7 @@ pub(super) fn usage(page: &mut Page, models: &ModelReport) {
         ]
     };
     page.heading("Models").table(2, models.work.iter().take(WORK_SHOWN).map(row));
-    super::report::more(page, models.work.len(), WORK_SHOWN);
+    page.more(2, models.work.len(), WORK_SHOWN);
     page.prose(2, "", &models.describe());
 }
 
@@ -145,7 +146,7 @@ pub fn evaluation(evaluation: &Evaluation) -> String {
             share(precision),
             share(recall),
             usage.to_string(),
-            seconds(duration_ms),
+            time(duration_ms),
         ];
         cells.map(|cell| paint(style, cell)).to_vec()
     };
@@ -163,10 +164,6 @@ pub fn evaluation(evaluation: &Evaluation) -> String {
             .for_each(|cause| _ = page.prose(0, "- ", &format!("{} {what}: {cause}", case.name)));
     }
     page.gap().prose(0, "", &format!("Findings were matched by {}.", evaluation.matched_by)).finish()
-}
-
-fn seconds(milliseconds: u64) -> String {
-    format!("{:.1} s", milliseconds as f64 / 1000.0)
 }
 
 impl Tone for WorkResult {

@@ -119,6 +119,14 @@ impl Page {
         self
     }
 
+    /// Says so, if a list was cut.
+    pub fn more(&mut self, indent: usize, total: usize, shown: usize) -> &mut Self {
+        if total > shown {
+            self.line(indent, paint(DIM, format!("… and {} more; `--json` lists them all", total - shown)));
+        }
+        self
+    }
+
     pub fn finish(&mut self) -> String {
         std::mem::take(&mut self.0)
     }

@@ -3,8 +3,8 @@
 use proto::text::{count, some_of};
 use proto::{CheckAnswer, Diagnostic, FileSummary, Finding, Outcome, Report, Scope, WarningCode};
 
-use super::page::{BOLD, CYAN, DIM, PLAIN, Page, Tone, paint};
-use super::{code, evidence, models};
+use super::page::{BOLD, CYAN, DIM, PLAIN, Page, Tone, YELLOW, paint};
+use super::{code, evidence, models, words};
 
 const FILES_SHOWN: usize = 15;
 const DIAGNOSTICS_SHOWN: usize = 30;
@@ -13,9 +13,18 @@ pub fn report(report: &Report) -> String {
     findings_and_outcome(report) + &next_steps(report)
 }
 
+pub fn imported_report(report: &Report) -> String {
+    format!("{}\n{}", findings_and_outcome(report), import_note())
+}
+
+pub fn import_note() -> String {
+    let note = "this review was made elsewhere, and none of it ran here. `agent-review verify FILE` names its signer.";
+    Page::default().prose(0, &paint(YELLOW, "Imported: "), note).finish()
+}
+
 pub fn findings_and_outcome(report: &Report) -> String {
     let mut page = Page::default();
-    let base = report.base.commit.as_ref().map_or("the empty tree", |commit| commit.short());
+    let base = words::base(&report.base);
     let change = format!("{}, {} against {base}", count(report.files.len(), "file"), report.scope);
     page.line(0, format!("{}  {}", paint(BOLD, format!("Review {}", report.review_id)), paint(DIM, change)));
     files(&mut page, &report.files);
@@ -75,14 +84,7 @@ pub fn files(page: &mut Page, files: &[FileSummary]) {
         let status = file.status.to_string().to_lowercase().replace('_', " ");
         vec![paint(DIM, status), paint(PLAIN, format!("{from}{}", file.path)), paint(DIM, note)]
     };
-    page.table(2, files.iter().take(FILES_SHOWN).map(row));
-    more(page, files.len(), FILES_SHOWN);
-}
-
-pub fn more(page: &mut Page, total: usize, shown: usize) {
-    if total > shown {
-        page.line(2, paint(DIM, format!("… and {} more; `--json` lists them all", total - shown)));
-    }
+    page.table(2, files.iter().take(FILES_SHOWN).map(row)).more(2, files.len(), FILES_SHOWN);
 }
 
 pub fn finding(page: &mut Page, finding: &Finding, duplicates: &[&Finding]) {
@@ -128,7 +130,7 @@ pub fn diagnostics(page: &mut Page, diagnostics: &[Diagnostic]) {
         }
         page.gap();
     }
-    more(page, diagnostics.len(), DIAGNOSTICS_SHOWN);
+    page.more(2, diagnostics.len(), DIAGNOSTICS_SHOWN);
 }
 
 fn criteria(page: &mut Page, report: &Report) {

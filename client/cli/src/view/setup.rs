@@ -1,11 +1,12 @@
-//! What `setup` did or would do, and the hosts as `doctor` finds them.
+//! What `setup` did or would do.
 
 use std::path::Path;
 
-use hosts::{Approval, GateHealth, HOSTS, Host, HostHealth, Purpose};
+use hosts::{HOSTS, Host, Purpose};
 use proto::text::count;
 
-use super::page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW, paint};
+use super::code::diff_line;
+use super::page::{BOLD, CYAN, DIM, PLAIN, Page, paint};
 use crate::commands::{FileChange, Installation};
 
 pub fn installation(installation: &Installation) -> String {
@@ -73,7 +74,7 @@ pub fn after_plan(installation: &Installation) -> String {
     page.finish()
 }
 
-fn flags(scope: &str, gate: bool) -> String {
+pub(super) fn flags(scope: &str, gate: bool) -> String {
     format!("{}{}", if scope == "user" { " --user" } else { "" }, if gate { " --gate" } else { "" })
 }
 
@@ -91,65 +92,5 @@ fn file_change(page: &mut Page, FileChange { action, path, target, diff, .. }: &
     // The first two lines only name the file again.
     for line in diff.iter().flat_map(|diff| diff.lines().skip(2)) {
         page.line(4, diff_line(line));
-    }
-}
-
-pub(super) fn diff_line(line: &str) -> String {
-    let style = match line.chars().next() {
-        Some('+') => GREEN.effects(PLAIN.get_effects()),
-        Some('-') => RED.effects(PLAIN.get_effects()),
-        _ => DIM,
-    };
-    paint(style, line)
-}
-
-pub(super) fn hosts(page: &mut Page, all: &[HostHealth]) {
-    page.heading("Hosts");
-    if all.is_empty() {
-        page.prose(2, "", "None is set up. `agent-review setup` does that.");
-    }
-    for HostHealth { title, scope, servers, drifted, hook, gate, .. } in all {
-        let reaching = servers.iter().filter(|server| server.same_daemon).count();
-        let style = if reaching > 0 && reaching == servers.len() { GREEN } else { RED };
-        let state = format!("{reaching} of {} reached this daemon", count(servers.len(), "server"));
-        page.line(2, format!("{title:11}  {scope:7}  {}", paint(style, state)));
-        for server in servers {
-            server.fault.iter().for_each(|fault| {
-                _ = page.prose(4, "- ", &format!("{} in {}: {fault}.", server.name, server.file))
-            });
-        }
-        if *drifted > 0 {
-            let flag = flags(scope, false);
-            page.prose(
-                4,
-                "- ",
-                &format!("`agent-review setup{flag}` would change {}.", count(*drifted, "file")),
-            );
-        }
-        hook.iter().for_each(|hook| _ = approval(page, "Read-only hook:", hook));
-        match gate {
-            GateHealth::NotInstalled => {
-                let advice = format!("`agent-review setup{}` adds it.", flags(scope, true));
-                page.prose(4, "- Gate: not installed; ", &advice)
-            }
-            GateHealth::Drifted => {
-                page.line(4, format!("- Gate: {}", paint(YELLOW, "incomplete, or out of date.")))
-            }
-            GateHealth::Installed { approval: None } => {
-                page.line(4, format!("- Gate: {}", paint(GREEN, "installed.")))
-            }
-            GateHealth::Installed { approval: Some(state) } => approval(page, "Gate: installed,", state),
-        };
-    }
-}
-
-fn approval<'a>(page: &'a mut Page, subject: &str, approval: &Approval) -> &'a mut Page {
-    let lead = |style, state| format!("- {subject} {} ", paint(style, state));
-    match approval {
-        Approval::Approved => page.line(4, lead(GREEN, "approved.")),
-        Approval::NotApproved { reason } => {
-            page.prose(4, &lead(YELLOW, "not approved;"), &format!("{reason}."))
-        }
-        Approval::Unknown { reason } => page.prose(4, &lead(YELLOW, "unknown;"), &format!("{reason}.")),
     }
 }

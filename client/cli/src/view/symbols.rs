@@ -31,17 +31,17 @@ pub fn impact(reply: &ReviewImpact) -> String {
         // Overloads share their callers, which are shown once.
         symbol_with_links(&mut page, changed, inbound.remove(&changed.symbol.id).unwrap_or_default());
     }
-    more(page.gap(), 0, symbols.len(), SYMBOLS);
+    page.gap().more(0, symbols.len(), SYMBOLS);
 
     if !tests.is_empty() {
         let rows = tests.iter().take(TESTS).map(|test| {
             vec![place(&test.path, test.span[0]), function(&test.name), paint(DIM, &test.reason)]
         });
-        more(page.heading("Tests").table(2, rows), 2, tests.len(), TESTS);
+        page.heading("Tests").table(2, rows).more(2, tests.len(), TESTS);
     }
     if !imports.is_empty() {
         let rows = imports.iter().take(IMPORTS).map(import_row);
-        more(page.heading("New imports").table(2, rows), 2, imports.len(), IMPORTS);
+        page.heading("New imports").table(2, rows).more(2, imports.len(), IMPORTS);
     }
     format!("{}\n", page.warnings("Blind spots", blind_spots).finish().trim_end())
 }
@@ -80,7 +80,7 @@ fn symbol_with_links(page: &mut Page, changed: &ChangedSymbol, links: Vec<(&Link
     let rows = links.iter().take(LINKS_OF_A_SYMBOL).map(|(link, verb)| {
         vec![paint(DIM, verb), self::place(&link.path, link.line), function(&link.name), remark(link)]
     });
-    more(page.table(2, rows), 2, links.len(), LINKS_OF_A_SYMBOL);
+    page.table(2, rows).more(2, links.len(), LINKS_OF_A_SYMBOL);
 }
 
 fn remark(link: &Link) -> String {
@@ -135,10 +135,4 @@ fn place(path: &RepoPath, line: usize) -> String {
 
 fn function(name: &str) -> String {
     if name == TOP_LEVEL { paint(DIM, "top level") } else { paint(PLAIN, name) }
-}
-
-fn more(page: &mut Page, indent: usize, total: usize, shown: usize) {
-    if total > shown {
-        page.line(indent, paint(DIM, format!("and {} more, which `--json` lists", total - shown)));
-    }
 }

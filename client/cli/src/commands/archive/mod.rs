@@ -15,7 +15,7 @@ use tempfile::TempDir;
 
 use super::waiting::{self, Follow};
 use crate::arguments::{self, Signing};
-use crate::output::Output;
+use crate::output::{self, Output};
 use crate::{Exit, view};
 
 pub async fn export(client: &Client, output: Output, flags: arguments::Export) -> Result<()> {
@@ -26,10 +26,7 @@ pub async fn export(client: &Client, output: Output, flags: arguments::Export) -
     let staged = Staging::new()?;
     let exported = staged.export(client, flags.review.id, &flags.signing).await?;
     let copy = || io::copy(&mut File::open(staged.archive())?, &mut File::create(&flags.output)?);
-    copy().map_err(|error| {
-        let message = format!("cannot write {}: {error}", flags.output.display());
-        Problem::new(Code::OUTPUT_FAILED, message, "name another file")
-    })?;
+    copy().map_err(|error| output::unwritable(&flags.output, error))?;
     output.show(&Exported { file: Some(flags.output), ..exported }, view::exported)
 }
 
@@ -38,7 +35,7 @@ pub async fn verify(client: &Client, output: Output, flags: arguments::Verify) -
     let Some(file) = flags.file.as_deref().map(absolute) else {
         let answer = client.call(VerifyCommit { commit: flags.commit.unwrap_or_default(), trust }).await?;
         output.show(&answer, view::commit_verification)?;
-        return Ok(match verdict(answer.valid) {
+        return Ok(match Exit::of_verdict(answer.valid) {
             Exit::Success if flags.require_complete && answer.outcome != Some(Outcome::Clean) => {
                 Exit::Unfinished
             }
@@ -56,7 +53,7 @@ pub async fn verify(client: &Client, output: Output, flags: arguments::Verify) -
     }
     let verification = client.call(Verify { file, trust, rerun_in }).await?;
     output.show(&verification, view::verification)?;
-    Ok(verdict(verification.valid))
+    Ok(Exit::of_verdict(verification.valid))
 }
 
 /// One at a time, so that no archive can fill the queue.
@@ -75,11 +72,7 @@ async fn rerun(client: &Client, output: Output, params: PrepareRerun) -> Result<
 pub async fn import(client: &Client, output: Output, file: &Path) -> Result<Exit> {
     let imported = client.call(Import { file: absolute(file) }).await?;
     output.show(&imported, view::imported)?;
-    Ok(verdict(imported.verification.valid))
-}
-
-fn verdict(is_valid: bool) -> Exit {
-    if is_valid { Exit::Success } else { Exit::Negative }
+    Ok(Exit::of_verdict(imported.verification.valid))
 }
 
 fn absolute(file: &Path) -> PathBuf {

@@ -8,8 +8,8 @@ use proto::{Code, Problem, Result, WarningCode};
 use rpc::Client;
 use serde::Serialize;
 
+use super::Staging;
 use super::git::{self, Git};
-use super::{Staging, verdict};
 use crate::arguments::ShareCommand;
 use crate::output::Output;
 use crate::{Exit, view};
@@ -70,7 +70,9 @@ pub async fn run(client: &Client, output: Output, command: ShareCommand) -> Resu
         ShareCommand::Fetch { remote, all } => {
             let fetched = fetch(client, &git, &staged, remote.remote, all).await?;
             output.show(&fetched, view::fetched)?;
-            Ok(verdict(fetched.reviews.iter().all(|one| one.imported.effect != ImportEffect::Refused)))
+            Ok(Exit::of_verdict(
+                fetched.reviews.iter().all(|one| one.imported.effect != ImportEffect::Refused),
+            ))
         }
     }
 }

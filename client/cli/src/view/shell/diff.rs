@@ -3,13 +3,12 @@
 use std::path::Path;
 use std::time::Duration;
 
-use anstyle::AnsiColor;
 use proto::text::count;
 use shell::{Change, ToolCall};
 use similar::{ChangeTag, TextDiff};
 
 use super::{dim, rows, width};
-use crate::view::code::Highlighter;
+use crate::view::code::{Highlighter, REMOVED};
 use crate::view::page::{BOLD, DIM, GREEN, PLAIN, Page, RED, paint};
 
 const CONTEXT: usize = 3;
@@ -55,7 +54,7 @@ pub fn show(page: &mut Page, root: &Path, call: &ToolCall, change: &Change, limi
             }
             let text = line.value().strip_suffix(line_end).unwrap_or(line.value()).replace('\t', "    ");
             let (sign, mut code) = match line.tag() {
-                ChangeTag::Delete => (paint(RED, "-"), paint(AnsiColor::Red.on_default(), &text)),
+                ChangeTag::Delete => (paint(RED, "-"), paint(REMOVED, &text)),
                 ChangeTag::Insert if shown < HIGHLIGHTED_LINES => {
                     (paint(GREEN, "+"), highlighter.line(&text))
                 }

@@ -4,9 +4,8 @@
 use std::mem::take;
 
 use super::{dim, inline, width};
-use crate::view::code::Highlighter;
+use crate::view::code::{Highlighter, diff_line};
 use crate::view::page::{PLAIN, WIDEST, paint};
-use crate::view::setup::diff_line;
 
 /// Of a line or a table that has no end yet, only so much is drawn again and again.
 const UNFINISHED_BYTES: usize = 4000;

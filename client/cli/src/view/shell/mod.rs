@@ -19,7 +19,7 @@ pub use self::asking::{answered, approval, choices, question, refused, scope, un
 pub use self::calls::{CallState, Tail, call, failure, open, split_ending, written};
 pub use self::markdown::Markdown;
 use super::page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW, paint};
-use super::replies::age;
+use super::words::age;
 
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
 

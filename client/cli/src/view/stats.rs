@@ -1,45 +1,17 @@
-//! Statistics, and what was added to the file of dismissals.
+//! What became of the findings, by role and by model.
 
 use std::iter::once;
-use std::path::Path;
 
-use proto::method::{DismissalsDraft, ModelStats, Stats, Tally};
+use proto::Usage;
+use proto::method::{ModelStats, Stats, Tally};
 use proto::text::{count, grouped, some_of};
-use proto::{DISMISSALS_FILE, Usage};
 use textwrap::core::display_width;
 
 use super::page::{BOLD, DIM, PLAIN, Page, paint};
+use super::words::time;
 
 const COUNTS: [&str; 7] = ["Found", "Unverified", "Supported", "Verified", "Refuted", "Dismissed", "Fixed"];
 const SPENT: [&str; 5] = ["Conversations", "Time", "Tokens in", "Tokens out", "Cost"];
-
-pub fn dismissals(draft: &DismissalsDraft, file: Option<&Path>) -> String {
-    let mut page = Page::default();
-    let added = count(draft.added.len(), "dismissal");
-    let said = match file {
-        _ if draft.added.is_empty() => format!(
-            "Nothing to add{}: review {} has no dismissal that {DISMISSALS_FILE} lacks. \
-             `agent-review finding dismiss` makes one.",
-            if file.is_some() { ", so nothing was written" } else { "" },
-            draft.review_id
-        ),
-        Some(file) => format!("Wrote {}, and added {added}:", file.display()),
-        None => format!("This is {DISMISSALS_FILE} with {added} added:"),
-    };
-    page.prose(0, "", &said);
-    for finding in &draft.added {
-        page.prose(2, "- ", &format!("{}  {}", finding.location, finding.title));
-    }
-    if !draft.added.is_empty() {
-        let how = if file.is_none() {
-            format!("To save it, add `--output {DISMISSALS_FILE}`. ")
-        } else {
-            String::new()
-        };
-        page.prose(0, "", &format!("{how}It applies for everyone once it is on the default branch."));
-    }
-    page.warnings("Warnings", &draft.warnings).finish()
-}
 
 pub fn stats(stats: &Stats, all: bool) -> String {
     let mut page = Page::default();
@@ -116,14 +88,6 @@ fn spent(tally: &Tally) -> Option<Vec<String>> {
     (tally.conversations > 0).then(|| {
         vec![conversations, time(tally.duration_ms), tokens(input_tokens), tokens(output_tokens), cost]
     })
-}
-
-fn time(milliseconds: u64) -> String {
-    match milliseconds as f64 / 1000.0 {
-        seconds @ ..100.0 => format!("{seconds:.1} s"),
-        seconds @ ..6000.0 => format!("{:.1} min", seconds / 60.0),
-        seconds => format!("{:.1} h", seconds / 3600.0),
-    }
 }
 
 fn numbers_to_the_right(mut rows: Vec<Vec<String>>) -> Vec<Vec<String>> {
