@@ -33,9 +33,13 @@ def cargo(*arguments: str) -> str:
 
 def linked_packages(packages: list[Package]) -> list[Package]:
     """The outside crates in the programs. `cargo metadata` alone also has those of the tests."""
-    tree = cargo("tree", "--locked", "--package", "agent-review", "--edges", "normal", "--prefix", "none")
+    tree = cargo("tree", "--locked", "-pagent-review", "-enormal", "--prefix=none")
     linked = {tuple(line.split()[:2]) for line in tree.splitlines()}
-    return [one for one in packages if one["source"] and (one["name"], f"v{one['version']}") in linked]
+    return [
+        one
+        for one in packages
+        if one["source"] and (one["name"], f"v{one['version']}") in linked
+    ]
 
 
 def license_texts(package: Package) -> Iterator[str]:
@@ -52,14 +56,18 @@ def license_texts(package: Package) -> Iterator[str]:
 
 def lay_out(folder: Path, metadata: dict[str, Any]) -> None:
     (folder / "bin").mkdir(parents=True)
+    built = Path(metadata["target_directory"], "release")
     for program in PROGRAMS:
-        built = Path(metadata["target_directory"], "release", program + (".exe" if IS_WINDOWS else ""))
-        shutil.copy2(built, folder / "bin")
+        shutil.copy2(built / f"{program}{'.exe' if IS_WINDOWS else ''}", folder / "bin")
     subprocess.check_call([folder / "bin/agent-review", "release-files", folder])
-    for name in ("LICENSE", "README.md", "README.zh-CN.md", "CONTRIBUTING.md", "SECURITY.md"):
-        shutil.copy2(PROJECT / name, folder)
+    for file in [PROJECT / "LICENSE", *PROJECT.glob("*.md")]:
+        shutil.copy2(file, folder)
     shutil.copytree(PROJECT / "docs", folder / "docs")
-    texts = (text for package in linked_packages(metadata["packages"]) for text in license_texts(package))
+    texts = (
+        text
+        for package in linked_packages(metadata["packages"])
+        for text in license_texts(package)
+    )
     (folder / "licenses/crates.txt").write_text("\n".join(texts), encoding="utf-8")
 
 
@@ -70,7 +78,11 @@ def without_owner(entry: tarfile.TarInfo) -> tarfile.TarInfo:
 
 def pack(folder: Path, output: Path) -> Path:
     if IS_WINDOWS:
-        return Path(shutil.make_archive(str(output / folder.name), "zip", folder.parent, folder.name))
+        return Path(
+            shutil.make_archive(
+                str(output / folder.name), "zip", folder.parent, folder.name
+            )
+        )
     archive = output / f"{folder.name}.tar.gz"
     with tarfile.open(archive, "w:gz") as tar:
         tar.add(folder, folder.name, filter=without_owner)
@@ -82,9 +94,19 @@ def main() -> None:
         sys.exit(__doc__)
     host = cargo("--version", "--verbose").split("host: ")[1].split()[0]
     cargo("build", "--release", "--locked")
-    metadata = json.loads(cargo("metadata", "--locked", "--format-version", "1", "--filter-platform", host))
-    version = next(one["version"] for one in metadata["packages"] if one["name"] == "agent-review")
-    output = Path(sys.argv[1]) if sys.argv[1:] else Path(metadata["target_directory"], "dist")
+    metadata = json.loads(
+        cargo(
+            "metadata", "--locked", "--format-version", "1", "--filter-platform", host
+        )
+    )
+    version = next(
+        one["version"] for one in metadata["packages"] if one["name"] == "agent-review"
+    )
+    output = (
+        Path(sys.argv[1])
+        if sys.argv[1:]
+        else Path(metadata["target_directory"], "dist")
+    )
     output.mkdir(parents=True, exist_ok=True)
 
     with tempfile.TemporaryDirectory() as scratch:
