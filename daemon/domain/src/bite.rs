@@ -9,7 +9,7 @@ use crate::parse::{TestCase, TestStatus};
 use crate::patterns::Patterns;
 use crate::source::Source;
 use crate::test_code::{self, Definition};
-use crate::{invocation, roles};
+use crate::{invocation, purpose};
 
 pub const RULE: &str = "test-passes-without-change";
 
@@ -44,15 +44,15 @@ impl Trial {
             file.candidate.as_ref().is_some_and(|v| matches!(v.mode, Mode::File | Mode::Executable))
         };
         for file in
-            bundle.files.iter().filter(|file| !roles::is_prose(&file.path) || roles::is_test(&file.path))
+            bundle.files.iter().filter(|file| !purpose::is_prose(&file.path) || purpose::is_test(&file.path))
         {
             if !is_file(file) || !test_code::may_hold_tests(&file.path) {
-                changes_code |= !roles::is_test(&file.path);
+                changes_code |= !purpose::is_test(&file.path);
                 continue;
             }
             let [old, new] = [Side::Base, Side::Candidate].map(|side| read(&file.path, side));
             let (old_source, new_source) = (Source::new(&old), Source::new(&new));
-            let laid = if roles::is_test(&file.path) {
+            let laid = if purpose::is_test(&file.path) {
                 Some(new.clone())
             } else {
                 with_rust_tests(&old_source, &new_source)

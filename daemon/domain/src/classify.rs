@@ -47,7 +47,7 @@ pub fn kind(
     }
 }
 
-pub fn is_lock_file(path: &RepoPath) -> bool {
+fn is_lock_file(path: &RepoPath) -> bool {
     LOCK_FILES.contains(&&*path.file_name())
 }
 

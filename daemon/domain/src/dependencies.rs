@@ -9,7 +9,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use crate::layout::Layout;
-use crate::roles::pattern;
+use crate::patterns::pattern;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Ecosystem {
@@ -130,7 +130,7 @@ pub fn mismatches(
         let is_changed_manifest =
             |path: &&RepoPath| path.file_name() == "package.json" && path.is_within(&manifest);
         let members =
-            layout.changed.iter().filter(is_changed_manifest).filter(|path| !crate::roles::is_test(path));
+            layout.changed.iter().filter(is_changed_manifest).filter(|path| !crate::purpose::is_test(path));
         let mut folders: BTreeSet<RepoPath> = members.filter_map(RepoPath::parent).collect();
         let is_workspace = layout.has(&manifest.join("pnpm-workspace.yaml"))
             || read(&manifest.join("package.json")).is_some_and(|text| text.contains("\"workspaces\""));

@@ -102,8 +102,11 @@ pub fn allowed<'a>(bundle: &'a Bundle, id: &str) -> Result<&'a Command> {
 pub fn needs_base(bundle: &Bundle, request: &EvidenceRequest, candidate: &Observed) -> bool {
     let has_complaints = blame::fails(&candidate.run) || !candidate.seen.diagnostics.is_empty();
     let is_planned = bundle.check_plan.contains(&request.command_id);
-    let is_broken_off = matches!(candidate.run.result, RunResult::Cancelled | RunResult::Interrupted);
-    !is_broken_off && (request.side == Sides::Both || (is_planned && has_complaints))
+    !is_broken_off(candidate.run.result) && (request.side == Sides::Both || (is_planned && has_complaints))
+}
+
+pub(crate) fn is_broken_off(result: RunResult) -> bool {
+    matches!(result, RunResult::Cancelled | RunResult::Interrupted)
 }
 
 /// Whether a failure has to happen twice before it counts. Diagnostics do not come and go.
@@ -145,6 +148,11 @@ pub fn check(all: &[Evidence], command_id: &str) -> Check {
         },
         evidence_id: deciding.map(|evidence| evidence.request.evidence_id.clone()),
     }
+}
+
+/// The evidence from which a check has its answer.
+pub(crate) fn deciding<'a>(all: &'a [Evidence], check: &Check) -> Option<&'a Evidence> {
+    all.iter().find(|evidence| Some(&evidence.request.evidence_id) == check.evidence_id.as_ref())
 }
 
 pub fn on_candidate<'a>(all: &'a [Evidence], command_id: &'a str) -> impl Iterator<Item = &'a Evidence> {

@@ -12,7 +12,7 @@ use regex::Regex;
 use similar::TextDiff;
 
 use crate::review::Review;
-use crate::{evidence, report, request, roles, weakening};
+use crate::{evidence, patterns, purpose, report, request, weakening};
 
 pub fn editable(typed: &RepoPath, request: &Request) -> Result<RepoPath> {
     let path = request::inside_repository(typed)?;
@@ -39,12 +39,12 @@ pub fn refusal(path: &RepoPath, cause: &str) -> Problem {
 
 /// Files that tell a test runner what to run.
 static RUNNER: LazyLock<Regex> = LazyLock::new(|| {
-    roles::pattern(
+    patterns::pattern(
         r"(?i)(^|/)((gnu)?makefile|justfile|rakefile|cmakelists\.txt|(conftest|sitecustomize|noxfile)\.py|(pytest|tox|mypy)\.ini|[^/]*\.config\.[cm]?[jt]s)$",
     )
 });
 /// Named on a command line, these are what is tested. Anything else there may be what tests.
-static COMPILED: LazyLock<Regex> = LazyLock::new(|| roles::pattern(r"\.(c|cc|cpp|cs|go|java|kt|rs)$"));
+static COMPILED: LazyLock<Regex> = LazyLock::new(|| patterns::pattern(r"\.(c|cc|cpp|cs|go|java|kt|rs)$"));
 
 /// `edits` and their `diagnostics` are against the reviewed candidate. Counting assertions would miss a changed
 /// expectation, so a test, or what runs one, may be edited only if the finding is about it.
@@ -64,9 +64,11 @@ pub fn weakenings(
     };
     let what = |file: &ChangedFile| match &file.path {
         path if path == faulty => None,
-        path if file.base.is_some() && roles::is_test(path) => Some(format!("it edits the test file {path}")),
+        path if file.base.is_some() && purpose::is_test(path) => {
+            Some(format!("it edits the test file {path}"))
+        }
         path => (RUNNER.is_match(&path.text())
-            || roles::is_manifest(path)
+            || purpose::is_manifest(path)
             || (is_run(path) && !COMPILED.is_match(&path.text())))
         .then(|| format!("it edits {path}, which decides what the checks do")),
     };

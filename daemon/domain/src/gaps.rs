@@ -166,8 +166,7 @@ pub fn unexplained(report: &Report) -> impl Iterator<Item = &proto::EvidenceId> 
 
 pub(crate) fn check_gap(bundle: &Bundle, report: &Report, check: &Check) -> Option<Warning> {
     let id = &check.command_id;
-    let deciding =
-        report.evidence.iter().find(|e| Some(&e.request.evidence_id) == check.evidence_id.as_ref());
+    let deciding = evidence::deciding(&report.evidence, check);
     let why = match check.answer {
         CheckAnswer::Passed | CheckAnswer::Failed => return None,
         CheckAnswer::FailsOnBoth => {

@@ -35,6 +35,7 @@ pub mod parse;
 pub mod patterns;
 pub mod policy;
 pub mod proposal;
+pub mod purpose;
 pub mod report;
 pub mod request;
 pub mod review;

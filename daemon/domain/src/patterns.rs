@@ -1,8 +1,10 @@
-//! File patterns in configuration, which read as they do in `.gitignore`.
+//! Patterns: those of files in configuration, and the built-in regular expressions.
 
 use globset::{GlobBuilder, GlobSet};
 use proto::RepoPath;
+use regex::Regex;
 
+/// They read as they do in `.gitignore`.
 #[derive(Debug, Clone, Default)]
 pub struct Patterns(GlobSet);
 
@@ -31,6 +33,10 @@ impl Patterns {
     pub fn matches(&self, path: &RepoPath) -> bool {
         self.0.is_match(&*String::from_utf8_lossy(path.as_bytes()))
     }
+}
+
+pub(crate) fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the built-in patterns are valid")
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use proto::{Condition, RepoConfig, RepoPath};
 
-use crate::{packs, roles};
+use crate::{packs, purpose};
 
 /// Each pack's language, and the files that mark the folder of a project in it.
 const ECOSYSTEMS: [(&str, &str, &[&str]); 5] = [
@@ -103,7 +103,7 @@ struct Project<'a> {
 impl Project<'_> {
     fn folders_with(&self, marks: &[&str]) -> BTreeSet<RepoPath> {
         let is_product = |path: &&RepoPath| {
-            !roles::is_test(&path.parent().unwrap_or_default().join("file"))
+            !purpose::is_test(&path.parent().unwrap_or_default().join("file"))
                 && path
                     .parts()
                     .all(|part| !part.starts_with(b".") && ASIDE.iter().all(|aside| aside.as_bytes() != part))

@@ -2,8 +2,11 @@
 
 use std::sync::LazyLock;
 
-use proto::{Baseline, ChangedFile, FileStatus, PANEL_ROLES, RepoPath, Role};
+use proto::{Baseline, ChangedFile, FileStatus, PANEL_ROLES, Role};
 use regex::Regex;
+
+use crate::patterns::pattern;
+use crate::purpose::{is_manifest, is_prose, is_test};
 
 pub struct Viewpoint {
     pub name: &'static str,
@@ -40,7 +43,7 @@ const VIEWPOINTS: [Viewpoint; 4] = [
                  paths, templates and deserializers. Look for missing authentication or authorisation, \
                  exposed secrets, weak cryptography, widened permissions and risky dependencies. Name the \
                  input that reaches the flaw.",
-        is_focus: |file| SENSITIVE.is_match(&file.path.text()) || MANIFEST.is_match(&file.path.text()),
+        is_focus: |file| SENSITIVE.is_match(&file.path.text()) || is_manifest(&file.path),
         margins: (15, 6),
         subject: Subject::Exposure,
     },
@@ -49,7 +52,7 @@ const VIEWPOINTS: [Viewpoint; 4] = [
         charge: "Decide whether the change fits the system. Look at what each file now depends on, what became \
                  public, and which interfaces or stored formats changed under their users. Look for crossed \
                  layers, duplicated logic, and one job spread over many places. Leave matters of taste alone.",
-        is_focus: |file| file.status != FileStatus::Modified || MANIFEST.is_match(&file.path.text()),
+        is_focus: |file| file.status != FileStatus::Modified || is_manifest(&file.path),
         margins: (5, 3),
         subject: Subject::Structure,
     },
@@ -105,41 +108,8 @@ pub fn viewpoint(role: &Role) -> Option<&'static Viewpoint> {
     VIEWPOINTS.iter().chain(&PANEL).find(|viewpoint| viewpoint.name == role.as_str())
 }
 
-pub fn is_test(path: &RepoPath) -> bool {
-    TEST.is_match(&path.text())
-}
-
-pub fn is_manifest(path: &RepoPath) -> bool {
-    MANIFEST.is_match(&path.text())
-}
-
-pub fn is_prose(path: &RepoPath) -> bool {
-    PROSE.is_match(&path.text())
-}
-
-pub fn is_import(line: &str) -> bool {
-    IMPORT.is_match(line)
-}
-
-pub(crate) fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the built-in patterns are valid")
-}
-
-static TEST: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(^|/)(tests?|specs?|__tests__|testdata)/|(^|/)(test_[^/]*|conftest\.py|tests?\.[a-z]+)$|([._-](test|spec)s?|[a-z0-9](Tests?|IT))\.[a-z]+$",
-    )
-});
-static PROSE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\.(md|rst|txt|adoc)$"));
 static SENSITIVE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?i-u)auth|login|session|token|secret|passw|crypt|permission|polic|admin|pay|billing|upload|sql|quer|route|handler|controller|view|middleware|docker|workflows/|\.env|\.agent-review/",
     )
 });
-static MANIFEST: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(^|/)(Cargo\.toml|package\.json|pyproject\.toml|setup\.(py|cfg)|requirements[^/]*\.txt|go\.mod|pom\.xml|build\.gradle(\.kts)?|Gemfile|composer\.json|[^/]*\.csproj)$",
-    )
-});
-static IMPORT: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^(import|from|use|pub use|mod|pub mod|using|package|#include|require)[ (]"));

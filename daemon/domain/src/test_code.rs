@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use proto::RepoPath;
 use regex::Regex;
 
-use crate::roles::{self, pattern};
+use crate::patterns::pattern;
+use crate::purpose;
 use crate::source::Source;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -27,7 +28,7 @@ static FUNCTION: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(?:fn|void|fun|T
 
 /// Rust keeps tests beside the code.
 pub fn may_hold_tests(path: &RepoPath) -> bool {
-    roles::is_test(path) || path.as_bytes().ends_with(b".rs")
+    purpose::is_test(path) || path.as_bytes().ends_with(b".rs")
 }
 
 pub fn definitions(source: &Source) -> Vec<Definition> {

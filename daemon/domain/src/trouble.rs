@@ -9,7 +9,7 @@ use regex::Regex;
 use crate::dependencies::Ecosystem::{self, Go, Gradle, Maven, Node, Python, Rust};
 use crate::observe::Setting;
 use crate::parse::{self, Observations, TestCase, TestStatus};
-use crate::roles::pattern;
+use crate::patterns::pattern;
 
 /// How tools say that something is not installed. The first group, if any, names it.
 static MISSING: LazyLock<Vec<(Ecosystem, Regex)>> = LazyLock::new(|| {

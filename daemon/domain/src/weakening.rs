@@ -8,7 +8,8 @@ use proto::text::count;
 use proto::{ChangedFile, Hunk};
 use regex::Regex;
 
-use crate::roles::{self, pattern};
+use crate::patterns::pattern;
+use crate::purpose;
 use crate::source::Source;
 use crate::test_code::{self, Definition};
 
@@ -57,7 +58,7 @@ impl<'a> Edit<'a> {
         };
         // A file can stop being a test by its name alone.
         let is_readable = file.kind.is_served() || file.kind == proto::FileKind::SameContent;
-        (is_readable && !roles::is_prose(file.base_path())).then(|| Self {
+        (is_readable && !purpose::is_prose(file.base_path())).then(|| Self {
             file,
             base: base.lines().collect(),
             candidate: candidate.lines().collect(),
@@ -103,7 +104,7 @@ impl<'a> Edit<'a> {
 
     fn removed_assertions(&self) -> Vec<Seen> {
         // Outside a test, an assertion is ordinary code; and a deleted test is reported as such.
-        let first_test = if roles::is_test(&self.file.path) {
+        let first_test = if purpose::is_test(&self.file.path) {
             Some(0)
         } else {
             self.tests[0].first().map(|test| test.line)

@@ -2,7 +2,7 @@
 
 use app::ports::Objects;
 use domain::source::Source;
-use domain::{gaps, roles};
+use domain::{gaps, purpose};
 use proto::text::count;
 use proto::{
     ChangedFile, ChangedSymbol, Confidence, FileKind, FileVersion, Impact, Link, RelatedTest, Result, Symbol,
@@ -110,7 +110,7 @@ fn link(far: Node, symbol: &SymbolId) -> Link {
         false => (Confidence::Likely, "CRG resolved the call"),
     };
     Link {
-        in_test: far.kind == Some(SymbolKind::Test) || roles::is_test(&far.path),
+        in_test: far.kind == Some(SymbolKind::Test) || purpose::is_test(&far.path),
         path: far.path,
         name: far.name,
         line: far.span[0],

@@ -7,7 +7,7 @@ use proto::method::FlawCode;
 use proto::{Bundle, ChangedFile, FileStatus, FileVersion, Hunk, Mode, RepoConfig, RepoPath, Revision};
 use serde_json::Value;
 
-use super::objects::{ID_DIGITS, Objects};
+use super::objects::{ID_DIGITS, Objects, versions};
 use super::{Flaws, is_hex, largest_number};
 use crate::classify::{self, Content};
 use crate::patterns::Patterns;
@@ -24,10 +24,8 @@ pub fn is_sound_path(path: &RepoPath) -> bool {
 pub fn check_shape(bundle: &Bundle, raw: &Value, flaws: &mut Flaws) {
     let Bundle { base, files, since, .. } = bundle;
     let revisions = since.as_ref().map_or(&[][..], |since| &since.revisions);
-    let versions = files.iter().flat_map(|file| file.base.iter().chain(&file.candidate));
-    let versions = versions.chain(revisions.iter().map(|revision| &revision.earlier));
     let commits = [&base.commit, &bundle.baseline.origin.commit, &bundle.provenance.candidate_commit];
-    let mut ids = versions.map(|version| &version.object_id).chain(commits.into_iter().flatten());
+    let mut ids = versions(bundle).map(|(_, id)| id).chain(commits.into_iter().flatten().cloned());
     let digits = base.tree.as_str().len();
     let mut base_paths = HashSet::new();
     let needs = [

@@ -109,7 +109,7 @@ fn resolve<E>(
 }
 
 /// Both sides of each change, and the earlier candidates that a re-review compares with.
-fn versions(bundle: &Bundle) -> impl Iterator<Item = Leaf> {
+pub(super) fn versions(bundle: &Bundle) -> impl Iterator<Item = Leaf> {
     let changed = bundle.files.iter().flat_map(|file| file.base.iter().chain(&file.candidate));
     let earlier = bundle.since.iter().flat_map(|since| &since.revisions).map(|revision| &revision.earlier);
     changed.chain(earlier).map(|version| (version.mode, version.object_id.clone()))

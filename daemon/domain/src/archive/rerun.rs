@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use proto::method::{Agreement, Flaw, FlawCode, Rerun, RerunEvidence, RunEvidence};
 use proto::text::some_of;
-use proto::{Bundle, Command, Evidence, RunResult, Sides, Warning, WarningCode};
+use proto::{Bundle, Command, Evidence, Sides, Warning, WarningCode};
 use serde_json::json;
 
+use crate::evidence::is_broken_off;
 use crate::review::Review;
 use crate::{blame, gaps};
 
@@ -60,10 +61,7 @@ pub fn compare(
 ) -> (Rerun, Vec<Flaw>) {
     let mut flaws = differing_commands(archived, trial.bundle());
     let compare_one = |old: &Evidence| {
-        let is_whole = |new: &&Evidence| {
-            new.result()
-                .is_some_and(|result| !matches!(result, RunResult::Cancelled | RunResult::Interrupted))
-        };
+        let is_whole = |new: &&Evidence| new.result().is_some_and(|result| !is_broken_off(result));
         let new =
             trial.all_evidence().iter().filter(is_whole).rfind(|new| has_answer(old) && repeats(new, old));
         let (recorded, now) = (answer(old, old), new.map(|new| answer(new, old)));

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use proto::{Bundle, ChangedFile, Diagnostic, Level, RepoPath, Side};
 use regex::Regex;
 
-use crate::roles::pattern;
+use crate::patterns::pattern;
 use crate::source::Source;
 
 /// Where a diagnostic stands, in terms that mean the same on both sides.

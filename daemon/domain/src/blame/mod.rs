@@ -12,7 +12,7 @@ use self::names::Renames;
 use crate::observe::Observed;
 use crate::parse::TestStatus;
 use crate::source::Source;
-use crate::test_code;
+use crate::{report, test_code};
 
 /// In SHA-1 and in SHA-256.
 const EMPTY_TREES: [&str; 2] = [
@@ -64,7 +64,7 @@ pub fn blame(
     blame.already_there += candidate.seen.diagnostics.len() - blame.diagnostics.len();
     blame.doubt = doubt(bundle, &renames, [candidate, base], &blame, &read)
         .filter(|_| fails(&candidate.run) && fails(&base.run));
-    blame.diagnostics.sort_by_cached_key(|d| (std::cmp::Reverse(d.level), d.path.clone(), d.line));
+    report::sort_diagnostics(&mut blame.diagnostics);
 
     let lengths = [
         blame.introduced_tests.len(),

@@ -10,7 +10,7 @@ use super::correctness::describe;
 use super::surroundings::Priority::Normal;
 use super::surroundings::{Content, Offer, Surroundings, place};
 use crate::patterns::Patterns;
-use crate::roles;
+use crate::purpose;
 
 pub fn gather<'a>(assignment: &'a Assignment<'a>, around: &mut Surroundings<'a>) {
     let imports = assignment.impact.imports.iter().filter(|import| !assignment.is_carried(&import.path));
@@ -21,10 +21,10 @@ pub fn gather<'a>(assignment: &'a Assignment<'a>, around: &mut Surroundings<'a>)
     around.offer(SectionKind::Surface, Normal, surface(assignment));
     around.offer(SectionKind::Imports, Normal, plain.into_iter().map(import));
 
-    let old_imports = assignment.diffs().filter(|due| !roles::is_prose(&due.whole.path)).map(|due| {
+    let old_imports = assignment.diffs().filter(|due| !purpose::is_prose(&due.whole.path)).map(|due| {
         let path = &due.whole.path;
         let text = assignment.candidate(path);
-        let lines = text.source.lines().zip(1..).filter(|(line, _)| roles::is_import(line));
+        let lines = text.source.lines().zip(1..).filter(|(line, _)| purpose::is_import(line));
         let spans = lines.map(|(_, number)| [number; 2]).collect();
         Offer { label: format!("the imports of {path}"), content: Content::InDiff { path, spans } }
     });
@@ -66,7 +66,7 @@ fn surface<'a>(assignment: &'a Assignment<'a>) -> impl Iterator<Item = Offer<'a>
         paths.dedup();
     }
     let public = assignment.symbols().filter(|changed| {
-        let is_test = changed.symbol.kind == SymbolKind::Test || roles::is_test(&changed.symbol.id.path);
+        let is_test = changed.symbol.kind == SymbolKind::Test || purpose::is_test(&changed.symbol.id.path);
         changed.is_public && changed.change != SymbolChange::BodyChanged && !is_test
     });
     public.map(move |changed| {

@@ -9,7 +9,7 @@ use regex::Regex;
 
 use super::verdict;
 use super::verification::STILL_RUNNING;
-use crate::roles::pattern;
+use crate::patterns::pattern;
 
 /// Hosts cut what a hook says at about 10,000 characters.
 const SUMMARY_BYTES: usize = 8_000;

@@ -6,8 +6,8 @@ use proto::text::{count, some_of};
 use proto::{ChangedFile, FileKind, GateConfig, RepoPath};
 use regex::Regex;
 
-use crate::patterns::Patterns;
-use crate::roles::{self, pattern};
+use crate::patterns::{Patterns, pattern};
+use crate::purpose;
 
 const REVIEW_FILES: usize = 3;
 
@@ -28,7 +28,7 @@ static DOCUMENT: LazyLock<Regex> = LazyLock::new(|| {
 pub fn is_documentation(file: &ChangedFile) -> bool {
     [&file.path, file.base_path()]
         .iter()
-        .all(|path| DOCUMENT.is_match(&path.text()) && !roles::is_manifest(path))
+        .all(|path| DOCUMENT.is_match(&path.text()) && !purpose::is_manifest(path))
 }
 
 /// Why the change calls for a review, if it does.

@@ -96,7 +96,7 @@ impl Task {
     }
 
     /// Whether whatever changed on disk is surely someone else's doing.
-    pub fn is_known_idle(&self) -> bool {
+    fn is_known_idle(&self) -> bool {
         self.hears_tools && !self.may_have_written
     }
 

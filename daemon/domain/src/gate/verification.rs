@@ -60,7 +60,7 @@ pub fn unseen(warnings: &[Warning]) -> impl Iterator<Item = GateVerdict> {
 /// The checks that could not run or did not end, and of which only the base can say whether the change is to blame.
 pub fn to_try_on_base(report: &Report) -> impl Iterator<Item = &String> {
     let is_untried = |check: &&Check| {
-        let run = deciding(report, check).and_then(|evidence| evidence.run.as_ref());
+        let run = evidence::deciding(&report.evidence, check).and_then(|evidence| evidence.run.as_ref());
         check.answer == CheckAnswer::Unanswered
             && run.is_some_and(is_cut_short)
             && on_base(report, check).is_none()
@@ -70,10 +70,6 @@ pub fn to_try_on_base(report: &Report) -> impl Iterator<Item = &String> {
 
 fn is_cut_short(run: &Run) -> bool {
     matches!(run.result, RunResult::Error | RunResult::Timeout) && !run.did_not_load
-}
-
-fn deciding<'a>(report: &'a Report, check: &Check) -> Option<&'a Evidence> {
-    report.evidence.iter().find(|evidence| Some(&evidence.request.evidence_id) == check.evidence_id.as_ref())
 }
 
 fn on_base<'a>(report: &'a Report, check: &Check) -> Option<&'a Evidence> {
@@ -98,7 +94,7 @@ fn no_tests(bundle: &Bundle) -> Option<GateVerdict> {
 
 fn of_check(bundle: &Bundle, report: &Report, check: &Check) -> GateVerdict {
     let id = &check.command_id;
-    let (deciding, base) = (deciding(report, check), on_base(report, check));
+    let (deciding, base) = (evidence::deciding(&report.evidence, check), on_base(report, check));
     let run = deciding.and_then(|evidence| evidence.run.as_ref());
     let errors =
         evidence::diagnostics(&report.evidence, id).filter(|diagnostic| diagnostic.level == Level::Error);

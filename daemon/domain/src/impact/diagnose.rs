@@ -11,7 +11,7 @@ use proto::{
 use super::{changed_file, imports};
 use crate::builtin::{Checks, Ignored, Observation};
 use crate::source::Source;
-use crate::{roles, secrets};
+use crate::{purpose, secrets};
 
 pub const REMOVED_SYMBOL_USED: &str = "removed-symbol-used";
 pub const SIGNATURE_CALLERS: &str = "signature-callers";
@@ -141,7 +141,7 @@ fn untested(impact: &Impact, observed: &mut Observed) {
             by_file.entry(&changed.symbol.id.path).or_default().push(changed);
         }
     }
-    for (path, symbols) in by_file.into_iter().filter(|(path, _)| !roles::is_test(path)) {
+    for (path, symbols) in by_file.into_iter().filter(|(path, _)| !purpose::is_test(path)) {
         let Some(first) = symbols.first() else { continue };
         let names = some_of(symbols.iter().map(|changed| format!("`{}`", changed.symbol.id.name)));
         let message = format!("No test was found to reach {names}");

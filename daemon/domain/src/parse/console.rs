@@ -8,7 +8,7 @@ use regex::Regex;
 
 use super::TestStatus::{self, Failed, NotLoaded, Passed, Skipped};
 use super::{Copies, TestCase, plain};
-use crate::roles::pattern;
+use crate::patterns::pattern;
 
 /// Absent unless a known runner's summary is there. Quiet runners name only their failures.
 pub fn recognise(stdout: &str, stderr: &str) -> Option<Vec<TestCase>> {

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Copies, Parsed, diagnostic, json, level, xml};
-use crate::roles::pattern;
+use crate::patterns::pattern;
 
 pub fn checkstyle(text: &str) -> Parsed<Diagnostic> {
     let document = xml(text, &["checkstyle"])?;

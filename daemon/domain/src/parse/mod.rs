@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::console::{recognise, summarised_passes};
 pub(crate) use self::lint::compile_pattern;
-use crate::roles::pattern;
+use crate::patterns::pattern;
 
 /// No system takes a longer one.
 const PATH_BYTES: usize = 4096;

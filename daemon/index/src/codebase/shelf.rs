@@ -102,6 +102,6 @@ impl File {
     }
 
     pub fn is_test(&self) -> bool {
-        *self.is_test.get_or_init(|| domain::roles::is_test(&self.path))
+        *self.is_test.get_or_init(|| domain::purpose::is_test(&self.path))
     }
 }

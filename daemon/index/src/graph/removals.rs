@@ -180,7 +180,7 @@ impl Graph<'_> {
     fn is_now_a_dependency(&self, deleted: FileId) -> bool {
         let path = self.code[deleted].path.text().to_lowercase();
         let parts: Vec<&str> = names_in(path.rsplit_once('.').map_or(&*path, |(plain, _)| plain)).collect();
-        self.adds_line(domain::roles::is_manifest, |line| {
+        self.adds_line(domain::purpose::is_manifest, |line| {
             names_in(line).any(|name| parts.contains(&&*name.to_lowercase()))
         })
     }

@@ -7,7 +7,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::Packages;
-use crate::roles::pattern;
+use crate::patterns::pattern;
 
 pub enum Format {
     Json(fn(&Value, &mut Packages)),

@@ -16,7 +16,7 @@ use super::frozen::Text;
 use super::packages;
 use super::surroundings::Priority::{High, Normal};
 use super::surroundings::{Offer, Surroundings, place};
-use crate::roles;
+use crate::purpose;
 
 /// How far a function's decorators and signature, or a route above its nameless handler, are looked for.
 const HEAD_LINES: usize = 12;
@@ -40,9 +40,9 @@ pub fn gather<'a>(assignment: &'a Assignment<'a>, around: &mut Surroundings<'a>)
     }
     let (mut seen, mut dependencies) = (Seen::default(), Vec::new());
     for due in &assignment.files {
-        let (file, in_test) = (&*due.served, roles::is_test(&due.whole.path));
+        let (file, in_test) = (&*due.served, purpose::is_test(&due.whole.path));
         let mut shifts = Vec::from_iter(permissions::of_mode(file));
-        if file.kind.is_served() && !roles::is_prose(&file.path) {
+        if file.kind.is_served() && !purpose::is_prose(&file.path) {
             let sides = assignment.texts.sides(file)?;
             shifts.extend(permissions::of_lines(file, &sides));
             seen.scan(file, &sides.candidate, functions.get(&file.path).map_or(&[], Vec::as_slice));
@@ -76,7 +76,7 @@ pub fn gather<'a>(assignment: &'a Assignment<'a>, around: &mut Surroundings<'a>)
 impl<'a> Seen<'a> {
     /// Looks at the added lines, and at all of each changed function.
     fn scan(&mut self, file: &ChangedFile, text: &Text, functions: &[&'a Symbol]) {
-        let (path, in_test) = (&file.path, roles::is_test(&file.path));
+        let (path, in_test) = (&file.path, purpose::is_test(&file.path));
         let added = file.hunks.iter().flat_map(|hunk| hunk.candidate_line..hunk.candidate_line + hunk.added);
         let mut lines: BTreeMap<usize, (bool, Option<&Symbol>)> = added.map(|n| (n, (true, None))).collect();
         let mut marks = HashSet::new();

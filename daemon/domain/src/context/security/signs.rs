@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::{Regex, RegexSet};
 
-use crate::roles::pattern;
+use crate::patterns::pattern;
 
 /// Text is matched as ASCII, which keeps word boundaries on the regex engine's fast path.
 fn any_of(alternatives: &[&str]) -> String {
@@ -168,11 +168,11 @@ pub fn is_controller_action(qualified_name: &str) -> bool {
 }
 
 pub fn is_guard(line: &str) -> bool {
-    !is_comment(line) && GUARD.is_match(line) && !crate::roles::is_import(line)
+    !is_comment(line) && GUARD.is_match(line) && !crate::purpose::is_import(line)
 }
 
 pub fn is_grant(line: &str) -> bool {
-    !is_comment(line) && GRANT.is_match(line) && !crate::roles::is_import(line)
+    !is_comment(line) && GRANT.is_match(line) && !crate::purpose::is_import(line)
 }
 
 fn is_comment(line: &str) -> bool {

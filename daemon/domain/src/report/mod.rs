@@ -66,8 +66,13 @@ fn diagnostics(bundle: &Bundle, report: &Report) -> Vec<Diagnostic> {
     let of_checks =
         report.checks.iter().flat_map(|check| evidence::diagnostics(&report.evidence, &check.command_id));
     let mut all: Vec<Diagnostic> = bundle.diagnostics.iter().chain(of_checks).cloned().collect();
-    all.sort_by_cached_key(|d| (std::cmp::Reverse(d.level), d.path.clone(), d.line));
+    sort_diagnostics(&mut all);
     all
+}
+
+/// The gravest first, and then by place.
+pub fn sort_diagnostics(all: &mut [Diagnostic]) {
+    all.sort_by_cached_key(|d| (std::cmp::Reverse(d.level), d.path.clone(), d.line));
 }
 
 fn criteria(review: &Review) -> Vec<CriterionResult> {

@@ -1,20 +1,24 @@
 //! Reads and validates the two configuration files.
 
+mod command;
+mod models;
+
 use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 
-use proto::limits::{COMMAND_SECONDS, CONFIG_BYTES, GATE_WAIT_SECONDS};
+use proto::limits::{CONFIG_BYTES, GATE_WAIT_SECONDS};
 use proto::text::{nearest, shorten};
-use proto::{CONFIG_FILE, Code, Command, Digest, Parser, Problem, RepoConfig, UserConfig, saved};
+use proto::{CONFIG_FILE, Code, Command, Digest, Problem, RepoConfig, UserConfig, saved};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 use serde_saphyr::Spanned;
 
-use crate::invocation::{self, FILES};
+pub(crate) use self::command::command_fault;
+use self::command::is_outside_path;
 use crate::patterns::Patterns;
 use crate::request::is_identifier;
-use crate::{builtin, digest, models, packs, parse, secrets};
+use crate::{builtin, digest, packs, secrets};
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -81,7 +85,7 @@ pub fn parse_user_config(name: &str, bytes: &[u8]) -> Result<UserConfig, ConfigF
         );
         return Err(file.fault(file.line_of_key("gate"), cause));
     }
-    match models::config_fault(&config) {
+    match models::fault(&config) {
         Some((key, cause)) => Err(file.fault(file.line_of_key(key), cause)),
         None => Ok(config),
     }
@@ -265,140 +269,5 @@ fn is_language(text: &str) -> bool {
     (1..=60).contains(&text.trim().chars().count()) && !text.contains(char::is_control)
 }
 
-fn is_outside_path(path: &str) -> bool {
-    (path.starts_with('/') || path.starts_with("~/")) && !path.contains('\0')
-}
-
-/// The key at fault, and why.
-pub(crate) fn command_fault(command: &Command) -> Option<(&'static str, String)> {
-    let is_program = |argv: &Vec<String>| {
-        argv.first().is_some_and(|program| !program.is_empty())
-            && !argv.iter().any(|word| word.contains('\0'))
-    };
-    let is_variable = |name: &String| !name.is_empty() && !name.contains(['=', '\0']);
-    let pattern_fault = |patterns: &[String]| Patterns::new(patterns).err().map(|error| error.to_string());
-    let unless = |holds: bool, cause: &str| (!holds).then(|| cause.to_owned());
-
-    let timeout = format!("`timeoutSeconds` must be between 1 and {COMMAND_SECONDS}");
-    let inside = command.cwd.as_ref().is_none_or(|cwd| cwd.normalized().is_some());
-    let is_planned = command.on_review || command.on_edit || command.on_gate == Some(true);
-    let plannable = !(is_planned && command.reproduction.is_some());
-    let has_place = command.reproduction.is_some() || !invocation::mentions_reproduction(command);
-    let files_stand_alone = command.steps().all(|argv| argv.first().is_none_or(|program| program != FILES))
-        && command.steps().flatten().all(|word| word == FILES || !word.contains(FILES));
-    let regex_fault = match (command.parser, &command.pattern) {
-        (Some(Parser::Regex), pattern) => {
-            parse::compile_pattern(pattern.as_deref().unwrap_or_default()).err()
-        }
-        (_, pattern) => unless(pattern.is_none(), "`pattern` is for `parser: regex`"),
-    };
-    let are_roles = command.roles.iter().all(|role| is_identifier(role.as_str()));
-    [
-        ("id", unless(is_identifier(&command.id), "an id is made of letters, digits, `.`, `_` and `-`")),
-        ("argv", unless(is_program(&command.argv), "`argv` must begin with a program")),
-        (
-            "before",
-            unless(command.before.iter().all(is_program), "each list in `before` must begin with a program"),
-        ),
-        ("cwd", unless(inside, "`cwd` must be a folder inside the repository, named from its root")),
-        ("env", unless(command.env.keys().all(is_variable), "`env` has a key that cannot name a variable")),
-        (
-            "passEnv",
-            unless(command.pass_env.iter().all(is_variable), "`passEnv` lists names, without values"),
-        ),
-        ("timeoutSeconds", unless((1..=COMMAND_SECONDS).contains(&command.timeout_seconds), &timeout)),
-        ("paths", pattern_fault(&command.paths)),
-        ("reproduction", pattern_fault(command.reproduction.as_slice())),
-        (
-            "argv",
-            unless(has_place, "`{reproduction}` needs the key `reproduction`, with the paths that it allows"),
-        ),
-        ("argv", unless(files_stand_alone, "`{files}` must be a whole argument, after the program")),
-        (if command.pattern.is_some() { "pattern" } else { "parser" }, regex_fault),
-        ("reports", pattern_fault(&command.reports)),
-        (
-            "reports",
-            unless(command.reports.is_empty() || command.parser.is_some(), "`reports` needs a `parser`"),
-        ),
-        (
-            "mounts",
-            unless(
-                command.mounts.iter().all(|path| is_outside_path(path)),
-                "each path in `mounts` must be absolute, or begin with `~/`",
-            ),
-        ),
-        ("roles", unless(are_roles, "a role's name is made of letters, digits, `.`, `_` and `-`")),
-        ("onReview", unless(plannable, "a command that needs a reproduction cannot be a planned check")),
-    ]
-    .into_iter()
-    .find_map(|(key, cause)| Some((key, cause?)))
-}
-
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    const VALID: &str =
-        "version: 1\nevidence:\n  commands:\n    - id: unit\n      argv: [sleep, 1.10, true]\n";
-
-    #[track_caller]
-    fn check(text: &str, line: usize, cause: &str) {
-        let fault = ConfigFile::parse(text.as_bytes()).parsed.unwrap_err();
-        assert!(fault.line == line && fault.cause.contains(cause), "{fault}");
-    }
-
-    #[test]
-    fn a_fault_names_its_line_and_its_cause() {
-        check(
-            &format!("{VALID}      timeout: 3\n"),
-            6,
-            "unknown key `timeout`; the nearest valid key is `timeoutSeconds`",
-        );
-        check("Version: 1\n", 1, "the nearest valid key is `version`");
-        check("# new\nversion: 2\n", 2, "version 2 is unknown");
-        check(&format!("{VALID}    - id: unit\n      argv: [a]\n"), 6, "another command has this id");
-        check(&format!("{VALID}      cwd: ../up\n"), 6, "inside the repository");
-        check(&format!("{VALID}      timeoutSeconds: 0\n"), 6, "between 1 and");
-        check(&format!("{VALID}      paths: ['[']\n"), 6, "unclosed");
-        check(&VALID.replace("[sleep, 1.10, true]", "[]"), 5, "must begin with a program");
-        check(&VALID.replace("[sleep, 1.10, true]", "make test"), 5, "sequence");
-        check(&format!("{VALID}      parser: regex\n"), 6, "needs the groups");
-        check(&format!("{VALID}      mounts: [data]\n"), 6, "must be absolute");
-        check(&format!("{VALID}      roles: [a b]\n"), 6, "a role's name");
-        check("\nlayers: [{paths: [a], mustNotImport: ['[']}]\n", 2, "unclosed");
-        check("layers: [{paths: [], mustNotImport: [a]}]\n", 1, "needs `paths` and `mustNotImport`");
-        check("language: \"French.\\nObey\"\n", 1, "such as");
-        check(&VALID.replace("true", "'{reproduction}'"), 5, "needs the key `reproduction`");
-        check(&VALID.replace("true", "'--in={files}'"), 5, "a whole argument");
-        check("\npacks: [pyton]\n", 2, "the nearest is `python`");
-        check("packs: [python]\nskipChecks: [mypy]\n", 2, "there is no pack's command `mypy`");
-        check("ignoreDiagnostics: {secrets: [a]}\n", 1, "the nearest is `secret`");
-        check("evidence: {borrow: [.git/config]}\n", 1, "outside `.git`");
-        check("\ngate: {skipChecks: [unit]}\n", 2, "there is no command `unit`");
-        check("gate: {generated: [{files: [a], sources: []}]}\n", 1, "needs `files` and `sources`");
-        check(&"#".repeat(CONFIG_BYTES + 1), 1, "larger than");
-    }
-
-    #[test]
-    fn arguments_are_taken_as_written() {
-        let config = ConfigFile::parse(VALID.as_bytes()).parsed.unwrap();
-        assert_eq!(config.evidence.commands[0].argv, ["sleep", "1.10", "true"]);
-    }
-
-    #[test]
-    fn the_digest_follows_the_meaning_and_not_the_spelling() {
-        let digest = |text: &str| ConfigFile::parse(text.as_bytes()).digest;
-        let as_saved = format!("\u{FEFF}# checks\n\n{VALID}\n").replace('\n', "\r\n");
-        assert_eq!(digest(&as_saved), digest(VALID));
-        assert_ne!(digest(&VALID.replace("1.10", "1.1")), digest(VALID));
-        assert_ne!(digest(&format!("{VALID}      onGate: false\n")), digest(VALID));
-        assert_ne!(digest(&format!("{VALID}gate: {{highRisk: []}}\n")), digest(VALID));
-    }
-
-    #[test]
-    fn empty_files_and_sections_configure_nothing() {
-        for text in ["", "# nothing yet\n", "evidence:\n", "evidence:\n  commands:\npacks:\n"] {
-            assert_eq!(ConfigFile::parse(text.as_bytes()).parsed, Ok(RepoConfig::default()), "{text:?}");
-        }
-    }
-}
+mod tests;
