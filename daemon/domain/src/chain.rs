@@ -57,3 +57,34 @@ pub fn damaged(cause: impl std::fmt::Display) -> Problem {
          from a backup, or move it aside to start an empty one",
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Story, bundle};
+
+    #[test]
+    fn no_event_and_no_bundle_can_be_altered_dropped_or_moved() {
+        let records = Story::covered(bundle()).records;
+        let events = Vec::from_iter(records.iter().map(|record| Sealed::new(record).into_event(1).unwrap()));
+        let text = digest::canonical(&bundle());
+        assert_eq!(verify(&text, &events), Ok(bundle()));
+        assert!(verify(&text.replace("a.py", "b.py"), &events).is_err());
+
+        let damages: [fn(&mut Vec<Event>); 5] = [
+            Vec::clear,
+            |events| _ = events.remove(2),
+            |events| events.swap(1, 2),
+            |events| events[2].record.position = 9,
+            |events| events[2].hash = digest::of_bytes("another event"),
+        ];
+        for damage in damages {
+            let mut events = events.clone();
+            damage(&mut events);
+            assert_eq!(verify(&text, &events).unwrap_err().code, Code::LEDGER_DAMAGED);
+        }
+
+        let sealed = Sealed::new(&records[0]);
+        assert!(Sealed { text: sealed.text.replace("noon", "dusk"), ..sealed }.into_event(1).is_err());
+    }
+}

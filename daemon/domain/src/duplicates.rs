@@ -48,3 +48,41 @@ pub(crate) fn overlap(a: &str, b: &str) -> f64 {
     let (a, b) = (stems(a), stems(b));
     a.intersection(&b).count() as f64 / a.len().min(b.len()).max(1) as f64
 }
+
+#[cfg(test)]
+mod tests {
+    use proto::{Claim, Severity};
+
+    use super::*;
+    use crate::testing::{finding, with};
+
+    #[test]
+    fn two_roles_say_the_same_if_their_places_and_their_words_agree() {
+        let said = |name, edit: fn(&mut Claim)| {
+            with(finding(name, Severity::Low), |finding| {
+                let claim = &mut finding.accepted.claim;
+                (claim.title, claim.location.line) = ("Retrying duplicates the charge".into(), Some(10));
+                claim.description = format!("{name} thinks so");
+                edit(claim);
+            })
+        };
+        let rows: [(fn(&mut Claim), bool); 10] = [
+            (|claim| claim.title = "A retry can duplicate an order and its invoice".into(), true),
+            (|claim| claim.title = "The charge is never logged".into(), false),
+            (|claim| (claim.title, claim.description) = ("Other".into(), "test/a thinks so".into()), true),
+            (|claim| claim.location.line = Some(12), true),
+            (|claim| claim.location.line = Some(13), false),
+            (|claim| claim.location.line = Some(8), true),
+            (|claim| claim.location.line = Some(7), false),
+            (|claim| claim.location.line = None, false),
+            (|claim| claim.location.side = Side::Base, false),
+            (|claim| claim.location.path = "b.py".into(), false),
+        ];
+        for (edit, is_same) in rows {
+            let pair = [said("test/a", |_| ()), said("security/b", edit)];
+            let expected = is_same.then(|| pair.iter().map(Finding::key).collect::<Vec<_>>());
+            assert_eq!(groups(&pair), Vec::from_iter(expected), "{:?}", pair[1].claim());
+        }
+        assert!(groups(&[said("test/a", |_| ()), said("test/b", |_| ())]).is_empty());
+    }
+}

@@ -168,3 +168,106 @@ pub fn diagnostics<'a>(
         on_candidate(all, command_id).filter(|evidence| evidence.diagnostics().next().is_some()).last();
     latest.into_iter().flat_map(Evidence::diagnostics)
 }
+
+#[cfg(test)]
+mod tests {
+    use proto::RunResult::{Cancelled, Fail, Pass};
+    use proto::{Level, Reproduction, TrustSource};
+
+    use super::*;
+    use crate::testing::*;
+
+    #[test]
+    fn a_check_is_planned_for_its_occasion_and_its_paths() {
+        let commands = [
+            "id: review, onReview: true",
+            "id: slow, onReview: true, onGate: false",
+            "id: skipped, onReview: true",
+            "id: gate, onGate: true",
+            "id: edit, onEdit: true",
+            "id: rust, onReview: true, paths: ['*.rs']",
+        ]
+        .map(command);
+        let gate = GateConfig { skip_checks: vec!["skipped".into()], ..GateConfig::default() };
+        for (occasion, path, old_path, expected) in [
+            (Occasion::Review, "a.py", None, "review slow skipped"),
+            (Occasion::Review, "README.md", None, "review slow skipped"),
+            (Occasion::Gate, "README.md", None, ""),
+            (Occasion::Gate, "a.rs", None, "review gate rust"),
+            (Occasion::Gate, "a.py", Some("a.rs"), "review gate rust"),
+            (Occasion::Edit, "a.rs", None, "edit"),
+        ] {
+            let file = ChangedFile { old_path: old_path.map(Into::into), ..changed(path, None, Some("x")) };
+            assert_eq!(
+                plan(&commands, &[file], occasion, &gate).join(" "),
+                expected,
+                "{occasion:?} of {path}"
+            );
+        }
+    }
+
+    #[test]
+    fn only_a_person_grants_the_network_variables_or_mounts() {
+        use TrustSource::{DefaultBranch, Remembered, Revision};
+        for (keys, source, is_allowed) in [
+            ("onReview: true", DefaultBranch, true),
+            ("network: true", DefaultBranch, false),
+            ("mounts: [/data]", DefaultBranch, false),
+            ("passEnv: [KEY]", DefaultBranch, false),
+            ("passEnv: [KEY]", Remembered, true),
+            ("network: true", Revision, true),
+        ] {
+            let mut bundle = Bundle { commands: vec![command(&format!("id: unit, {keys}"))], ..bundle() };
+            bundle.baseline.origin.source = source;
+            let refusal = allowed(&bundle, "unit").err().map(|problem| problem.code);
+            assert_eq!(refusal, (!is_allowed).then_some(Code::COMMAND_NEEDS_TRUST), "{keys}");
+            let shown = &commands(&bundle)[0];
+            assert_eq!(
+                (shown.needs_trust, shown.pass_env.len()),
+                (!is_allowed, usize::from(source == Remembered))
+            );
+        }
+    }
+
+    #[test]
+    fn nothing_runs_that_a_valid_baseline_does_not_list() {
+        assert_eq!(allowed(&planned(), "other").unwrap_err().code, Code::UNKNOWN_COMMAND);
+        let broken = with(planned(), |bundle| bundle.baseline.fault = Some("unknown key".into()));
+        assert_eq!(allowed(&broken, "unit").unwrap_err().code, Code::TRUSTED_CONFIG_INVALID);
+    }
+
+    #[test]
+    fn the_base_runs_when_asked_for_or_when_a_planned_check_complains() {
+        let linted = |result| {
+            with(Observed::from(ran(result)), |side| side.seen.diagnostics.push(diagnostic(Level::Warning)))
+        };
+        for (bundle, side, candidate, base_and_rerun) in [
+            (bundle(), Sides::Both, ran(Pass).into(), (true, false)),
+            (bundle(), Sides::Both, ran(Cancelled).into(), (false, false)),
+            (bundle(), Sides::Candidate, ran(Fail).into(), (false, true)),
+            (planned(), Sides::Candidate, ran(Fail).into(), (true, true)),
+            (planned(), Sides::Candidate, ran(Pass).into(), (false, false)),
+            (planned(), Sides::Candidate, linted(Pass), (true, false)),
+            (planned(), Sides::Candidate, linted(Fail), (true, false)),
+        ] {
+            let review = Story::of(bundle).ask(|request| request.side = side).review;
+            let needs_base = needs_base(review.bundle(), &review.all_evidence()[0].request, &candidate);
+            assert_eq!((needs_base, needs_rerun(&candidate)), base_and_rerun, "{side}: {candidate:?}");
+        }
+    }
+
+    #[test]
+    fn a_pass_of_something_else_makes_no_failure_flaky() {
+        let edits: [fn(&mut EvidenceRequest); 3] = [
+            |request| request.command_id = "lint".into(),
+            |request| request.side = Sides::Base,
+            |request| {
+                request.reproduction = Some(Reproduction { path: "t.py".into(), content: String::new() })
+            },
+        ];
+        for edit in edits {
+            let story = Story::of(planned()).run(Fail, Pass).ask(edit).finish(ran(Pass), None, None);
+            assert_eq!(story.report().checks[0].answer, CheckAnswer::Failed);
+        }
+    }
+}

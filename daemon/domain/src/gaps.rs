@@ -223,3 +223,126 @@ pub fn listing<T: std::fmt::Display>(
     let items = some_of(items);
     (!items.is_empty()).then(|| Warning::new(code, format!("{lead} {items}.")))
 }
+
+#[cfg(test)]
+mod tests {
+    use proto::RunResult::{Error, Fail, Pass, Timeout};
+    use proto::{Act, Blame, Channel, Criterion, DriftRecord, Run, Severity};
+
+    use super::*;
+    use crate::testing::*;
+
+    fn said(story: &Story) -> Vec<Warning> {
+        let report = story.report();
+        [report.warnings, report.blind_spots].concat()
+    }
+
+    fn codes(story: Story) -> Vec<Code> {
+        said(&story).into_iter().map(|warning| warning.code).collect()
+    }
+
+    /// Until it is told otherwise, nothing is amiss in it but that its check has not run.
+    fn sound(edit: impl FnOnce(&mut Bundle)) -> Story {
+        Story::covered(with(Bundle { provider: Provider::Native, ..planned() }, edit))
+    }
+
+    #[test]
+    fn each_gap_in_the_reading_is_named_and_no_other() {
+        let of_kind = |kind| sound(|bundle| bundle.files[0].kind = kind);
+        let unread =
+            || Story::of(Bundle { provider: Provider::Native, roles: vec![Role::new("test")], ..planned() });
+        let criterion = Criterion { id: "AC1".into(), text: "It works".into() };
+        let moved = with(finding("test/f", Severity::Low), |finding| finding.accepted.moved_from = Some(9));
+        for (story, expected) in [
+            (sound(|_| ()), None),
+            (unread(), Some(Code::ROLE_NOT_REVIEWED)),
+            (unread().submit("test", |_| ()), Some(Code::FILES_NOT_READ)),
+            (unread().skip("test"), Some(Code::FILES_NOT_READ)),
+            (of_kind(FileKind::Submodule), Some(Code::FILES_NOT_SERVED)),
+            (of_kind(FileKind::LockFile), Some(Code::FILES_SUMMARISED)),
+            (of_kind(FileKind::LossyText), Some(Code::DECODED_WITH_REPLACEMENTS)),
+            (sound(|bundle| bundle.request.criteria.push(criterion)), Some(Code::CRITERIA_UNCONFIRMED)),
+            (sound(|bundle| bundle.provider = Provider::Basic), Some(Code::BASIC_PROVIDER)),
+            (sound(|_| ()).claim(moved), Some(Code::FINDING_MOVED)),
+            (sound(|_| ()).by(Channel::Mcp, None).read("test"), Some(Code::ROLES_SHARED_CONVERSATION)),
+            (sound(|_| ()).by(Channel::Mcp, Some("test")).read("test"), None),
+            (sound(|_| ()).again(sound(|_| ()).review.bundle().clone()), Some(Code::COVERAGE_CARRIED)),
+        ] {
+            assert_eq!(codes(story.run(Pass, Pass).finalize()), Vec::from_iter(expected));
+        }
+    }
+
+    #[test]
+    fn each_gap_in_the_evidence_is_named_once_and_no_other() {
+        let (planned, unplanned) = (|| sound(|_| ()), || sound(|bundle| bundle.check_plan.clear()));
+        let after = |run| unplanned().runs(run, ran(Pass));
+        let bare = |result| Run { isolation: Isolation::None, ..ran(result) };
+        let unsandboxed = || Some(Code::MECHANICAL_CHECKS_EXECUTE_UNSANDBOXED_CANDIDATE_CODE);
+        let blamed = |edit: fn(&mut Blame)| planned().blamed(Fail, Pass, with(introduced("t"), edit));
+        for (row, (story, expected)) in [
+            (unplanned(), Some(Code::NO_CHECKS_RAN)),
+            (planned(), Some(Code::CHECK_UNANSWERED)),
+            (planned().run(Fail, Fail), Some(Code::CHECK_FAILS_ON_BOTH)),
+            (blamed(|_| ()), None),
+            (blamed(|blame| blame.unlisted = 1), Some(Code::DIAGNOSTICS_CAPPED)),
+            (blamed(|blame| blame.flaky_tests.push("u".into())), Some(Code::FLAKY)),
+            (after(ran(Fail)), Some(Code::FAILURE_UNEXPLAINED)),
+            (unplanned().find(Severity::Low).run(Fail, Pass), None),
+            (unplanned().run(Fail, Fail).run(Pass, Pass), Some(Code::FLAKY)),
+            (after(Run { rerun: Some(Pass), ..ran(Fail) }), Some(Code::FLAKY)),
+            (after(Run { truncated: true, ..ran(Pass) }), Some(Code::OUTPUT_TRUNCATED)),
+            (after(Run { borrowed: vec![".venv".into()], ..ran(Pass) }), Some(Code::DEPENDENCIES_NOT_FROZEN)),
+            (
+                sound(|bundle| bundle.commands[0].network = true).run(Pass, Pass),
+                Some(Code::SHARED_OUTSIDE_STATE),
+            ),
+            (after(bare(Timeout)), unsandboxed()),
+            (after(Run { exit_code: Some(127), ..bare(Error) }), unsandboxed()),
+            (after(bare(Error)), None),
+            (after(Run { duration_ms: 0, ..bare(Timeout) }), None),
+        ]
+        .into_iter()
+        .enumerate()
+        {
+            assert_eq!(codes(story.finalize()), Vec::from_iter(expected), "row {row}");
+        }
+    }
+
+    #[test]
+    fn a_draft_and_a_working_tree_that_differs_are_named() {
+        let checked = || sound(|_| ()).run(Pass, Pass);
+        let ended = |edit: fn(&mut DriftRecord)| {
+            codes(checked().then(Act::Finalized { drift: with(DriftRecord::default(), edit) }))
+        };
+        assert_eq!(codes(checked()), [Code::NOT_FINALIZED]);
+        assert_eq!(ended(|drift| drift.paths.push("a.py".into())), [Code::WORKING_TREE_DRIFTED]);
+        assert_eq!(ended(|drift| drift.unknown = Some(proto::Code::INVALID_ARGUMENT)), [Code::DRIFT_UNKNOWN]);
+    }
+
+    #[test]
+    fn a_check_that_decides_nothing_says_why() {
+        let planned = || sound(|_| ());
+        let blamed = |edit: fn(&mut Blame)| planned().blamed(Fail, Fail, with(Blame::default(), edit));
+        for (story, why) in [
+            (planned(), "answer: it was not run."),
+            (sound(|bundle| bundle.warnings.push(checks_withheld())), "since there is no sandbox"),
+            (sound(|bundle| bundle.commands[0].network = true), "which a clone cannot grant"),
+            (planned().ask(|_| ()), "it has not finished"),
+            (planned().run(Fail, Pass).run(Pass, Pass), "it both passed and failed"),
+            (blamed(|blame| blame.flaky_tests.push("t".into())), "it both passed and failed"),
+            (planned().run(Timeout, Pass), "answer: TIMEOUT"),
+            (planned().run(Fail, Error), "on the base, ERROR"),
+            (planned().runs(ran(Fail), Run { did_not_load: true, ..ran(Fail) }), "the base does not build"),
+            (
+                planned().runs(Run { rerun: Some(Timeout), ..ran(Fail) }, ran(Pass)),
+                "second run ended as TIMEOUT",
+            ),
+            (planned().runs(Run { exit_code: Some(2), ..ran(Fail) }, ran(Fail)), "different exit codes"),
+            (blamed(|blame| blame.doubt = Some("it stopped early".into())), "it stopped early"),
+            (blamed(|blame| blame.already_there = 2), "on the base, in the same 2 places, which"),
+            (blamed(|_| ()), "on the base, which"),
+        ] {
+            assert!(said(&story).iter().any(|gap| gap.message.contains(why)), "{why} in {:?}", said(&story));
+        }
+    }
+}

@@ -141,3 +141,71 @@ impl Log {
         spots.collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use WorkResult::{Done, Failed, OverBudget};
+
+    use super::*;
+    use crate::testing::{Story, bundle, with, work};
+
+    fn after(all: impl IntoIterator<Item = Work>) -> Story {
+        all.into_iter().fold(Story::of(bundle()).commission(), Story::work).finalize()
+    }
+
+    #[test]
+    fn a_ruling_has_a_reason_and_things_to_fix_exactly_if_it_fails() {
+        for (verdict, reason, items, stands) in [
+            (PanelVerdict::Pass, "why", 0, true),
+            (PanelVerdict::Pass, "why", 1, false),
+            (PanelVerdict::Pass, " ", 0, false),
+            (PanelVerdict::Fail, "why", 0, false),
+            (PanelVerdict::Fail, "why", SUBMISSION_ITEMS, true),
+            (PanelVerdict::Fail, "why", SUBMISSION_ITEMS + 1, false),
+        ] {
+            let ruling = Ruling { verdict, reason: reason.into(), must_fix: vec!["Mend it".into(); items] };
+            assert_eq!(accept_ruling(ruling.clone()).ok(), stands.then_some(ruling));
+        }
+    }
+
+    #[test]
+    fn work_that_failed_is_a_gap_until_it_is_made_up() {
+        for (seats, gaps) in [
+            (&[(Seat::Reviewer, "test", Done)][..], &[][..]),
+            (&[(Seat::Reviewer, "test", OverBudget)], &[WarningCode::BUDGET_REACHED]),
+            (
+                &[(Seat::Reviewer, "test", Failed), (Seat::Reviewer, "test", Done)],
+                &[WarningCode::MODEL_FAILED],
+            ),
+            (&[(Seat::Verifier, "f", Failed), (Seat::Verifier, "f", Done)], &[]),
+            (&[(Seat::Verifier, "f", Failed), (Seat::Verifier, "g", Done)], &[WarningCode::MODEL_FAILED]),
+            (&[(Seat::Fixer, "f", Failed)], &[]),
+        ] {
+            let story = after(seats.iter().map(|&(seat, subject, result)| work(seat, subject, result)));
+            assert_eq!(
+                Vec::from_iter(story.review.models.blind_spots().into_iter().map(|gap| gap.code)),
+                gaps
+            );
+            assert_eq!(story.review.is_left_unfinished(), !gaps.is_empty());
+            assert!(!story.commission().review.is_left_unfinished());
+        }
+        assert!(Story::of(bundle()).commission().review.is_left_unfinished());
+        assert!(!Story::of(bundle()).review.is_left_unfinished());
+    }
+
+    #[test]
+    fn a_switch_of_models_is_told_once_and_so_is_a_panel_that_shares_one() {
+        let told = |all: &[Work]| {
+            Vec::from_iter(after(all.to_vec()).review.models.warnings().into_iter().map(|w| w.code))
+        };
+        let switch = Switch { from: "main".into(), to: "backup".into(), cause: "busy".into() };
+        let switched = Work { switches: vec![switch; 2], ..work(Seat::Reviewer, "test", Done) };
+        let judge = || work(Seat::Judge, "", Done);
+        assert_eq!(told(&[switched, judge()]), [WarningCode::MODEL_SWITCHED]);
+        let seat = |model: &str| {
+            with(work(Seat::Reviewer, PANEL_ROLES[0], Done), |seat| seat.models[0].model = model.into())
+        };
+        assert_eq!(told(&[seat("m"), judge()]), [WarningCode::SEATS_SHARE_MODEL]);
+        assert_eq!(told(&[seat("other"), judge()]), []);
+    }
+}

@@ -348,3 +348,92 @@ pub(crate) fn push_new<T: PartialEq>(list: &mut Vec<T>, item: T) {
         list.push(item);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proto::{Decision, Severity};
+
+    use super::*;
+    use crate::testing::{Story, bundle, finding, key, with};
+
+    fn three_findings() -> Story {
+        let all = [("test/a", Severity::Low), ("security/a", Severity::High), ("test/f", Severity::Critical)];
+        all.into_iter()
+            .fold(Story::of(bundle()), |story, (name, severity)| story.claim(finding(name, severity)))
+    }
+
+    #[test]
+    fn open_findings_come_first_and_a_role_sees_only_its_own() {
+        let review = three_findings().judge(Decision::Dismiss).review;
+        let seen = |viewer| Vec::from_iter(review.findings(viewer).iter().map(Finding::key));
+        assert_eq!(seen(None), ["security/a", "test/a", "test/f"].map(key));
+        assert_eq!(seen(Some(&Role::new("security"))), [key("security/a")]);
+    }
+
+    #[test]
+    fn a_finding_is_named_by_its_id_unless_the_viewer_sees_two() {
+        let review = three_findings().review;
+        for (typed, viewer, expected) in [
+            ("f", None, Ok("test/f")),
+            ("a", None, Err(Code::AMBIGUOUS_FINDING)),
+            ("security/a", None, Ok("security/a")),
+            ("a", Some("test"), Ok("test/a")),
+            ("security/a", Some("test"), Err(Code::UNKNOWN_FINDING)),
+        ] {
+            let found = review.resolve_finding(typed, viewer.map(Role::new).as_ref());
+            assert_eq!(found.map_err(|problem| problem.code), expected.map(key), "{typed}");
+        }
+    }
+
+    #[test]
+    fn a_role_sees_only_the_evidence_that_it_asked_for() {
+        let role = Some(Role::new("test"));
+        let review =
+            Story::of(bundle()).ask(|_| ()).ask(|request| request.requested_by.clone_from(&role)).review;
+        let sees = |viewer| ["e1", "E2", "E3"].map(|id| review.resolve_evidence(id, viewer).is_ok());
+        assert_eq!([sees(None), sees(role.as_ref())], [[true, true, false], [false, true, false]]);
+    }
+
+    #[test]
+    fn a_role_has_seen_only_the_parts_that_it_was_served() {
+        let review = Story::of(bundle()).serve("test", 1, 2).review;
+        let has_seen = |role, part, parts| {
+            review.has_seen(&Role::new(role), &FilePart { path: "a.py".into(), part, parts })
+        };
+        assert!(has_seen("test", 1, 2));
+        assert!(!has_seen("test", 2, 2) && !has_seen("test", 1, 1) && !has_seen("security", 1, 2));
+    }
+
+    #[test]
+    fn a_finding_in_an_edited_file_is_stale_unless_its_lines_are_intact() {
+        let review = three_findings().review;
+        let drift = |path: &str, intact: &[(&str, usize)]| {
+            let intact = intact.iter().map(|&(name, line)| IntactFinding {
+                finding: key(name),
+                path: path.into(),
+                line,
+            });
+            let drift = review.drift(
+                DriftRecord { paths: vec![path.into()], intact: intact.collect(), unknown: None },
+                None,
+            );
+            assert!(drift.diverged);
+            (
+                drift.stale_findings.join(" "),
+                Vec::from_iter(drift.moved_findings.into_iter().map(|now| now.finding)),
+            )
+        };
+        assert_eq!(drift("b.py", &[]), (String::new(), vec![]));
+        assert_eq!(drift("a.py", &[]), ("security/a test/a f".into(), vec![]));
+        assert_eq!(
+            drift("a.py", &[("test/a", 1), ("test/f", 7)]),
+            ("security/a".into(), vec![key("test/f")])
+        );
+
+        let unknown = with(DriftRecord::default(), |record| record.unknown = Some(Code::INVALID_ARGUMENT));
+        assert_eq!(
+            [unknown, DriftRecord::default()].map(|record| review.drift(record, None).diverged),
+            [true, false]
+        );
+    }
+}

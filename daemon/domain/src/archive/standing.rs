@@ -78,4 +78,32 @@ mod tests {
         check(("ab", "unsigned"), ("ab", "stranger"), Some(Updated));
         check(("xyz", "stranger"), ("ab", "allowed"), Some(Updated));
     }
+
+    /// Each review is its id, its outcome, and the review that it was carried from. The id `x` is set aside.
+    #[test]
+    fn issues_decide_unless_a_later_review_took_them_over() {
+        use Outcome::{Clean, Incomplete, IssuesFound};
+        let bundle = crate::testing::bundle();
+        let review = |&(id, outcome, since): &(&str, Outcome, Option<&str>)| CommitReview {
+            review_id: proto::ReviewId::new(id),
+            content_id: bundle.content_id.clone(),
+            scope: bundle.request.scope,
+            base: bundle.base.clone(),
+            since: since.map(proto::ReviewId::new),
+            outcome,
+            conclusion: String::new(),
+            imported: false,
+            signer: None,
+            set_aside: (id == "x").then(String::new),
+        };
+        for (reviews, expected) in [
+            ([("b", Clean, None), ("a", IssuesFound, None)], "a"),
+            ([("b", Clean, Some("a")), ("a", IssuesFound, None)], "b"),
+            ([("x", Clean, Some("a")), ("a", IssuesFound, None)], "a"),
+            ([("b", Incomplete, None), ("a", Clean, None)], "a"),
+            ([("b", Clean, None), ("a", Clean, None)], "b"),
+        ] {
+            assert_eq!(deciding(&reviews.each_ref().map(review)).unwrap().review_id.as_str(), expected);
+        }
+    }
 }

@@ -92,3 +92,67 @@ pub fn remarks(baseline: &Baseline, edited: Option<File>) -> (Vec<Warning>, Vec<
         });
     (trusted_faults.into_iter().chain(pending).collect(), diagnostics.collect())
 }
+
+#[cfg(test)]
+mod tests {
+    use proto::{Bundle, Dismissals, ObjectId, ReviewId, Severity};
+
+    use super::*;
+    use crate::testing::{Story, bundle, finding, judgement, key, with};
+
+    fn file_of(name: &str) -> File {
+        let found = finding(name, Severity::High);
+        File::parse(format!("{} It is meant.", line_start(&code_of(&found.role, &found.accepted))).as_bytes())
+    }
+
+    fn trusting(File { entries, faults, .. }: File) -> Bundle {
+        let dismissals = Some(Dismissals { commit: ObjectId::new("c"), entries, faults });
+        with(bundle(), |bundle| bundle.baseline.dismissals = dismissals)
+    }
+
+    #[test]
+    fn a_committed_dismissal_overrides_earlier_reviews_and_gives_way_to_this_one() {
+        let found = |name| Story::of(trusting(file_of(name))).find(Severity::High);
+        assert_eq!(found("test/other-code").status(), Status::Unverified);
+        assert_eq!(found("test/f").status(), Status::Dismissed);
+        assert_eq!(found("test/f").judge(Decision::Verify).status(), Status::Verified);
+        let judgement =
+            Judgement { inherited_from: Some(ReviewId::new("earlier")), ..judgement(Decision::Verify) };
+        let inherited = found("test/f").then(proto::Act::Judged { finding: key("test/f"), judgement });
+        assert_eq!(inherited.status(), Status::Dismissed);
+    }
+
+    #[test]
+    fn only_what_was_dismissed_here_is_offered_for_the_file_and_only_once() {
+        let judged = |decision| Story::of(bundle()).find(Severity::High).judge(decision);
+        for (story, file, expected) in [
+            (judged(Decision::Dismiss), File::default(), 1),
+            (judged(Decision::Dismiss), file_of("test/f"), 0),
+            (judged(Decision::Refute), File::default(), 0),
+            (Story::of(trusting(file_of("test/f"))).find(Severity::High), File::default(), 0),
+        ] {
+            let twice = [story.report().findings, story.report().findings].concat();
+            assert_eq!(missing_from(&file, &twice).len(), expected);
+        }
+    }
+
+    #[test]
+    fn a_change_cannot_dismiss_its_own_findings_unnoticed() {
+        let told = |trusted, edited| {
+            let (warnings, diagnostics) = remarks(&trusting(trusted).baseline, edited);
+            (Vec::from_iter(warnings.into_iter().map(|warning| warning.code)), diagnostics.len())
+        };
+        let (one, faulty) = (|| file_of("test/f"), || File::parse(b"nonsense"));
+        assert_eq!(told(one(), Some(one())), (vec![], 0));
+        assert_eq!(told(one(), Some(file_of("test/g"))), (vec![WarningCode::PENDING_TRUSTED_BASELINE], 0));
+        assert_eq!(told(faulty(), None), (vec![WarningCode::DISMISSALS_NOT_USED], 0));
+        assert_eq!(told(File::default(), Some(faulty())), (vec![], 1));
+    }
+
+    #[test]
+    fn committed_dismissals_are_part_of_the_snapshots_hash() {
+        let hash = |b: Bundle| crate::identity::snapshot_hash(&b.content_id, &b.request, &b.baseline);
+        assert_ne!(hash(trusting(file_of("test/f"))), hash(trusting(file_of("test/g"))));
+        assert_eq!(hash(trusting(File::default())), hash(bundle()));
+    }
+}

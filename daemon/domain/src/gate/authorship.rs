@@ -103,4 +103,29 @@ mod tests {
         assert_eq!(made_since(&log[1..], &log[..2], &log[0].to), None);
         assert_eq!(made_since(&log[1..], &log, &ObjectId::new("4")), None);
     }
+
+    #[test]
+    fn an_amendment_or_a_rebase_remembers_the_commit_that_it_replaces() {
+        let oldest_first = [
+            ("a", "clone: from there"),
+            ("b", "commit: One"),
+            ("c", "commit (amend): One"),
+            ("c", "Branch: renamed refs/heads/x to refs/heads/y"),
+            ("m", "rebase (start): checkout main"),
+            ("d", "rebase (pick): One"),
+            ("d", "rebase (finish): returning to refs/heads/y"),
+            ("e", "commit: Two"),
+            ("m", "checkout: moving from y to main"),
+            ("a", "checkout: moving from main to old"),
+        ];
+        let log = Vec::from_iter(
+            oldest_first.iter().rev().map(|(id, message)| Move::new(ObjectId::new(*id), "", message)),
+        );
+        let made = made_since(&[], &log, &log[0].to).unwrap();
+        let mut made =
+            Vec::from_iter(made.into_iter().map(|(new, old)| (new.as_str(), old.map(ObjectId::as_str))));
+        made.sort();
+        assert_eq!(made, [("b", None), ("c", Some("b")), ("d", Some("c")), ("e", None)]);
+        assert_eq!(Vec::from_iter(walked_away_from(&[], &log)), [&ObjectId::new("e")]);
+    }
 }

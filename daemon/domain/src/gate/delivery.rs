@@ -217,4 +217,81 @@ mod tests {
         let text = listing(&vec![long; 5]);
         assert!(text.len() <= SUMMARY_BYTES && text.matches("FAILED").count() == 5);
     }
+
+    fn of(result: GateResult, message: &str) -> GateVerdict {
+        verdict(GateLayer::Verification, result, message)
+    }
+
+    #[test]
+    fn only_a_failure_blocks_and_the_headline_gives_the_worst() {
+        use GateResult::{Failed, NotVerified, Passed, Waived, Warning};
+        for (results, rounds, headline, reasons) in [
+            (&[Passed][..], Some(0), "Delivered 1 file.", "PASSED"),
+            (&[Warning], Some(0), "Delivered 1 file, with warnings.", "WARNING"),
+            (&[Warning, Waived], Some(0), "Delivered 1 file, under a waiver.", "WARNING WAIVED"),
+            (&[Waived, NotVerified], Some(0), "Delivered 1 file, not verified.", "WAIVED NOT_VERIFIED"),
+            (&[Passed, Failed], Some(0), "Not done yet (round 1 of 2).", "FAILED"),
+            (&[Passed, Failed], None, "Not ready to deliver.", "FAILED"),
+            (
+                &[Passed, Failed],
+                Some(2),
+                "Delivered 1 file, with failures.",
+                "FAILED PASSED Released unfixed",
+            ),
+        ] {
+            let verdicts = results.iter().map(|result| of(*result, &result.to_string())).collect();
+            let delivery = decide(verdicts, GateMode::Block, rounds, &crate::testing::bundle());
+            assert!(delivery.summary.starts_with(&format!("{GATE_VOICE} {headline}\n")), "{delivery:?}");
+            assert!(delivery.reasons.join(" ").starts_with(reasons), "{delivery:?}");
+            let is_blocked = !headline.starts_with("Delivered");
+            assert_eq!(
+                (delivery.decision == Permission::Block, delivery.summary.contains("Repair")),
+                (is_blocked, is_blocked)
+            );
+            assert!(!is_blocked || delivery.reasons.len() == 1);
+        }
+    }
+
+    #[test]
+    fn what_was_let_through_is_told_to_the_agent_and_remembered() {
+        let of_check = |verdict| GateVerdict { command_id: Some("unit".into()), ..verdict };
+        for (verdict, mode, is_news, question) in [
+            (
+                of_check(of(GateResult::Failed, "")),
+                GateMode::Block,
+                true,
+                "Delivered unfixed in a.py, failing unit.",
+            ),
+            (of(GateResult::Failed, ""), GateMode::Warn, true, ""),
+            (of(GateResult::NotVerified, ""), GateMode::Block, true, "Delivered unverified."),
+            (
+                verdict(GateLayer::Review, GateResult::NotVerified, ""),
+                GateMode::Block,
+                true,
+                "Delivered unreviewed in a.py.",
+            ),
+            (of(GateResult::NotVerified, STILL_RUNNING), GateMode::Block, false, ""),
+            (of(GateResult::Warning, ""), GateMode::Block, true, ""),
+            (of_check(of(GateResult::Warning, "")), GateMode::Block, false, ""),
+            (of(GateResult::Passed, ""), GateMode::Block, false, ""),
+        ] {
+            let verdicts = [verdict];
+            let asked: String = questions(&verdicts, mode, &crate::testing::bundle())
+                .into_iter()
+                .map(|one| one.text)
+                .collect();
+            assert_eq!((news(&verdicts).is_some(), &*asked), (is_news, question), "{verdicts:?}");
+        }
+    }
+
+    #[test]
+    fn of_a_failure_the_lines_that_say_most_are_kept() {
+        let details = ["one", "two", "three", "AssertionError"].map(String::from).into();
+        let failed =
+            GateVerdict { details, command_id: Some("unit".into()), ..of(GateResult::Failed, "No.") };
+        assert_eq!(
+            unfixed([of(GateResult::Passed, "Yes."), failed].iter()),
+            ["No.", "AssertionError", "one", "two"]
+        );
+    }
 }

@@ -156,3 +156,108 @@ fn describe(finding: &Finding) -> String {
     let claim = finding.claim();
     format!("{} {}: {} [{}]", claim.severity, claim.location, claim.title, finding.key())
 }
+
+#[cfg(test)]
+mod tests {
+    use GateResult::{Failed, Passed};
+    use proto::{Channel, Criterion, Decision};
+
+    use super::*;
+    use crate::testing::*;
+
+    fn decided(stories: &[Story], standing: &[&str], needs_panel: bool) -> Option<GateVerdict> {
+        let present = stories.iter().filter_map(|story| Opinion::of(&story.review)).collect();
+        decide(
+            &Opinions { present, standing: standing.iter().map(|text| (*text).into()).collect() },
+            needs_panel,
+        )
+    }
+
+    #[test]
+    fn a_review_passes_a_change_if_it_is_complete_and_has_nothing_serious() {
+        let (covered, panel) = (|| Story::covered(bundle()), || Story::covered(with_panel()));
+        let asked = with(bundle(), |b| {
+            b.request.criteria.push(Criterion { id: "AC1".into(), text: "It works".into() })
+        });
+        let carried = || panel().find(Severity::High).again(with_panel());
+        for (row, (stories, without_and_with_panel)) in [
+            (vec![covered()], [Some(Passed), None]),
+            (vec![covered().find(Severity::Medium)], [Some(Passed), None]),
+            (vec![covered().find(Severity::High).judge(Decision::Refute)], [Some(Passed), None]),
+            (vec![covered().find(Severity::High)], [Some(Failed); 2]),
+            (vec![covered(), Story::of(bundle()).find(Severity::High)], [Some(Failed); 2]),
+            (vec![Story::covered(asked).verdict("test", Verdict::NotMet)], [Some(Failed); 2]),
+            (vec![Story::of(bundle()).read("test")], [None; 2]),
+            (vec![covered().skip("test")], [None; 2]),
+            (vec![panel().rule(PanelVerdict::Pass)], [Some(Passed); 2]),
+            (vec![panel().rule(PanelVerdict::Fail)], [Some(Failed); 2]),
+            (vec![panel().find(Severity::High).rule(PanelVerdict::Pass)], [Some(Failed); 2]),
+            (vec![carried()], [Some(Failed); 2]),
+            (vec![carried().rule(PanelVerdict::Pass)], [Some(Passed); 2]),
+        ]
+        .into_iter()
+        .enumerate()
+        {
+            let results =
+                [false, true].map(|needs_panel| decided(&stories, &[], needs_panel).map(|v| v.result));
+            assert_eq!(results, without_and_with_panel, "row {row}");
+        }
+        assert!(Opinion::of(&Story::of(bundle()).review).is_none());
+    }
+
+    #[test]
+    fn a_serious_finding_stands_while_its_file_is_the_same_unless_a_panel_is_due() {
+        let standing = |severity, now: &str| {
+            let work = Bundle { files: vec![changed("a.py", Some("old\n"), Some(now))], ..bundle() };
+            Vec::from_iter(
+                Opinion::of(&Story::of(bundle()).find(severity).review).unwrap().standing(&bundle(), &work),
+            )
+        };
+        assert_eq!(standing(Severity::High, "new\n"), ["HIGH a.py:1: Title [test/f], in review r"]);
+        assert!(
+            standing(Severity::High, "mended\n").is_empty() && standing(Severity::Medium, "new\n").is_empty()
+        );
+
+        let passed = [Story::covered(with_panel()).rule(PanelVerdict::Pass)];
+        assert_eq!(
+            [false, true].map(|panel| decided(&passed, &["One"], panel).unwrap().result),
+            [Failed, Passed]
+        );
+    }
+
+    #[test]
+    fn a_pass_says_whose_it_is_and_what_it_leaves() {
+        let bound = |story: Story, role: &proto::Role| {
+            story.by(Channel::Mcp, Some(role.as_str())).read(role.as_str())
+        };
+        let independent = bundle().roles.iter().fold(Story::of(bundle()), bound);
+        let own = || Story::covered(bundle());
+        let said = |stories: &[Story]| decided(stories, &[], false).unwrap();
+        assert_eq!(
+            said(&[own()]).message,
+            "Self-review r covers the change, and passes it. No separate reviewer read it."
+        );
+        assert_eq!(said(&[independent, own()]).message, "Review r covers the change, and passes it.");
+        assert_eq!(
+            said(&[own().find(Severity::High).judge(Decision::Dismiss)]).details,
+            ["test/f: DISMISSED by terminal"]
+        );
+        let unreadable =
+            Story::covered(with(bundle(), |bundle| bundle.files[0].kind = proto::FileKind::TooLarge));
+        assert_eq!(
+            said(&[unreadable]).details,
+            ["No reviewer could be shown a.py (text too large to serve)."]
+        );
+    }
+
+    #[test]
+    fn a_review_shows_all_if_it_has_every_role_and_began_before_the_work() {
+        let from_midway =
+            || Bundle { files: vec![changed("a.py", Some("half\n"), Some("new\n"))], ..bundle() };
+        assert!(
+            shows_all(&bundle(), &with_panel(), || false) && shows_all(&from_midway(), &bundle(), || true)
+        );
+        assert!(!shows_all(&from_midway(), &bundle(), || false));
+        assert!(!shows_all(&with(bundle(), |other| _ = other.roles.pop()), &bundle(), || true));
+    }
+}

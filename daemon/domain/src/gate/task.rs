@@ -153,3 +153,92 @@ impl Task {
         self.edited.extend(paths.into_iter().take(room));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{bundle, changed, with};
+
+    fn started() -> Task {
+        let proto::Bundle { base, baseline, .. } = bundle();
+        let start = Start {
+            tree: base.tree.clone(),
+            head: base,
+            branch: None,
+            last_moves: vec![],
+            baseline,
+            policy_commit: None,
+            at_ms: 0,
+        };
+        Task { start: Some(start), goal: "Add retries".into(), ..Task::default() }
+    }
+
+    #[test]
+    fn a_task_goes_on_unless_it_is_delivered_or_known_to_have_written_nothing() {
+        assert!(
+            started().goes_on() && Task { hears_tools: true, may_have_written: true, ..started() }.goes_on()
+        );
+        for task in [
+            Task::default(),
+            Task { is_delivered: true, ..started() },
+            Task { hears_tools: true, ..started() },
+        ] {
+            assert!(!task.goes_on(), "{task:?}");
+        }
+    }
+
+    #[test]
+    fn the_shell_always_blocks_and_the_users_mode_goes_before_the_repositorys() {
+        use GateMode::{Block, Off, Warn};
+        for (is_enforced, of_user, of_repository, expected) in [
+            (false, None, None, Block),
+            (false, None, Some(Warn), Warn),
+            (false, Some(Off), Some(Warn), Off),
+            (true, Some(Off), Some(Off), Block),
+        ] {
+            let mut task = Task { is_enforced, ..started() };
+            task.start.as_mut().unwrap().baseline.config.gate.mode = of_repository;
+            assert_eq!(task.mode(&with(UserConfig::default(), |user| user.gate.mode = of_user)), expected);
+        }
+    }
+
+    #[test]
+    fn after_a_failed_review_any_change_of_code_calls_for_another() {
+        let is_due = |has_failed_review, path| {
+            Task { has_failed_review, ..started() }
+                .review_cause(&[changed(path, None, Some("x"))], &GateConfig::default())
+                .is_some()
+        };
+        assert!(is_due(true, "a.py") && !is_due(true, "README.md") && !is_due(false, "a.py"));
+    }
+
+    #[test]
+    fn the_next_task_keeps_the_goal_for_a_reply_and_the_work_that_is_still_being_checked() {
+        let outcome = Some(Outcome { delivery: Delivery::default(), tree: ObjectId::new("t"), at_ms: 0 });
+        let attempt =
+            Some(Attempt { review: ReviewId::new("r"), tree: ObjectId::new("t"), panel_at_ms: None });
+        let mut task =
+            Task { conversation: "c".into(), hears_tools: true, news: vec!["News".into()], ..started() };
+        task.add_prompt("With backoff", &["It waits".into()]);
+        let kept = Task { start: None, ..task.clone() };
+        assert_eq!(Task { rounds: 2, ..task.clone() }.successor(Some("yes, go ahead")), kept);
+        assert_eq!(task.clone().successor(Some(&"x".repeat(REPLY_CHARS + 1))).goal, "");
+
+        let (left_as, last_panel) = (Some(ObjectId::new("t")), Some(ReviewId::new("r")));
+        let delivered =
+            Task { outcome, attempt, left_as, last_panel, edited: ["a.py".into()].into(), ..task };
+        assert_eq!(delivered.clone().successor(None), kept);
+        assert_eq!(delivered.clone().successor(Some("Now docs")).goal, "");
+        let awaited = Task { is_awaited: true, ..delivered };
+        assert_eq!(awaited.clone().successor(None), awaited);
+    }
+
+    #[test]
+    fn a_prompt_is_added_once_and_a_long_goal_leaves_room_for_it() {
+        let mut task = Task { goal: "x".repeat(GOAL_CHARS), ..started() };
+        assert_eq!([task.add_prompt("More", &[]), task.add_prompt("More", &[])], [true, false]);
+        assert!(task.goal.starts_with("xxx") && task.goal.ends_with("…\n\nMore"));
+        task.add_prompt(&"y".repeat(GOAL_CHARS), &[]);
+        assert_eq!(task.goal.chars().count(), GOAL_CHARS);
+    }
+}

@@ -200,3 +200,150 @@ fn listed<'a>(
 fn describe(diagnostic: &Diagnostic) -> String {
     format!("{}: {} [{}]", diagnostic.location(), diagnostic.message, diagnostic.origin())
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use GateResult::{Failed, NotVerified, Passed, Skipped};
+    use proto::Blame;
+    use proto::RunResult::{Error, Fail, Pass, Timeout};
+
+    use super::*;
+    use crate::testing::*;
+
+    fn story() -> Story {
+        Story::of(planned())
+    }
+
+    fn linted(level: Level) -> Blame {
+        Blame {
+            diagnostics: vec![Diagnostic { command_id: Some("unit".into()), ..diagnostic(level) }],
+            ..Blame::default()
+        }
+    }
+
+    #[test]
+    fn only_what_the_change_broke_fails_it_and_only_an_answer_passes_it() {
+        let alone = |result| story().run_on(Sides::Candidate, result);
+        let unplanned = |edit: fn(&mut Bundle)| Story::of(with(bundle(), edit));
+        for (story, result, words) in [
+            (alone(Pass), Passed, "Check unit passed."),
+            (story().run(Fail, Pass), Failed, "that the change brought in"),
+            (story().blamed(Pass, Pass, linted(Level::Error)), Failed, "that the change brought in"),
+            (story().run(Fail, Fail), GateResult::Warning, "also fails on the base"),
+            (story(), NotVerified, "it was not run"),
+            (story().ask(|_| ()), NotVerified, STILL_RUNNING),
+            (story().run(Fail, Timeout), NotVerified, "on the base, TIMEOUT"),
+            (alone(Timeout), Failed, "ran past its time limit"),
+            (alone(Timeout).ask(|request| request.side = Sides::Base), NotVerified, STILL_RUNNING),
+            (alone(Timeout).run_on(Sides::Base, Timeout), NotVerified, "no usable answer"),
+            (alone(Error), NotVerified, "no usable answer"),
+            (alone(Error).run_on(Sides::Base, Pass), Failed, "runs without the change, and not with it"),
+            (alone(Fail).run_on(Sides::Base, Pass), NotVerified, "no usable answer"),
+            (unplanned(|_| ()), Skipped, "there is no trusted command"),
+            (unplanned(|b| b.commands = planned().commands), Skipped, "is planned for these files"),
+            (unplanned(|b| b.files[0].path = "README.md".into()), Skipped, "only documentation"),
+            (unplanned(|b| b.baseline.fault = Some("unknown key".into())), NotVerified, "is invalid"),
+        ] {
+            let all = verdicts(story.review.bundle(), &story.report());
+            assert!(
+                matches!(&all[..], [one] if one.result == result && one.message.contains(words)),
+                "{words}: {all:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_built_in_error_fails_the_change_and_a_warning_is_told() {
+        for (level, expected) in [
+            (Level::Error, &[Failed, Passed][..]),
+            (Level::Warning, &[Passed, GateResult::Warning]),
+            (Level::Note, &[Passed]),
+        ] {
+            let story =
+                Story::of(Bundle { diagnostics: vec![diagnostic(level)], ..planned() }).run(Pass, Pass);
+            let all = verdicts(story.review.bundle(), &story.report());
+            assert_eq!(Vec::from_iter(all.iter().map(|verdict| verdict.result)), expected);
+        }
+    }
+
+    #[test]
+    fn a_failure_gives_its_tests_or_else_the_end_of_its_output() {
+        for (blame, detail) in [(Some(introduced("t")), "now fails: t"), (None, "boom")] {
+            let story = story().ask(|_| ()).finish(
+                Run { stdout: "boom".into(), ..ran(Fail) },
+                Some(ran(Pass)),
+                blame,
+            );
+            let verdict = verdicts(&planned(), &story.report()).remove(0);
+            assert_eq!((verdict.command_id.as_deref(), verdict.details), (Some("unit"), vec![detail.into()]));
+        }
+    }
+
+    #[test]
+    fn a_check_that_was_cut_short_is_tried_on_the_base_once() {
+        let alone = |result| story().run_on(Sides::Candidate, result);
+        let unloaded = story().ask(|_| ()).finish(Run { did_not_load: true, ..ran(Error) }, None, None);
+        for (story, is_tried) in [
+            (alone(Error), true),
+            (alone(Timeout), true),
+            (alone(Fail), false),
+            (unloaded, false),
+            (alone(Error).run_on(Sides::Base, Error), false),
+        ] {
+            assert_eq!(
+                Vec::from_iter(to_try_on_base(&story.report())),
+                Vec::from_iter(is_tried.then_some("unit"))
+            );
+        }
+    }
+
+    #[test]
+    fn what_weakens_the_gate_is_told_and_unseen_work_is_not_verified() {
+        let warnings = [Code::FLAKY, Code::FINDING_MOVED, Code::NESTED_CHANGES_NOT_FROZEN]
+            .map(|code| Warning::new(code, ""));
+        assert_eq!(
+            Vec::from_iter(degradations(&warnings).map(|verdict| verdict.result)),
+            [GateResult::Warning, NotVerified]
+        );
+    }
+
+    #[test]
+    fn a_background_diagnostic_stands_until_its_file_changes_or_its_check_answers() {
+        let edited = Bundle { files: vec![changed("a.py", Some("old\n"), Some("mended\n"))], ..planned() };
+        for (level, now, stands) in [
+            (Level::Warning, story(), true),
+            (Level::Note, story(), false),
+            (Level::Warning, Story::of(edited), false),
+            (Level::Warning, story().run(Pass, Pass), false),
+        ] {
+            let theirs = story().blamed(Pass, Pass, linted(level)).report();
+            assert_eq!(
+                of_background(&planned(), &theirs, now.review.bundle(), &now.report()).is_some(),
+                stands
+            );
+        }
+    }
+
+    #[test]
+    fn a_generated_file_must_be_no_older_than_the_edit_of_its_source() {
+        let rule = Generated { files: vec!["*.pb.go".into()], sources: vec!["api/".into()], rebuild: None };
+        for (edited, saved, expected) in [
+            (&["api/a.proto"][..], &[("api/a.proto", 5), ("a.pb.go", 5)][..], Some(Passed)),
+            (&["api/a.proto", "a.pb.go"], &[("api/a.proto", 5), ("a.pb.go", 4)], Some(Failed)),
+            (&["api/a.proto"], &[("api", 5), ("a.pb.go", 4)], Some(Failed)),
+            (&["api/a.proto", "a.pb.go"], &[("api", 5)], Some(Passed)),
+            (&["main.go", "api/a.pb.go"], &[("main.go", 5), ("api", 5)], None),
+        ] {
+            let changes = Vec::from_iter(edited.iter().map(|path| changed(path, Some("x"), None)));
+            let ignored = || saved.iter().map(|(path, _)| RepoPath::from(*path)).collect();
+            let saved_at = |path: &RepoPath| {
+                let (_, seconds) = saved.iter().find(|(known, _)| *known == path.text())?;
+                Some(SystemTime::UNIX_EPOCH + Duration::from_secs(*seconds))
+            };
+            let verdict = of_generated(&rule, &changes, [&Vec::new, &ignored], saved_at);
+            assert_eq!(verdict.map(|verdict| verdict.result), expected, "{edited:?} with {saved:?}");
+        }
+    }
+}

@@ -1,127 +1,10 @@
 //! The rules for statuses, coverage and the outcome, as stories of events.
 
-use std::sync::Arc;
-
 use proto::RunResult::{Cancelled, Error, Fail, Pass, Timeout};
 use proto::*;
 
 use crate::digest;
-use crate::review::Review;
-use crate::testing::bundle;
-
-struct Story(Review);
-
-fn key() -> FindingKey {
-    FindingKey { role: Role::new("test"), finding_id: "f".into() }
-}
-
-impl Story {
-    fn of(bundle: Bundle) -> Self {
-        Self(Review::new(Arc::new(bundle)))
-    }
-
-    /// Every role has read everything and found nothing.
-    fn covered(bundle: Bundle) -> Self {
-        let read = |story: Self, role: Role| story.serve(role.as_str(), 1, 1).submit(role.as_str(), |_| ());
-        bundle.roles.clone().into_iter().fold(Self::of(bundle), read)
-    }
-
-    fn then(mut self, act: Act) -> Self {
-        let record = Record {
-            model: None,
-            review_id: ReviewId::new("r"),
-            position: self.0.position() + 1,
-            previous: None,
-            at: String::new(),
-            channel: Channel::Script,
-            bound_role: None,
-            act,
-        };
-        self.0.apply(&record, &digest::of(&record));
-        self
-    }
-
-    fn serve(self, role: &str, part: usize, parts: usize) -> Self {
-        let parts = vec![FilePart { path: "a.py".into(), part, parts }];
-        self.then(Act::ContextServed { role: Role::new(role), page: part, parts })
-    }
-
-    fn submit(self, role: &str, fill: impl FnOnce(&mut crate::submission::Accepted)) -> Self {
-        let mut accepted = crate::submission::Accepted::default();
-        fill(&mut accepted);
-        self.then(accepted.into_act(Role::new(role)))
-    }
-
-    fn find(self, severity: Severity) -> Self {
-        let location = Location { path: "a.py".into(), line: None, end_line: None, side: Side::Candidate };
-        let (title, description) = ("Title".into(), "Description".into());
-        let claim = Claim {
-            finding_id: "f".into(),
-            severity,
-            title,
-            description,
-            location,
-            quote: None,
-            suggestion: None,
-        };
-        let accepted =
-            AcceptedClaim { claim, moved_from: None, excerpt: None, fingerprint: digest::of_bytes("") };
-        self.submit("test", |submission| submission.findings.push(accepted))
-    }
-
-    fn verdict(self, role: &str, verdict: Verdict) -> Self {
-        self.submit(role, |s| {
-            s.criteria.push(CriterionClaim { id: "AC1".into(), verdict, reason: String::new() })
-        })
-    }
-
-    fn run(self, candidate: RunResult, base: RunResult) -> Self {
-        let evidence_id = self.0.next_evidence_id();
-        let request = EvidenceRequest {
-            evidence_id: evidence_id.clone(),
-            command_id: "unit".into(),
-            argv: vec![],
-            side: Sides::Both,
-            finding: Some(key()),
-            requested_by: None,
-            reproduction: None,
-        };
-        let run = |result| Box::new(Run::without_output(result, ""));
-        self.then(Act::EvidenceRequested { request }).then(Act::EvidenceFinished {
-            evidence_id,
-            run: run(candidate),
-            base: Some(run(base)),
-            blame: None,
-            bite: None,
-            warnings: vec![],
-        })
-    }
-
-    fn judge(self, decision: Decision) -> Self {
-        let judgement = Judgement {
-            decision,
-            reason: "why".into(),
-            channel: Channel::Terminal,
-            model: None,
-            fixed_in: None,
-            inherited_from: None,
-            committed_in: None,
-        };
-        self.then(Act::Judged { finding: key(), judgement })
-    }
-
-    fn status(&self) -> Status {
-        self.0.finding(&key()).unwrap().status
-    }
-
-    fn outcome(&self) -> Outcome {
-        super::build(&self.0).outcome
-    }
-
-    fn files_covered(&self) -> usize {
-        self.0.coverage(&Role::new("test")).files_covered
-    }
-}
+use crate::testing::*;
 
 #[test]
 fn only_a_failure_that_the_base_lacks_supports_a_finding() {
@@ -151,19 +34,20 @@ fn a_finding_is_open_above_info() {
 
 #[test]
 fn a_file_is_covered_by_all_its_pages_and_then_a_submission() {
+    let files_covered = |story: &Story| story.review.coverage(&Role::new("test")).files_covered;
     let half = Story::of(bundle()).serve("test", 1, 2).submit("test", |_| ());
-    assert_eq!(half.files_covered(), 0);
+    assert_eq!(files_covered(&half), 0);
     let whole = half.serve("test", 2, 2);
-    assert_eq!(whole.files_covered(), 0);
-    assert_eq!(whole.submit("test", |_| ()).files_covered(), 1);
+    assert_eq!(files_covered(&whole), 0);
+    assert_eq!(files_covered(&whole.submit("test", |_| ())), 1);
 }
 
 #[test]
 fn a_skip_stands_until_the_file_is_read_again() {
-    let skipped = Story::covered(bundle()).submit("test", |s| s.skipped.push(Skip::Path("a.py".into())));
+    let skipped = Story::covered(bundle()).skip("test");
     let silent = skipped.submit("test", |_| ());
     assert_eq!(silent.outcome(), Outcome::Incomplete);
-    assert_eq!(silent.serve("test", 1, 1).submit("test", |_| ()).outcome(), Outcome::Clean);
+    assert_eq!(silent.read("test").outcome(), Outcome::Clean);
 }
 
 #[test]
@@ -182,7 +66,7 @@ fn a_criterion_needs_a_met_and_not_met_wins() {
 
 #[test]
 fn a_planned_check_blames_only_the_change() {
-    let planned = || Story::covered(Bundle { check_plan: vec!["unit".into()], ..bundle() });
+    let planned = || Story::covered(planned());
     assert_eq!(planned().outcome(), Outcome::Incomplete);
     for (candidate, base, expected) in [
         (Pass, Fail, Outcome::Clean),
@@ -212,8 +96,84 @@ fn what_nobody_can_read_or_trust_is_never_clean() {
 #[test]
 fn later_judgements_make_new_revisions() {
     let open = Story::covered(bundle()).find(Severity::High).judge(Decision::Verify);
-    assert_eq!(open.0.revision, 0);
-    let finalized = open.then(Act::Finalized { drift: DriftRecord::default() });
-    assert_eq!(finalized.0.revision, 1);
-    assert_eq!(finalized.judge(Decision::Dismiss).0.revision, 2);
+    assert_eq!(open.review.revision, 0);
+    let finalized = open.finalize();
+    assert_eq!(finalized.review.revision, 1);
+    assert_eq!(finalized.judge(Decision::Dismiss).review.revision, 2);
+}
+
+#[test]
+fn a_failure_that_did_not_load_supports_nothing() {
+    let found = || Story::of(bundle()).find(Severity::High);
+    assert_eq!(found().blamed(Fail, Pass, introduced("t")).status(), Status::Supported);
+    let unloaded = with(introduced("t"), |blame| blame.introduced_tests[0].loaded = false);
+    assert_eq!(found().blamed(Fail, Pass, unloaded).status(), Status::Unverified);
+    assert_eq!(found().runs(Run { did_not_load: true, ..ran(Fail) }, ran(Pass)).status(), Status::Unverified);
+}
+
+#[test]
+fn the_conclusion_names_what_decided_the_outcome() {
+    use Outcome::{Clean, Incomplete, IssuesFound, NothingToReview};
+    let covered = |edit: fn(&mut Bundle)| Story::covered(with(bundle(), edit));
+    let fixed_in = |content: &str| {
+        let fix = FixedIn { review_id: ReviewId::new("later"), content_id: digest::of_bytes(content) };
+        let judgement = Judgement { fixed_in: Some(fix), ..judgement(Decision::Fix) };
+        covered(|_| ()).find(Severity::High).then(Act::Judged { finding: key("test/f"), judgement })
+    };
+    let idle = |bundle: &mut Bundle| bundle.warnings.push(Warning::new(WarningCode::PACK_DOES_NOT_APPLY, ""));
+    for (story, outcome, words) in [
+        (Story::of(Bundle { files: vec![], ..planned() }), NothingToReview, "Nothing changed"),
+        (
+            Story::of(bundle()).read("test"),
+            Incomplete,
+            "nobody reviewed correctness, security, architecture.",
+        ),
+        (covered(|_| ()).skip("test"), Incomplete, "incomplete: test left files unread."),
+        (Story::of(bundle()).submit("test", |_| ()), Incomplete, "test left files unread"),
+        (
+            Story::of(bundle()).find(Severity::Low),
+            IssuesFound,
+            "1 open finding. The review is also incomplete",
+        ),
+        (covered(|b| b.diagnostics.push(diagnostic(Level::Error))), IssuesFound, "1 error-level diagnostic."),
+        (covered(|b| b.diagnostics.push(diagnostic(Level::Warning))), Clean, "no issue is open"),
+        (covered(idle), Incomplete, "a listed pack checks nothing"),
+        (covered(|_| ()).run(Fail, Pass), Clean, "Evidence E1 fails only with the change"),
+        (fixed_in("other bytes"), IssuesFound, "1 finding that only a later snapshot fixes"),
+        (fixed_in(""), Clean, "no issue is open"),
+        (Story::covered(with_panel()), Incomplete, "the panel's judge gave no verdict"),
+        (Story::covered(with_panel()).rule(PanelVerdict::Fail), IssuesFound, "a failing verdict"),
+        (Story::covered(with_panel()).rule(PanelVerdict::Pass), Clean, "no proof of safety"),
+    ] {
+        let report = story.report();
+        assert!(report.outcome == outcome && report.conclusion.contains(words), "{words}: {report:?}");
+    }
+}
+
+#[test]
+fn a_check_gives_the_diagnostics_of_its_latest_run_that_had_any_the_gravest_first() {
+    let blame = |level| Blame { diagnostics: vec![diagnostic(level)], ..Blame::default() };
+    let story = Story::of(Bundle { diagnostics: vec![diagnostic(Level::Note)], ..planned() });
+    let story = story.blamed(Fail, Pass, blame(Level::Warning)).blamed(Fail, Pass, blame(Level::Error));
+    assert_eq!(story.run(Cancelled, Pass).report().diagnostics, [Level::Error, Level::Note].map(diagnostic));
+}
+
+#[test]
+fn coverage_is_complete_once_every_role_has_answered_for_every_file() {
+    let of_kind = |kind| Story::covered(with(bundle(), |b| b.files[0].kind = kind)).report().coverage;
+    let sizes = |all: Coverage| (all.complete, all.summarised.len(), all.unreadable.len());
+    assert_eq!(sizes(of_kind(FileKind::Text)), (true, 0, 0));
+    assert_eq!(sizes(of_kind(FileKind::Binary)), (true, 1, 0));
+    assert_eq!(sizes(of_kind(FileKind::TooLarge)), (false, 0, 1));
+    assert!(!Story::of(bundle()).read("test").report().coverage.complete);
+    assert!(Story::of(Bundle { files: vec![], ..bundle() }).report().coverage.complete);
+}
+
+#[test]
+fn watching_a_review_leaves_its_report_alone() {
+    let story = Story::covered(bundle()).finalize();
+    let before = story.report();
+    assert_eq!((before.as_of, Some(&before.chain_hash)), (10, story.review.chain_hash()));
+    let drift = DriftRecord { paths: vec!["a.py".into()], ..DriftRecord::default() };
+    assert_eq!(story.then(Act::Drifted { drift }).report(), before);
 }

@@ -162,3 +162,6 @@ fn skip(field: &Field, bundle: &Bundle) -> Option<Skip> {
 fn prose(field: &Field, limit: usize) -> Option<String> {
     field.text(limit).map(|text| secrets::redact(text).into_owned())
 }
+
+#[cfg(test)]
+mod tests;
