@@ -20,7 +20,11 @@ pub fn with_defaults(
     is_built_on: impl FnOnce(&Base) -> Result<bool>,
 ) -> Result<Prepare> {
     let Bundle { request, provenance, .. } = earlier;
-    if params.scope.is_none() && params.base.is_none() && params.commit.is_none() && !params.uncommitted {
+    let is_unsaid =
+        params.scope.is_none() && params.base.is_none() && params.commit.is_none() && !params.uncommitted;
+    if is_unsaid && params.head.is_some() {
+        params.base.clone_from(&provenance.base_revision);
+    } else if is_unsaid {
         params.scope = Some(request.scope);
         params.base.clone_from(&provenance.base_revision);
         params.uncommitted = request.scope == Scope::Branch && provenance.candidate_commit.is_none();
@@ -168,5 +172,150 @@ pub fn compare(earlier: &Review, later: &Review) -> Compared {
         remaining: those(&now, &is_new, false),
         gone: those(&then, &is_gone, true),
         roles_not_covered: bundle.roles.iter().filter(|role| !later.is_covered_by(role)).cloned().collect(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proto::{Criterion, FileKind, FindingSummary, ObjectId, Outcome, Role, Severity, Verdict};
+    use serde_json::json;
+
+    use super::*;
+    use crate::testing::*;
+
+    #[test]
+    fn what_the_caller_leaves_unsaid_is_as_it_was() {
+        let asked = |edit: fn(&mut Prepare)| with(Prepare::default(), edit);
+        let in_scope = |scope, base: Option<&str>, uncommitted| Prepare {
+            scope: Some(scope),
+            base: base.map(Into::into),
+            uncommitted,
+            ..Prepare::default()
+        };
+        let again = |params, scope, is_committed: bool, is_built_on| {
+            let mut earlier = with(bundle(), |bundle| bundle.request.scope = scope);
+            earlier.provenance.base_revision = (scope == Scope::Branch).then(|| "main".into());
+            earlier.provenance.candidate_commit = is_committed.then(|| ObjectId::new("h"));
+            json!(with_defaults(params, &earlier, |_| Ok(is_built_on)).unwrap())
+        };
+        for (scope, is_committed, is_built_on, expected) in [
+            (Scope::Staged, false, true, in_scope(Scope::Staged, None, false)),
+            (Scope::WorkingTree, false, false, in_scope(Scope::WorkingTree, None, false)),
+            (Scope::WorkingTree, false, true, in_scope(Scope::Branch, Some("c"), true)),
+            (Scope::Branch, true, true, in_scope(Scope::Branch, Some("main"), false)),
+            (Scope::Branch, false, true, in_scope(Scope::Branch, Some("main"), true)),
+        ] {
+            assert_eq!(again(asked(|_| ()), scope, is_committed, is_built_on), json!(expected));
+        }
+        for params in [
+            asked(|params| params.scope = Some(Scope::Staged)),
+            asked(|params| params.base = Some("next".into())),
+            asked(|params| params.commit = Some("HEAD".into())),
+            asked(|params| params.head = Some("topic".into())),
+            asked(|params| params.uncommitted = true),
+        ] {
+            assert_eq!(again(params.clone(), Scope::WorkingTree, false, true), json!(params));
+        }
+        let of_head = again(asked(|params| params.head = Some("topic".into())), Scope::Branch, false, true);
+        assert!(of_head["base"] == "main" && of_head["uncommitted"] != true);
+    }
+
+    #[test]
+    fn coverage_is_carried_only_for_the_same_bytes_and_the_same_question() {
+        let earlier = Story::of(bundle()).read("test");
+        let rows: [(fn(&mut Bundle), _); 9] = [
+            (|_| (), (1, 0, true)),
+            (|now| now.content_id = crate::digest::of_bytes("another file's edit"), (1, 0, false)),
+            (|now| now.files[0] = changed("a.py", Some("old\n"), Some("newer\n")), (0, 1, true)),
+            (|now| now.files[0] = changed("a.py", Some("older\n"), Some("new\n")), (0, 0, true)),
+            (|now| now.files[0].old_path = Some("b.py".into()), (0, 0, true)),
+            (|now| now.files[0].kind = FileKind::Generated, (0, 0, true)),
+            (|now| now.files[0].candidate.as_mut().unwrap().mode = Mode::Executable, (0, 0, true)),
+            (|now| now.request.requirement = Some("More".into()), (0, 0, false)),
+            (
+                |now| now.request.criteria.push(Criterion { id: "AC1".into(), text: "More".into() }),
+                (0, 0, false),
+            ),
+        ];
+        for (row, (edit, unchanged_revised_submitted)) in rows.into_iter().enumerate() {
+            let since = coverage(&earlier.review, &with(bundle(), edit));
+            let carried = |name| {
+                since.role(&Role::new(name)).map(|r| (r.unchanged.len(), r.revised.len(), r.submitted))
+            };
+            assert_eq!(carried("test"), Some(unchanged_revised_submitted), "row {row}");
+            assert_eq!(carried("security"), Some((0, 0, false)));
+        }
+    }
+
+    #[test]
+    fn carried_files_are_not_enough_once_the_change_is_another() {
+        let earlier = Story::covered(bundle());
+        let other = Bundle { content_id: crate::digest::of_bytes("other"), ..bundle() };
+        let wider = with(bundle(), |now| now.files.push(changed("b.py", None, Some("x"))));
+        for (now, outcome, roles_due) in
+            [(bundle(), Outcome::Clean, 0), (other, Outcome::Incomplete, 4), (wider, Outcome::Incomplete, 4)]
+        {
+            let later = earlier.again(now);
+            let carried = summary(later.review.bundle()).unwrap();
+            assert_eq!((later.outcome(), carried.files, carried.roles_due.len()), (outcome, 1, roles_due));
+            assert_eq!(compare(&earlier.review, &later.review).roles_not_covered, carried.roles_due);
+        }
+        assert_eq!(earlier.again(bundle()).skip("test").outcome(), Outcome::Clean, "it was never served");
+    }
+
+    #[test]
+    fn asking_again_undoes_no_unmet_criterion_and_no_failing_verdict() {
+        let asked = with(bundle(), |b| {
+            b.request.criteria.push(Criterion { id: "AC1".into(), text: "It works".into() })
+        });
+        let unmet = Story::covered(asked.clone()).verdict("test", Verdict::NotMet);
+        assert_eq!(unmet.again(asked).verdict("test", Verdict::Met).outcome(), Outcome::IssuesFound);
+
+        let edited = || Bundle { content_id: crate::digest::of_bytes("mended"), ..with_panel() };
+        for (verdict, now, ruling_and_seats) in [
+            (PanelVerdict::Fail, with_panel(), (true, 2)),
+            (PanelVerdict::Pass, with_panel(), (false, 1)),
+            (PanelVerdict::Fail, bundle(), (false, 1)),
+            (PanelVerdict::Fail, edited(), (false, 0)),
+        ] {
+            let done = Story::covered(with_panel()).work(work(Seat::Reviewer, "test", WorkResult::Done));
+            let done = done.work(work(Seat::Reviewer, "security", WorkResult::Failed));
+            let later = done.work(work(Seat::Judge, "", WorkResult::Done)).rule(verdict).again(now).report();
+            assert_eq!(
+                (later.panel.is_some(), later.models.map_or(0, |models| models.work.len())),
+                ruling_and_seats
+            );
+        }
+    }
+
+    #[test]
+    fn what_is_not_carried_is_named_until_its_role_has_answered() {
+        let mut since = coverage(&Story::of(bundle()).review, &bundle());
+        assert_eq!(warnings(&bundle(), &bundle(), &since).count(), 0);
+        since.lapsed = ["test/a", "security/b"].map(|name| finding(name, Severity::Low).summary()).into();
+        let anew = with(bundle(), |now| now.request.requirement = Some("More".into()));
+        let codes = Vec::from_iter(warnings(&bundle(), &anew, &since).map(|warning| warning.code));
+        assert_eq!(codes, [WarningCode::FINDINGS_NOT_CARRIED, WarningCode::COVERAGE_NOT_CARRIED]);
+
+        let second = Story::of(Bundle { since: Some(since.clone()), ..bundle() }).read("test");
+        assert_eq!(coverage(&second.review, &bundle()).lapsed, since.lapsed[1..]);
+    }
+
+    #[test]
+    fn findings_pair_by_their_code_or_their_name_and_each_only_once() {
+        let review = |findings: &[(&str, &str)]| {
+            let on_code = |&(id, code): &(&str, &str)| {
+                with(finding(&format!("test/{id}"), Severity::Low), |f| {
+                    f.accepted.fingerprint = crate::digest::of(&code)
+                })
+            };
+            findings.iter().map(on_code).fold(Story::of(bundle()), Story::claim).review
+        };
+        let earlier = review(&[("a", "shared"), ("b", "shared"), ("edited", "x"), ("old-id", "y")]);
+        let later = review(&[("b", "shared"), ("edited", "z"), ("fresh", "w"), ("new-id", "y")]);
+        let Compared { new, remaining, gone, .. } = compare(&earlier, &later);
+        let ids =
+            |all: Vec<FindingSummary>| Vec::from_iter(all.into_iter().map(|f| f.key.finding_id)).join(" ");
+        assert_eq!([new, remaining, gone].map(ids), ["fresh", "b edited new-id", "a"]);
     }
 }
