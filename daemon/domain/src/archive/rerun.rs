@@ -12,8 +12,19 @@ use crate::review::Review;
 use crate::{blame, gaps};
 
 /// The keys of a command that decide what runs, and how its result is read.
-const DECISIVE: [&str; 10] =
-    ["argv", "before", "cwd", "env", "passEnv", "network", "mounts", "parser", "pattern", "projectTools"];
+const DECISIVE: [&str; 11] = [
+    "argv",
+    "before",
+    "cwd",
+    "env",
+    "passEnv",
+    "network",
+    "mounts",
+    "parser",
+    "pattern",
+    "reports",
+    "projectTools",
+];
 
 fn has_answer(evidence: &Evidence) -> bool {
     evidence.run.as_ref().is_some_and(blame::has_answer)
@@ -136,4 +147,77 @@ pub fn warnings(archived: &Bundle, trial: &Bundle) -> Option<Warning> {
         "Your baseline plans checks that the review did not:",
         unplanned,
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use proto::RunResult::{Cancelled, Fail, Pass, Timeout};
+
+    use super::*;
+    use crate::testing::{Story, command, introduced, planned, with};
+
+    fn story() -> Story {
+        Story::of(planned())
+    }
+
+    #[test]
+    fn each_different_thing_that_gave_an_answer_is_run_once() {
+        let archived = story()
+            .run(Fail, Pass)
+            .run(Pass, Pass)
+            .run_on(Sides::Base, Timeout)
+            .run_on(Sides::Candidate, Pass)
+            .review;
+        let sides = |may_run| {
+            Vec::from_iter(plan(&archived, &planned(), |_| may_run).into_iter().map(|run| run.side))
+        };
+        assert_eq!([sides(true), sides(false)], [vec![Sides::Both, Sides::Candidate], vec![]]);
+    }
+
+    #[test]
+    fn a_rerun_agrees_in_its_result_its_comparison_and_its_failing_tests() {
+        let failing = |test| story().blamed(Fail, Pass, introduced(test));
+        let passing = || story().run(Pass, Pass);
+        let differs = || (Agreement::Different, Some(FlawCode::RESULT_DIFFERS));
+        let not_run = || (Agreement::NotRun, Some(FlawCode::NOT_RERUN));
+        for (archived, trial, expected) in [
+            (failing("a"), failing("a"), (Agreement::Same, None)),
+            (failing("a"), failing("b"), differs()),
+            (passing(), failing("a"), differs()),
+            (passing(), story().run(Pass, Fail), differs()),
+            (passing(), story().run(Timeout, Pass), differs()),
+            (passing(), story().run(Cancelled, Pass), not_run()),
+            (passing(), story().run_on(Sides::Candidate, Pass), not_run()),
+            (story().run(Timeout, Pass), passing(), (Agreement::Skipped, None)),
+        ] {
+            let (mut rerun, mut flaws) = compare(&archived.review, &trial.review, |_| None);
+            let one = rerun.evidence.remove(0);
+            assert_eq!((one.agreement, flaws.pop().map(|flaw| flaw.code)), expected, "{one:?}");
+        }
+        let (rerun, _) = compare(&failing("a").review, &passing().review, |_| None);
+        assert_eq!(rerun.evidence[0].recorded, "FAIL, INTRODUCED (a)");
+    }
+
+    #[test]
+    fn a_command_differs_if_it_was_used_and_runs_or_is_read_in_another_way() {
+        for (result, keys, differs) in [
+            (Pass, "description: Tests, timeoutSeconds: 9", false),
+            (Pass, "cwd: lib", true),
+            (Pass, "reports: [other.xml]", true),
+            (Timeout, "cwd: lib", false),
+        ] {
+            let trial = Bundle { commands: vec![command(&format!("id: unit, {keys}"))], ..planned() };
+            assert_eq!(
+                differing_commands(&story().run(result, Pass).review, &trial).len(),
+                usize::from(differs),
+                "{keys}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_review_that_planned_fewer_checks_is_pointed_out() {
+        let lax = with(planned(), |bundle| bundle.check_plan.clear());
+        assert!(warnings(&lax, &planned()).is_some() && warnings(&planned(), &planned()).is_none());
+    }
 }
