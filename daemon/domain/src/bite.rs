@@ -116,3 +116,71 @@ fn statuses<'a>(observed: &'a Observed, test: &'a Definition) -> impl Iterator<I
     };
     observed.seen.tests.iter().filter(is_it).map(|case| case.status)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{bundle, command, edited, ran, with};
+
+    const CODE: [&str; 3] = ["a.py", "old\n", "new\n"];
+    const TEST: [&str; 3] = ["test_a.py", "def test_old():\n", "def test_old():\ndef test_new():\n"];
+
+    fn side(result: RunResult, tests: &[(&str, TestStatus)]) -> Observed {
+        let tests = tests.iter().map(|(name, status)| TestCase::new(*name, *status, "")).collect();
+        with(Observed { is_parsed: true, ..ran(result).into() }, |side| side.seen.tests = tests)
+    }
+
+    /// Each file is its path, its base and its candidate.
+    fn trial(keys: &str, files: &[[&str; 3]], passed: &str) -> Option<Trial> {
+        let bundle = Bundle {
+            files: files.iter().map(|[path, old, new]| edited(path, old, new)).collect(),
+            ..bundle()
+        };
+        let read = |path: &RepoPath, side| {
+            files.iter().find(|file| file[0] == path.text()).unwrap()[if side == Side::Base { 1 } else { 2 }]
+                .into()
+        };
+        Trial::plan(&bundle, &command(keys), &side(RunResult::Pass, &[(passed, TestStatus::Passed)]), read)
+    }
+
+    #[test]
+    fn a_trial_needs_new_tests_of_this_command_and_other_code_for_them_to_test() {
+        for (keys, files, passed, is_tried) in [
+            ("id: c", &[CODE, TEST][..], "test_a.py::test_new[1]", true),
+            ("id: c", &[CODE, TEST], "test_newer", false),
+            ("id: c", &[CODE, TEST], "a_test_new", false),
+            ("id: c", &[["README.md", "a\n", "b\n"], TEST], "test_new", false),
+            ("id: c, skipBite: true", &[CODE, TEST], "test_new", false),
+            ("id: c, parser: ruff", &[CODE, TEST], "test_new", false),
+            ("id: c, cwd: web", &[CODE, TEST], "test_new", false),
+            ("id: c, paths: ['*.js']", &[CODE, TEST], "test_new", false),
+            ("id: c, before: [[c, '{files}']]", &[CODE, TEST], "test_new", false),
+        ] {
+            assert_eq!(trial(keys, files, passed).is_some(), is_tried, "{keys}, {files:?}, {passed}");
+        }
+        let [old, new] = ["old", "new"].map(|code| format!("{code}{RUST_TESTS}\n#[test]\nfn t() {{}}\n}}\n"));
+        assert_eq!(
+            trial("id: c", &[["a.rs", "old", &new]], "t").unwrap().overlay[&"a.rs".into()],
+            old.as_bytes()
+        );
+    }
+
+    #[test]
+    fn a_new_test_is_toothless_if_it_passes_without_the_change() {
+        use TestStatus::{Failed, Passed};
+        let trial = trial("id: c", &[CODE, TEST], "test_new").unwrap();
+        for (without_change, toothless) in [
+            (side(RunResult::Fail, &[("test_new", Passed), ("other", Failed)]), 1),
+            (side(RunResult::Fail, &[("test_new[1]", Passed), ("test_new[2]", Failed)]), 0),
+            (side(RunResult::Pass, &[]), 1),
+            (side(RunResult::Fail, &[]), 0),
+            (side(RunResult::Pass, &[("other", Passed)]), 0),
+        ] {
+            assert_eq!(
+                trial.diagnostics(&command("id: c"), &without_change).len(),
+                toothless,
+                "{without_change:?}"
+            );
+        }
+    }
+}

@@ -151,26 +151,19 @@ pub fn obstacles(original: &Review, fixed: &Review, fix: &FixOf) -> Vec<String> 
     }
 
     let (then, now) = (report::build(original), report::build(fixed));
-    let deciding = |review: &'_ Review, check: &proto::Check| {
-        review
-            .all_evidence()
-            .iter()
-            .find(|e| Some(&e.request.evidence_id) == check.evidence_id.as_ref())
-            .cloned()
-    };
     for check in &now.checks {
         let earlier = then.checks.iter().find(|earlier| earlier.command_id == check.command_id);
-        let runs = earlier.and_then(|earlier| deciding(original, earlier)).zip(deciding(fixed, check));
+        let runs = earlier
+            .and_then(|earlier| evidence::deciding(&then.evidence, earlier))
+            .zip(evidence::deciding(&now.evidence, check));
         let why = match (check.answer, earlier.map(|earlier| earlier.answer)) {
-            _ if runs.as_ref().is_some_and(|(before, after)| runs_fewer_tests(before, after)) => {
+            _ if runs.is_some_and(|(before, after)| runs_fewer_tests(before, after)) => {
                 "now runs fewer tests"
             }
             (CheckAnswer::Passed | CheckAnswer::FailsOnBoth, _) => continue,
             (CheckAnswer::Unanswered, Some(CheckAnswer::Unanswered)) => continue,
             // Another finding's fault.
-            (CheckAnswer::Failed, _)
-                if runs.as_ref().is_some_and(|(before, after)| fails_no_more(before, after)) =>
-            {
+            (CheckAnswer::Failed, _) if runs.is_some_and(|(before, after)| fails_no_more(before, after)) => {
                 continue;
             }
             (CheckAnswer::Failed, _) => "fails",
@@ -208,4 +201,121 @@ fn fails_no_more(before: &Evidence, after: &Evidence) -> bool {
     after.is_explained()
         && before.comparison == Some(Comparison::Introduced)
         && names(after).is_subset(&names(before))
+}
+
+#[cfg(test)]
+mod tests {
+    use proto::RunResult::{Fail, Pass, Timeout};
+    use proto::{Blame, Bundle, Run, Severity, TestCounts};
+
+    use super::*;
+    use crate::testing::*;
+
+    #[test]
+    fn a_fix_edits_neither_git_nor_the_review_nor_what_the_filters_leave_out() {
+        let filtered = Request { paths: vec!["src".into()], ..bundle().request };
+        assert_eq!(editable(&"./src/a.py".into(), &filtered), Ok("src/a.py".into()));
+        assert!(editable(&"lib/a.py".into(), &filtered).is_err());
+        for path in ["../a", "a/.GIT/config", ".agent-review/config.yaml", "a\"b", "a\nb"] {
+            assert!(editable(&path.into(), &bundle().request).is_err(), "{path}");
+        }
+    }
+
+    #[test]
+    fn a_fix_may_edit_a_test_or_what_runs_one_only_if_the_finding_is_about_it() {
+        let commands = [command("id: unit, cwd: lib, before: [[sh, -c, './check.sh; cc main.c']]")];
+        for (path, base, is_weakening) in [
+            ("lib/a.py", Some("x"), false),
+            ("lib/main.c", Some("x"), false),
+            ("tests/faulty.py", Some("x"), false),
+            ("tests/new.py", None, false),
+            ("tests/old.py", Some("x"), true),
+            ("conftest.py", None, true),
+            ("package.json", Some("x"), true),
+            ("lib/check.sh", Some("x"), true),
+        ] {
+            let found =
+                weakenings(&[changed(path, base, Some("y"))], &[], &"tests/faulty.py".into(), &commands);
+            assert_eq!(found.len(), usize::from(is_weakening), "{path}");
+        }
+        let seen = [weakening::SUPPRESSION, "other"]
+            .map(|rule| Diagnostic { rule_id: rule.into(), ..diagnostic(Level::Warning) });
+        assert_eq!(weakenings(&[], &seen, &"a.py".into(), &[]), ["suppression-added at a.py: Wrong"]);
+    }
+
+    #[test]
+    fn a_patch_is_spelled_as_git_spells_it() {
+        let patch = |before: Option<&str>, after| {
+            patch(&"f".into(), before.map(|text| (proto::Mode::Executable, text)), after)
+        };
+        assert_eq!(
+            patch(None, Some("a\rb")),
+            "diff --git a/f b/f\nnew file mode 100644\n--- /dev/null\n+++ b/f\n@@ -0,0 +1 @@\n+a\rb\n\\ No newline at end of file\n"
+        );
+        assert_eq!(
+            patch(Some("a\n"), None),
+            "diff --git a/f b/f\ndeleted file mode 100755\n--- a/f\n+++ /dev/null\n@@ -1 +0,0 @@\n-a\n"
+        );
+    }
+
+    fn counted(result: RunResult, passed: usize, failed: usize) -> Run {
+        Run { tests: Some(TestCounts { passed, failed, skipped: 0 }), ..ran(result) }
+    }
+
+    fn in_the_way(original: &Story, fixed: &Story) -> String {
+        let fix = FixOf {
+            review_id: bundle().review_id,
+            finding: key("test/f"),
+            paths: vec![],
+            weakenings: vec![],
+        };
+        obstacles(&original.review, &fixed.review, &fix).join("; ")
+    }
+
+    #[test]
+    fn the_evidence_that_failed_has_to_pass_with_as_many_tests() {
+        let story = || Story::of(bundle());
+        let unproven = story().run(Fail, Pass).find(Severity::High).run(Fail, Fail);
+        assert_eq!(proofs(&unproven.review, &key("test/f")).unwrap_err().code, Code::FIX_UNPROVEN);
+        let original = story().find(Severity::High).runs(counted(Fail, 3, 1), ran(Pass));
+        assert_eq!(proofs(&original.review, &key("test/f")).unwrap().len(), 1);
+
+        let failing = |base, blame| story().ask(|_| ()).finish(counted(Fail, 3, 1), Some(ran(base)), blame);
+        for (fixed, why) in [
+            (story().runs(counted(Pass, 4, 0), ran(Pass)), None),
+            (failing(Fail, Some(Blame { already_there: 1, ..Blame::default() })), None),
+            (story(), Some("has not been run")),
+            (story().runs(counted(Pass, 3, 0), ran(Pass)), Some("now runs fewer tests")),
+            (story().run(Fail, Pass).run(Pass, Pass), Some("is flaky")),
+            (failing(Fail, None), Some("still does not pass")),
+            (failing(Pass, Some(introduced("t"))), Some("still does not pass")),
+        ] {
+            assert_eq!(
+                in_the_way(&original, &fixed),
+                why.map_or(String::new(), |why| format!("the finding's evidence, unit, {why}"))
+            );
+        }
+    }
+
+    #[test]
+    fn no_planned_check_and_no_diagnostic_gets_worse() {
+        let story = || Story::of(planned());
+        let failing = |test| story().blamed(Fail, Pass, introduced(test));
+        let passing = |tests| story().runs(counted(Pass, tests, 0), ran(Pass));
+        let marked = |level| Story::of(Bundle { diagnostics: vec![diagnostic(level)], ..bundle() });
+        for (original, fixed, expected) in [
+            (passing(2), passing(3), ""),
+            (passing(2), passing(1), "check unit now runs fewer tests"),
+            (failing("a"), failing("a"), ""),
+            (failing("a"), failing("b"), "check unit fails"),
+            (failing("a"), story().run(Fail, Pass), "check unit fails"),
+            (story().run(Timeout, Pass), story().run(Timeout, Pass), ""),
+            (failing("a"), story().run(Timeout, Pass), "check unit has no usable answer"),
+            (marked(Level::Error), marked(Level::Error), ""),
+            (story(), marked(Level::Warning), ""),
+            (story(), marked(Level::Error), "rule at a.py: Wrong"),
+        ] {
+            assert_eq!(in_the_way(&original, &fixed), expected);
+        }
+    }
 }

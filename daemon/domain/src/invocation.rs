@@ -156,3 +156,88 @@ pub fn admit(
     }
     Ok(Some(Reproduction { path, content }))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{bundle, changed, command, layout};
+
+    fn reproduction(path: &str, content: &str) -> Option<Reproduction> {
+        Some(Reproduction { path: path.into(), content: content.into() })
+    }
+
+    #[test]
+    fn a_reproduction_is_a_small_new_file_with_a_plain_name_where_the_command_allows_one() {
+        let takes = command("id: one, reproduction: '*.py'");
+        let (candidate, base) =
+            (layout(&["t/new.py", "vendor@", "env/own.py"]), layout(&["t/old.py", "t/link", "env/own.py"]));
+        let is_admitted = |command, given| admit(command, given, [&candidate.tree, &base.tree]).is_ok();
+        for path in ["t/_a-1.py", "./a.py", "env/a.py"] {
+            assert!(is_admitted(&takes, reproduction(path, "x")), "{path}");
+        }
+        let long = ["a".repeat(198) + ".py", "a/".repeat(499) + "a.py"];
+        let refused = [
+            "a.sh",
+            "../a.py",
+            "-a.py",
+            ".git/a.py",
+            "a;b.py",
+            "t/new.py",
+            "t/old.py",
+            "t/link/a.py",
+            "vendor/a.py",
+            "venv/a.py",
+            &long[0],
+            &long[1],
+        ];
+        for path in refused {
+            assert!(!is_admitted(&takes, reproduction(path, "x")), "{path}");
+        }
+        assert!(is_admitted(
+            &takes,
+            reproduction("a.py", &" ".repeat(REPRODUCTION_BYTES).replacen(' ', "x", 1))
+        ));
+        for content in [" ".into(), "x".repeat(REPRODUCTION_BYTES + 1), format!("AKIA{}", "Q7X2".repeat(4))] {
+            assert!(!is_admitted(&takes, reproduction("a.py", &content)));
+        }
+        let plain = command("id: unit");
+        assert!(
+            is_admitted(&plain, None)
+                && !is_admitted(&plain, reproduction("a.py", "x"))
+                && !is_admitted(&takes, None)
+        );
+    }
+
+    #[test]
+    fn placeholders_become_this_sides_paths_and_never_an_option() {
+        let mut files =
+            ["lib/-rf.py", "lib/added.py", "lib/deleted.py", "lib/new.py", "lib/notes.md", "other.py"]
+                .map(|path| changed(path, Some("x"), Some("y")));
+        (files[1].base, files[2].candidate, files[3].old_path) = (None, None, Some("lib/old.py".into()));
+        let bundle = Bundle { files: files.into(), ..bundle() };
+        let first_step = |words: &str, side| {
+            let command = command(&format!("id: c, cwd: lib, paths: ['*.py'], before: [[{words}]]"));
+            batches(&bundle, &command, side, reproduction("lib/t/a.py", "x").as_ref())[0][0].join(" ")
+        };
+        assert_eq!(first_step("lint, '{files}'", Side::Candidate), "lint ./-rf.py added.py new.py");
+        assert_eq!(first_step("lint, '{files}'", Side::Base), "lint ./-rf.py old.py");
+        assert_eq!(
+            first_step("'{reproduction}', '{reproductionName}', '{reproductionFolder}'", Side::Base),
+            "t/a.py a ./t"
+        );
+    }
+
+    #[test]
+    fn many_files_are_split_and_none_is_lost() {
+        let files = (0..250).map(|number| changed(&format!("{number:01000}"), None, Some("x")));
+        let bundle = Bundle { files: files.collect(), ..bundle() };
+        let sizes = |side| {
+            Vec::from_iter(
+                batches(&bundle, &command("id: c, before: [[lint, '{files}']]"), side, None)
+                    .iter()
+                    .map(|steps| steps[0].len() - 1),
+            )
+        };
+        assert_eq!([sizes(Side::Candidate), sizes(Side::Base)], [vec![99, 99, 52], vec![]]);
+    }
+}

@@ -79,3 +79,30 @@ impl Layout {
         self.tree.files.keys().chain(&self.changed).filter(is_code).any(|path| path.parts().any(is_named))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{layout, with};
+
+    #[test]
+    fn the_working_tree_lends_only_what_neither_side_has_touched() {
+        let mut layout = layout(&["src/a.py", "link", "vendor@"]);
+        layout.changed = ["new/a.py", "vendor", "file"].map(Into::into).into();
+        layout.overlay.insert("laid/t.py".into(), vec![]);
+        for path in [".venv", "src/node_modules", "vendor"] {
+            assert!(layout.may_borrow(&path.into()), "{path}");
+        }
+        for path in ["src", "src/a.py", "link/below", "new", "file/below", "laid"] {
+            assert!(!layout.may_borrow(&path.into()), "{path}");
+        }
+    }
+
+    #[test]
+    fn what_is_laid_over_a_tree_is_part_of_it_and_of_its_key() {
+        let laid = |text: &str| {
+            with(layout(&["a.py"]), |layout| _ = layout.overlay.insert("t.py".into(), text.into()))
+        };
+        assert_eq!(["a.py", "t.py", "b.py"].map(|path| laid("x").has(&path.into())), [true, true, false]);
+        assert!(laid("x").key() == laid("x").key() && laid("x").key() != laid("y").key());
+    }
+}

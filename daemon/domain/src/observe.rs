@@ -207,3 +207,92 @@ fn counts(tests: &[TestCase]) -> TestCounts {
     let (passed, skipped) = (with(TestStatus::Passed), with(TestStatus::Skipped));
     TestCounts { passed, skipped, failed: tests.len() - passed - skipped }
 }
+
+#[cfg(test)]
+mod tests {
+    use RunResult::{Error, Fail, Pass, Timeout};
+
+    use super::*;
+    use crate::testing::{command, layout, ran};
+
+    const LINT: &str = r"parser: regex, pattern: '(?P<path>\S+):(?P<line>\d+): (?P<message>.*)'";
+    const JUNIT: &str = "parser: junit, reports: ['*.xml']";
+
+    /// `text` is its output, and its report unless empty.
+    fn observed(keys: &str, result: RunResult, text: &str) -> Observed {
+        let (command, layout, disguise) =
+            (command(&format!("id: c, {keys}")), layout(&["a.py"]), Disguise::default());
+        let setting = Setting {
+            command: &command,
+            layout: &layout,
+            root: "/r",
+            denied_root: None,
+            disguise: &disguise,
+        };
+        let reports = Vec::from_iter((!text.is_empty()).then(|| text.to_owned()));
+        let run = Run { stdout: text.into(), ..ran(result) };
+        observe(
+            &setting,
+            Finished { run, streams: Some([text.into(), String::new()]), reports: Some(reports) },
+        )
+    }
+
+    fn suite(cases: &[&str]) -> String {
+        let case = |(inside, number)| format!("<testcase name='t{number}'>{inside}</testcase>");
+        format!("<testsuite>{}</testsuite>", cases.iter().zip(1..).map(case).collect::<String>())
+    }
+
+    #[test]
+    fn an_exit_status_is_an_answer_only_if_the_output_bears_it_out() {
+        for (keys, exit, text, result, cause) in [
+            ("cwd: .", Pass, "", Pass, ""),
+            ("cwd: .", Fail, "no", Fail, ""),
+            (LINT, Pass, "", Pass, ""),
+            (LINT, Fail, "a.py:1: Wrong", Fail, ""),
+            (LINT, Pass, "a.py:1: Wrong", Fail, "its report holds failures"),
+            (LINT, Fail, "crashed", Error, "it failed without naming any diagnostic"),
+            (JUNIT, Pass, &suite(&[""]), Pass, ""),
+            (JUNIT, Fail, &suite(&[""]), Fail, ""),
+            (JUNIT, Pass, &suite(&["<failure/>"]), Fail, "its report holds failures"),
+            (JUNIT, Pass, &suite(&[]), Error, "it ran no test"),
+            (JUNIT, Pass, "", Error, "parser `junit` cannot read its output: it wrote no report"),
+            (JUNIT, Timeout, "", Timeout, ""),
+        ] {
+            let run = observed(keys, exit, text).run;
+            assert_eq!(
+                (run.result, &*run.cause.unwrap_or_default(), run.did_not_load),
+                (result, cause, false),
+                "{text}"
+            );
+        }
+    }
+
+    #[test]
+    fn code_that_does_not_compile_fails_without_having_loaded() {
+        let run = observed("parser: junit, reports: ['*.xml']", Fail, "SyntaxError: invalid syntax").run;
+        assert_eq!((run.result, run.did_not_load), (Fail, true));
+    }
+
+    #[test]
+    fn tests_are_counted_and_diagnostics_are_named_as_on_the_other_side() {
+        let tests =
+            observed(JUNIT, Fail, &suite(&["", "", "", "<failure/>", "<failure/>", "<skipped/>"])).run.tests;
+        assert_eq!(tests, Some(TestCounts { passed: 3, failed: 2, skipped: 1 }));
+        let linted = observed(LINT, Fail, "/r/a.py:1: Too   wide");
+        let found = &linted.seen.diagnostics[0];
+        assert_eq!((&*found.path.text(), &*found.message, linted.run.tests), ("a.py", "Too wide", None));
+    }
+
+    #[test]
+    fn of_several_batches_the_worst_result_stands() {
+        for (first, second, worst) in
+            [(Pass, Fail, Fail), (Fail, Pass, Fail), (Fail, Timeout, Timeout), (Error, Fail, Error)]
+        {
+            let run = Observed::from(ran(first)).and(ran(second).into()).run;
+            assert_eq!((run.result, run.duration_ms, run.truncated), (worst, 2, false));
+        }
+        assert!(observed("cwd: .", Fail, "one").and(observed("cwd: .", Fail, "two")).run.truncated);
+        let both = observed(JUNIT, Pass, &suite(&[""])).and(observed(JUNIT, Pass, &suite(&[""]))).run;
+        assert_eq!((both.tests.unwrap().passed, both.truncated), (2, false));
+    }
+}

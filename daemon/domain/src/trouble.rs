@@ -132,19 +132,14 @@ fn missing(setting: &Setting, text: &str) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use proto::{Mode, ObjectId};
-
     use super::*;
-    use crate::layout::{Layout, Tree};
+    use crate::testing::layout;
 
     /// For a failed `go vet`, or a command with no parser, in a repository with a package `errors`.
     fn cause(parser: Option<Parser>, output: &str) -> Option<String> {
         let command = serde_json::json!({ "id": "c", "argv": ["c"], "parser": parser });
         let command = serde_json::from_value(command).unwrap();
-        let files = [("errors/a.py".into(), (Mode::File, ObjectId::new("0")))];
-        let tree = Tree::new(crate::digest::of_bytes(""), files.into()).into();
-        let (overlay, changed, disguise) = Default::default();
-        let layout = Layout { tree, overlay, changed };
+        let (layout, disguise) = (layout(&["errors/a.py"]), Default::default());
         let setting = Setting {
             command: &command,
             layout: &layout,

@@ -182,3 +182,46 @@ fn only_in<'a>(these: &'a [Definition], others: &[Definition]) -> Vec<&'a Defini
     let others: HashSet<&str> = others.iter().map(|test| test.name.as_str()).collect();
     these.iter().filter(|test| !others.contains(test.name.as_str())).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::edited;
+
+    #[test]
+    fn a_weakening_is_what_a_change_adds_or_takes_away_and_not_what_it_moves() {
+        const TWO: &str = "def test_a():\n  assert a\n  assert b\ndef test_b():\n  assert c\n";
+        let two = |old, new| TWO.replace(old, new);
+        for (path, base, candidate, expected) in [
+            ("test_a.py", TWO, &*two("def test_b", "@skip\ndef test_b"), "test-skipped 4"),
+            ("a.py", TWO, &two("def test_b", "@skip\ndef test_b"), ""),
+            ("a.test.js", "it('a', f)\n", "it.only('a', f)\n", "test-focused 1"),
+            ("a.py", "a  # noqa\nb\n", "c  # noqa\nb\nd  # noqa\n", "suppression-added 3"),
+            ("a.py", "a  # noqa\nb\nc\n", "b\nc\na  # noqa\n", ""),
+            ("a.md", "a\n", "a  # noqa\n", ""),
+            ("test_a.py", TWO, &two("  assert b\n", ""), "assertion-removed 3"),
+            ("test_a.py", TWO, &two("assert b", "assert d"), ""),
+            ("test_a.py", TWO, &two("def test_b():\n  assert c\n", ""), "test_b 3"),
+            ("test_a.py", TWO, &two("test_b", "test_c"), ""),
+            ("test_a.py", TWO, "", "test_a 0, test_b 0"),
+            (
+                "a.rs",
+                "assert!(a);\n#[test]\nfn t() {\nassert!(b);\n}\n",
+                "#[test]\nfn t() {\n}\n",
+                "assertion-removed 3",
+            ),
+        ] {
+            let (file, sources) =
+                (edited(path, base, candidate), [base, candidate].map(|text| Source::new(text.as_bytes())));
+            let edit = Edit::new(&file, &sources[0], &sources[1]);
+            let on_lines = edit
+                .iter()
+                .flat_map(Edit::on_lines)
+                .flat_map(|(rule, seen)| seen.into_iter().map(|(line, _)| (line, rule.to_owned())));
+            let all = on_lines
+                .chain(edit.iter().flat_map(Edit::lost_tests))
+                .map(|(line, what)| format!("{what} {}", line.unwrap_or(0)));
+            assert_eq!(Vec::from_iter(all).join(", "), expected, "{path}: {candidate}");
+        }
+    }
+}

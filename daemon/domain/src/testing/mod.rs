@@ -6,6 +6,7 @@ use proto::*;
 
 pub use self::story::Story;
 use crate::digest;
+use crate::layout::{Layout, Tree};
 
 /// A text file whose every line changed.
 pub fn changed(path: &str, base: Option<&str>, candidate: Option<&str>) -> ChangedFile {
@@ -29,6 +30,31 @@ pub fn changed(path: &str, base: Option<&str>, candidate: Option<&str>) -> Chang
         candidate: candidate.map(version),
         hunks: vec![Hunk { base_line: 1, removed: lines(base), candidate_line: 1, added: lines(candidate) }],
     }
+}
+
+/// A text file with the hunks of a real diff.
+pub fn edited(path: &str, base: &str, candidate: &str) -> ChangedFile {
+    let groups = similar::TextDiff::from_lines(base, candidate).grouped_ops(0);
+    let hunk = |ops: Vec<similar::DiffOp>| Hunk {
+        base_line: ops[0].old_range().start + 1,
+        removed: ops.iter().map(|op| op.old_range().len()).sum(),
+        candidate_line: ops[0].new_range().start + 1,
+        added: ops.iter().map(|op| op.new_range().len()).sum(),
+    };
+    ChangedFile {
+        hunks: groups.into_iter().map(hunk).collect(),
+        ..changed(path, Some(base), Some(candidate))
+    }
+}
+
+/// A path that ends in `@` is a submodule's.
+pub fn layout(paths: &[&str]) -> Layout {
+    let entry = |path: &&str| {
+        let (path, mode) = path.strip_suffix('@').map_or((*path, Mode::File), |path| (path, Mode::Submodule));
+        (path.into(), (mode, ObjectId::new("0")))
+    };
+    let tree = Tree::new(digest::of(&paths), paths.iter().map(entry).collect()).into();
+    Layout { tree, overlay: Default::default(), changed: Default::default() }
 }
 
 /// A review of one changed file.
