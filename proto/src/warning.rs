@@ -26,7 +26,7 @@ codes! {
         REVIEWED_BRANCH_INSTEAD: "The working tree was clean, so `review` took the branch.",
         CHANGES_FILTERED_OUT: "Path filters left changed files out.",
         OPERATION_IN_PROGRESS: "A merge, rebase, cherry-pick or revert was under way.",
-        EDITS_HIDDEN_FROM_GIT: "Files are flagged assume-unchanged or skip-worktree, so edits to them are unseen.",
+        EDITS_HIDDEN_FROM_GIT: "Files are flagged assume-unchanged or skip-worktree, or lie in a folder that Git may not read, so edits to them are unseen.",
         GIT_RULES_CHANGED: "The change edits ignore or attribute rules, which decide what Git sees.",
         NESTED_CHANGES_NOT_FROZEN: "A submodule or nested repository holds work that the snapshot does not.",
         SNAPSHOT_PARTLY_BORROWED: "Unchanged files could not be pinned, and depend on the repository keeping them.",

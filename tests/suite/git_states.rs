@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{PermissionsExt, symlink};
 
 use crate::support::{CLIENT, Repo, column, finding, without_writing};
 
@@ -182,6 +182,8 @@ fn the_users_diff_settings_change_nothing_and_run_nothing() {
         repo.git(&["config", key, spy.to_str().unwrap()]);
     }
     for (key, value) in [
+        ("hook.spy.event", "post-index-change"),
+        ("hook.spy.command", spy.to_str().unwrap()),
         ("diff.renames", "false"),
         ("diff.noprefix", "true"),
         ("color.ui", "always"),
@@ -295,6 +297,57 @@ fn what_hides_edits_from_git_is_warned_of() {
 }
 
 #[test]
+fn a_folder_that_git_may_not_read_is_warned_of() {
+    let repo = Repo::with(&[("closed/a", "a")]);
+    repo.write("closed/a", "edited");
+    let repo = repo.unprivileged();
+    let allow =
+        |mode| fs::set_permissions(repo.root.join("closed"), fs::Permissions::from_mode(mode)).unwrap();
+    allow(0o000);
+    let review = repo.prepare(&[]);
+    allow(0o755);
+    assert_eq!(
+        column(&review.prepared["warnings"], &["code", "message"]),
+        ["EDITS_HIDDEN_FROM_GIT Git has no permission to look into closed."]
+    );
+}
+
+#[test]
+fn a_commit_may_be_named_by_its_message_and_have_a_malformed_author() {
+    let repo = Repo::with(&[("a", "a")]);
+    assert_eq!(repo.prepare(&["--commit", ":/flawless"]).files(), ["ADDED a"]);
+
+    let tree = repo.git(&["rev-parse", "HEAD^{tree}"]);
+    repo.write(
+        "../commit",
+        format!("tree {tree}\nauthor none 1 +0000\ncommitter none 1 +0000\n\nImported\n"),
+    );
+    let commit = repo.git(&["hash-object", "-t", "commit", "--literally", "-w", "../commit"]);
+    repo.git(&["update-ref", "HEAD", &commit]);
+    repo.write("a", "edited");
+    assert_eq!(repo.prepare(&[]).files(), ["MODIFIED a"]);
+}
+
+#[test]
+fn a_change_may_lie_in_more_packs_than_the_shell_allows_open_files() {
+    const PACKS: usize = 64;
+    let repo = Repo::with(&[]);
+    let commit = |number| {
+        let from = if number == 0 { "from refs/heads/main^0\n" } else { "" };
+        format!(
+            "commit refs/heads/main\ncommitter A <a@example.com> 1 +0000\ndata 0\n{from}\
+             M 644 inline {number}\ndata 2\n{number:02}\ncheckpoint\n"
+        )
+    };
+    repo.write("../stream", (0..PACKS).map(commit).collect::<String>());
+    let script = format!(
+        "git -c fastimport.unpackLimit=0 fast-import --quiet <../stream && ulimit -Sn {PACKS} && \"$0\" daemon start"
+    );
+    assert!(repo.program("sh").args(["-c", &script, CLIENT]).output().unwrap().status.success());
+    assert_eq!(repo.prepare(&["--base", &format!("HEAD~{PACKS}")]).files().len(), PACKS);
+}
+
+#[test]
 fn paths_outside_a_sparse_checkout_are_not_deletions() {
     let repo = Repo::with(&[("in/a", "a"), ("out/b", "b")]);
     repo.git(&["sparse-checkout", "set", "--cone", "--sparse-index", "in"]);
@@ -325,9 +378,15 @@ fn a_shallow_boundary_is_an_error_and_never_a_guessed_base() {
 fn a_partial_clone_is_never_fetched_into() {
     let origin = Repo::with(&[("a", "old")]);
     origin.write("a", "new");
+    origin.write("old", TEN_LINES);
+    origin.commit();
+    // To pair a rename, Git itself wants the old file.
+    origin.remove("old");
+    origin.write("renamed", TEN_LINES.replace("five", "5"));
     origin.commit();
     origin.git(&["config", "uploadpack.allowFilter", "true"]);
     let partial = origin.clone_to("partial", &["--filter=blob:none"]);
+    partial.git(&["config", "protocol.file.allow", "always"]);
     assert_eq!(
         without_writing(&partial.root, || partial.error(&["prepare", "--scope", "commit"])),
         "OBJECT_MISSING"

@@ -11,6 +11,18 @@ fn reftable_repositories_are_like_any_other() {
 
 #[test]
 #[ignore = "run by `tests/outside git`"]
+fn a_revert_in_progress_is_noticed_in_a_reftable() {
+    let repo = Repo::init(&["--ref-format=reftable"]);
+    for text in ["first", "second"] {
+        repo.write("a", text);
+        repo.commit();
+    }
+    repo.git(&["revert", "--no-commit", "HEAD"]);
+    assert_eq!(repo.prepare(&[]).warnings(), ["OPERATION_IN_PROGRESS"]);
+}
+
+#[test]
+#[ignore = "run by `tests/outside git`"]
 fn an_lfs_file_is_frozen_as_its_pointer_without_writing_to_the_lfs_store() {
     let repo = Repo::empty();
     repo.git(&["lfs", "install", "--local"]);

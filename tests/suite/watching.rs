@@ -101,6 +101,29 @@ fn rules_from_outside_the_worktree_and_editors_that_replace_files_are_noticed() 
 
 #[test]
 #[cfg(target_os = "linux")]
+fn no_setting_of_gits_makes_a_warm_prepare_miss_a_change() {
+    let repo = Repo::with(&[("app.py", "0\n")]);
+    repo.write("notes", "untracked");
+    repo.git(&["config", "core.ignoreStat", "true"]);
+    // Git expands this to a folder of its own, from which the path climbs to the root.
+    let rules = format!("%(prefix)/{}{}", "../".repeat(20), repo.beside("rules").display());
+    repo.git(&["config", "core.excludesFile", &rules]);
+    warmed(&repo);
+    repo.write("app.py", "1\n");
+    assert_eq!(repo.prepare(&[]).files(), ["MODIFIED app.py", "ADDED notes"]);
+    warmed(&repo);
+    repo.write("../rules", "notes");
+    assert_eq!(repo.prepare(&[]).files(), ["MODIFIED app.py"]);
+
+    repo.git(&["config", "attr.tree", "HEAD"]);
+    eventually("the worktree is left unwatched", || {
+        assert_eq!(repo.prepare(&[]).prepared["warm"], false);
+        std::fs::read_to_string(repo.state().join("daemon.log")).unwrap().contains("attributes from a commit")
+    });
+}
+
+#[test]
+#[cfg(target_os = "linux")]
 fn ignored_folders_take_no_watches() {
     let repo = Repo::with(&[("src/deep/app.py", ""), (".gitignore", "build/\n")]);
     (0..50).for_each(|number| repo.write(format!("build/{number}/object"), ""));

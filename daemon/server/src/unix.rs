@@ -8,6 +8,7 @@ use std::{fs, io};
 use axum::serve::Listener;
 use home::unusable;
 use proto::Result;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -82,10 +83,20 @@ impl Listener for OwnUser {
 
 pub fn leave_caller(detach: bool) -> io::Result<()> {
     rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o022));
+    allow_open_files();
     if detach {
         rustix::process::setsid()?;
     }
     Ok(())
+}
+
+/// libgit2 keeps each pack that it has read from open, where Git closes some. A shell may allow only 256 files.
+fn allow_open_files() {
+    // The most that macOS grants. Commands inherit the limit, and some close every number below it.
+    const WANTED: u64 = 10_240;
+    let limit = getrlimit(Resource::Nofile);
+    let current = limit.current.map(|now| now.max(WANTED).min(limit.maximum.unwrap_or(u64::MAX)));
+    let _ = setrlimit(Resource::Nofile, Rlimit { current, ..limit });
 }
 
 pub fn stop_signals() -> io::Result<impl Future<Output = ()>> {

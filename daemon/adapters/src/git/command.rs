@@ -17,14 +17,22 @@ use super::store::Store;
 use super::warm::Session;
 use crate::storage;
 
-/// Each of these would otherwise run a program, reach the network, or write into `.git`.
-const SETTINGS: [&str; 7] = [
+const INSTALL: &str = "install Git 2.35 or newer, on your PATH";
+/// Git's status for an option that it does not know.
+const USAGE: i32 = 129;
+
+/// Each of these would otherwise run a program, write into `.git`, or hide an edit.
+const SETTINGS: [&str; 8] = [
     // On Windows anyone may make a folder `\dev\null`.
     if cfg!(windows) { "core.hooksPath=NUL" } else { "core.hooksPath=/dev/null" },
-    "core.fsmonitor=false",
+    // Hooks that the configuration defines lie in no folder. Our commands fire only this event.
+    "hook.post-index-change.enabled=false",
+    // Git 2.35 would take `false` for a program's name.
+    "core.fsmonitor=",
+    // It would flag every entry of a private index `assume-unchanged`.
+    "core.ignoreStat=false",
     "core.splitIndex=false",
     "core.safecrlf=false",
-    "protocol.allow=never",
     "gc.auto=0",
     "maintenance.auto=false",
 ];
@@ -47,6 +55,8 @@ pub fn git(folder: &Path, env: &Env) -> Command {
         ("LC_ALL", "C"),
         ("GIT_OPTIONAL_LOCKS", "0"),
         ("GIT_NO_LAZY_FETCH", "1"),
+        // For a Git that does not know the last one. Unlike `protocol.allow`, no setting outranks it.
+        ("GIT_ALLOW_PROTOCOL", "none"),
         ("GIT_NO_REPLACE_OBJECTS", "1"),
         ("GIT_TERMINAL_PROMPT", "0"),
     ]);
@@ -56,13 +66,7 @@ pub fn git(folder: &Path, env: &Env) -> Command {
 
 /// Runs to the end, whatever the exit status.
 pub fn output(command: &mut Command, input: &[u8]) -> Result<Output> {
-    let missing = |error| {
-        Problem::new(
-            Code::GIT_FAILED,
-            format!("cannot run `git`: {error}"),
-            "install Git 2.35 or newer, on your PATH",
-        )
-    };
+    let missing = |error| Problem::new(Code::GIT_FAILED, format!("cannot run `git`: {error}"), INSTALL);
     let mut child = command
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
@@ -85,7 +89,10 @@ pub fn stdout(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
 
 pub fn failed(output: &Output) -> Problem {
     let said = output.stderr.to_str_lossy();
-    if said.contains("lazy fetching disabled") || said.contains("promisor remote") {
+    if output.status.code() == Some(USAGE) {
+        return too_old(said.lines().next().unwrap_or_default().trim_start_matches("error: "));
+    }
+    if ["lazy fetching disabled", "promisor remote", "fatal: transport '"].iter().any(|s| said.contains(s)) {
         return object_missing("some of the change");
     }
     // Git writes nowhere else.
@@ -101,6 +108,10 @@ pub fn failed(output: &Output) -> Problem {
         format!("git failed ({}): {}", output.status, shorten(&said, 1000)),
         "repair what Git reports, then try again; `git status` and `git add --dry-run --all` may show more",
     )
+}
+
+pub fn too_old(sign: &str) -> Problem {
+    Problem::new(Code::GIT_FAILED, format!("this `git` is too old: {sign}"), INSTALL)
 }
 
 pub fn object_missing(what: &str) -> Problem {
@@ -188,4 +199,17 @@ impl Live {
 /// The fields of `-z` output.
 pub fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output.split(|&byte| byte == 0).filter(|field| !field.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_git_that_lacks_an_option_is_called_too_old() {
+        let folder = tempfile::tempdir().unwrap();
+        let problem = stdout(git(folder.path(), &Env::new()).args(["init", "--novel"]), &[]).unwrap_err();
+        assert_eq!(problem.message, "this `git` is too old: unknown option `novel'");
+        assert_eq!(problem.hint, INSTALL);
+    }
 }

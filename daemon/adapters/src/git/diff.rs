@@ -158,7 +158,14 @@ fn operation_in_progress(live: &Live) -> Option<Warning> {
         ("CHERRY_PICK_HEAD", "cherry-pick"),
         ("REVERT_HEAD", "revert"),
     ];
-    let (_, operation) = marks.into_iter().find(|(mark, _)| live.repository.git_dir.join(mark).exists())?;
+    let exists = |name: &str| live.repository.git_dir.join(name).exists();
+    // The last two are refs, which a reftable does not keep as files.
+    let is_in_reftable = |mark: &str| {
+        matches!(mark, "CHERRY_PICK_HEAD" | "REVERT_HEAD")
+            && exists("reftable")
+            && live.ask(&["rev-parse", "--quiet", "--verify", mark]).is_ok_and(|found| found.is_some())
+    };
+    let (_, operation) = marks.into_iter().find(|(mark, _)| exists(mark) || is_in_reftable(mark))?;
     let message = format!("A {operation} is in progress, so the change includes what it brought in.");
     Some(Warning::new(WarningCode::OPERATION_IN_PROGRESS, message))
 }

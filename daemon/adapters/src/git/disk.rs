@@ -29,6 +29,8 @@ pub struct Dirt {
     to_add: Vec<RepoPath>,
     /// Nested repositories that have no commit.
     unrecordable: Vec<RepoPath>,
+    /// Git passes over these with a word on its standard error, and succeeds.
+    unreadable: Vec<RepoPath>,
     pub left_out: Vec<RepoPath>,
 }
 
@@ -132,9 +134,18 @@ impl Live {
             "--ignore-submodules=dirty",
             "--",
         ];
-        let mut dirt = Dirt::default();
         let named = paths.iter().map(|path| path.as_bytes().to_os_str_lossy());
-        for record in fields(&command::stdout(self.git(&status).args(named), &[])?) {
+        let output = command::output(self.git(&status).args(named), &[])?;
+        if !output.status.success() {
+            return Err(command::failed(&output));
+        }
+        let unreadable = output.stderr.lines().filter_map(|line| {
+            let subject = line.strip_suffix(b": Permission denied")?;
+            let folder = subject.strip_prefix(b"warning: could not open directory '")?.strip_suffix(b"/'")?;
+            Some(RepoPath::from_bytes(folder))
+        });
+        let mut dirt = Dirt { unreadable: unreadable.collect(), ..Dirt::default() };
+        for record in fields(&output.stdout) {
             let Some(entry) = StatusEntry::parse(record)? else { continue };
             let path = entry.path;
             if !selects(filters, &path, entry.is_gone) {
@@ -176,7 +187,9 @@ impl Live {
             selects(filters, path, false) && nested::holds_more(&self.repository.root, path, &self.env)
         });
         unfrozen.extend(dirt.unrecordable.iter().cloned());
+        let unreadable = dirt.unreadable.iter().filter(|folder| selects(filters, folder, true));
         let warnings = [
+            listing(WarningCode::EDITS_HIDDEN_FROM_GIT, "Git has no permission to look into", unreadable),
             listing(WarningCode::EDITS_HIDDEN_FROM_GIT, "Git is told not to look for edits to", hidden),
             listing(
                 WarningCode::NESTED_CHANGES_NOT_FROZEN,

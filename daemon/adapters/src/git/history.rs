@@ -25,7 +25,9 @@ const DEFAULT_BRANCHES: [&str; 5] = [
 
 impl Live {
     fn commit_at(&self, revision: &str) -> Result<Option<ObjectId>> {
-        let revision = format!("{revision}^{{commit}}");
+        // After `:/`, everything is a pattern for a commit's message.
+        let suffix = if revision.starts_with(":/") { "" } else { "^{commit}" };
+        let revision = format!("{revision}{suffix}");
         let output = command::output(
             &mut self.git(&["rev-parse", "--quiet", "--verify", "--end-of-options", &revision]),
             &[],

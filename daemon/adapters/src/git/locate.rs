@@ -32,6 +32,10 @@ pub fn repository(folder: &Path, env: &Env, root: &str) -> Result<Repository> {
         answer = ask(&["GIT_DIR"])?;
     }
     match &answer.stderr {
+        // `rev-parse` repeats an option that it does not know.
+        _ if answer.status.success() && answer.stdout.starts_with(b"--") => {
+            Err(command::too_old("it does not know `--path-format`"))
+        }
         _ if answer.status.success() => parse(&answer).ok_or_else(|| {
             not_found(
                 "has a path with a line break, or one that is not UTF-8",

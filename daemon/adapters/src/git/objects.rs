@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use app::ports::{Entry, Objects};
+use bstr::ByteSlice;
 use git2::{DiffOptions, ObjectType, Oid, Patch, Repository, TreeEntry};
 use proto::{Code, Hunk, Mode, ObjectId, Problem, RepoPath, Result};
 
@@ -15,9 +16,11 @@ impl FrozenObjects {
         store.reader().map(Self)
     }
 
+    /// From its first line, since libgit2 refuses commits with a malformed author, which Git accepts.
     pub fn tree_of(&self, commit: &ObjectId) -> Result<ObjectId> {
-        let commit = self.0.find_commit(self.oid(commit)?).map_err(gone)?;
-        Ok(ObjectId::new(commit.tree_id().to_string()))
+        let raw = self.raw(commit)?;
+        let tree = raw.lines().next().and_then(|line| line.strip_prefix(b"tree ")?.to_str().ok());
+        tree.map(ObjectId::new).ok_or_else(|| gone(git2::Error::from_str(&format!("{commit} is no commit"))))
     }
 
     /// Without looking for new packs, which makes a miss slow.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 use proto::Result;
 
-use crate::git::command::{Live, fields};
+use crate::git::command::{self, Live, fields};
 
 /// Equal for as long as nothing of it has changed.
 #[derive(PartialEq)]
@@ -27,14 +27,16 @@ impl Controls {
         let home = variable("HOME").or_else(std::env::home_dir).unwrap_or_default();
         let usual = variable("XDG_CONFIG_HOME").unwrap_or(home.join(".config")).join("git");
 
-        let named = settings.iter().filter_map(|setting| {
-            let path = setting
-                .strip_prefix(b"core.excludesfile\n")
-                .or(setting.strip_prefix(b"core.attributesfile\n"))?
-                .to_path()
-                .ok()?;
-            Some(path.strip_prefix("~").map_or(live.repository.root.join(path), |inner| home.join(inner)))
-        });
+        let mut named = Vec::new();
+        for key in ["core.excludesfile", "core.attributesfile"] {
+            if settings.iter().any(|setting| setting.starts_with(key.as_bytes())) {
+                // Only Git knows all that may start a path: `~user`, `%(prefix)`, `:(optional)`.
+                let path =
+                    command::output(&mut live.git(&["config", "-z", "--type=path", "--get", key]), &[])?;
+                named
+                    .extend(fields(&path.stdout).map(|path| live.repository.root.join(path.to_path_lossy())));
+            }
+        }
         let info = live.repository.common_dir.join("info");
         let fixed = [
             info.join("exclude"),
@@ -44,15 +46,20 @@ impl Controls {
             Path::new("/etc/gitattributes").into(),
         ];
         Ok(Self {
-            rule_files: named.chain(fixed).map(|path| fs::read(path).ok()).collect(),
+            rule_files: named.into_iter().chain(fixed).map(|path| fs::read(path).ok()).collect(),
             settings: settings.join(&0),
             root: fs::metadata(&live.repository.root).ok().map(|root| crate::files::identity(&root)),
         })
     }
 
-    /// Then one name on disk may stand for another in the index.
-    pub fn ignores_case(&self) -> bool {
-        fields(&self.settings)
-            .any(|setting| setting.starts_with(b"core.ignorecase") && !setting.ends_with(b"\nfalse"))
+    /// Why a path's own events do not tell how Git reads it, if they do not.
+    pub fn obstacle(&self) -> Option<&'static str> {
+        fields(&self.settings).find_map(|setting| {
+            match setting.split_once_str("\n").unwrap_or((setting, b"")) {
+                (b"core.ignorecase", value) if value != b"false" => Some("Git ignores the case of its names"),
+                (b"attr.tree", _) => Some("Git takes its attributes from a commit"),
+                _ => None,
+            }
+        })
     }
 }

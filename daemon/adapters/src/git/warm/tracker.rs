@@ -35,8 +35,8 @@ pub struct Tracker {
 impl Tracker {
     pub fn start(live: &Live) -> Result<Self, Doubt> {
         let controls = Controls::read(live)?;
-        if controls.ignores_case() {
-            return Err(Doubt::Unfit("Git ignores the case of its names"));
+        if let Some(why) = controls.obstacle() {
+            return Err(Doubt::Unfit(why));
         }
         let watcher = Watcher::new(&live.repository.root, &live.scratch_parent)?;
         let mut tracker =
