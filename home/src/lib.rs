@@ -29,6 +29,17 @@ pub struct Home {
 impl Home {
     /// `AGENT_REVIEW_HOME` if set, or else the platform's folders.
     pub fn locate() -> Result<Self> {
+        let home = Self::chosen()?;
+        // JSON, SQLite and libgit2 all take the path as text.
+        if home.state.to_str().is_none() {
+            let message = format!("the state folder's path is not UTF-8: {}", home.state.display());
+            let hint = format!("set {HOME_VARIABLE} to another folder");
+            return Err(Problem::new(Code::STORAGE_FAILED, message, hint));
+        }
+        Ok(home)
+    }
+
+    fn chosen() -> Result<Self> {
         if let Some(folder) = std::env::var_os(HOME_VARIABLE).filter(|value| !value.is_empty()) {
             let state = path::absolute(&folder).map_err(|error| unusable(Path::new(&folder), &error))?;
             return Ok(Self { user_config: state.join("config.yaml"), state });

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -61,6 +62,15 @@ fn a_long_state_path_gets_a_short_private_socket_under_any_spelling() {
 
     std::os::unix::fs::symlink(repo.state(), repo.beside("short")).unwrap();
     assert_eq!(repo.env("AGENT_REVIEW_HOME", "../short").json(&["daemon", "status"])["pid"], started["pid"]);
+}
+
+#[test]
+fn a_state_path_that_is_not_utf8_is_refused() {
+    let repo = Repo::empty();
+    let state = repo.root.join(std::ffi::OsStr::from_bytes(b"caf\xe9"));
+    let output =
+        repo.program(CLIENT).args(["list", "--json"]).env("AGENT_REVIEW_HOME", state).output().unwrap();
+    assert!(Outcome::from(output).problem()["message"].as_str().unwrap().contains("is not UTF-8"));
 }
 
 #[test]

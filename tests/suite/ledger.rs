@@ -4,7 +4,7 @@ use std::fs;
 
 use rusqlite::Connection;
 
-use crate::support::{Repo, finding};
+use crate::support::{Repo, column, finding};
 
 /// A stopped daemon's ledger, which holds one review with one finding.
 fn at_rest() -> (Repo, std::path::PathBuf) {
@@ -50,6 +50,35 @@ fn history_cannot_be_rewritten_unnoticed() {
         assert_eq!(repo.error(&["report"]), "LEDGER_DAMAGED", "{forgery}");
         assert_eq!(repo.run(&["review"]).status, 0, "a damaged review blocks no new one");
     }
+}
+
+#[test]
+fn a_damaged_review_blocks_nothing_that_looks_through_many_and_can_be_collected() {
+    for damage in [
+        "DROP TRIGGER events_are_never_updated; UPDATE events SET record = '{' || CAST(x'ff' AS TEXT)",
+        "DROP TRIGGER bundles_are_never_updated; UPDATE bundles SET bundle = '{'",
+    ] {
+        let (repo, path) = at_rest();
+        Connection::open(path).unwrap().execute_batch(damage).unwrap();
+        assert_eq!(repo.error(&["report"]), "LEDGER_DAMAGED", "{damage}");
+        let sound = repo.prepare(&[]);
+        assert_eq!(column(&repo.json(&["list"])["reviews"], &["reviewId"]), [&*sound.id]);
+        for command in [&["gate"][..], &["evolve"], &["verify", "--commit", "HEAD"]] {
+            repo.json(command);
+        }
+        assert_eq!(repo.error(&["gc"]), "LEDGER_DAMAGED", "nobody knows which objects it needs");
+        assert_eq!(repo.json(&["gc", "--keep-days", "0", "--keep-latest", "1"])["kept"], 1);
+    }
+}
+
+#[test]
+fn a_ledger_that_another_program_has_open_is_named_as_the_cause() {
+    let (repo, path) = at_rest();
+    let other = Connection::open(path).unwrap();
+    other.execute_batch("SELECT count(*) FROM reviews").unwrap();
+    assert!(repo.problem(&["list"])["message"].as_str().unwrap().starts_with("another program has"));
+    drop(other);
+    repo.json(&["list"]);
 }
 
 #[test]

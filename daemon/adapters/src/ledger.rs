@@ -107,12 +107,28 @@ fn configure(connection: &Connection) -> rusqlite::Result<()> {
     connection.pragma_update(None, "journal_mode", "WAL")?;
     // Acknowledged means stored, even through a power cut.
     connection.pragma_update(None, "synchronous", "FULL")?;
+    // On macOS a plain sync leaves the bytes in the drive's cache.
+    connection.pragma_update(None, "fullfsync", true)?;
     connection.pragma_update(None, "foreign_keys", true)
 }
 
 fn problem(error: rusqlite::Error) -> Problem {
+    use rusqlite::Error::{FromSqlConversionFailure, IntegralValueOutOfRange, InvalidColumnType, Utf8Error};
+    // SQLite keeps no checksums, so damage inside a value shows only when that is read.
+    if let FromSqlConversionFailure(..)
+    | IntegralValueOutOfRange(..)
+    | InvalidColumnType(..)
+    | Utf8Error(..) = error
+    {
+        return chain::damaged(error);
+    }
     match error.sqlite_error_code() {
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => chain::damaged(error),
+        Some(ErrorCode::DatabaseBusy) => Problem::new(
+            Code::STORAGE_FAILED,
+            format!("another program has `{LEDGER_FILE}` in the state folder open"),
+            "close it there; to query the ledger while the daemon runs, use a copy from `agent-review backup`",
+        ),
         Some(ErrorCode::ConstraintViolation) => Problem::internal(error),
         _ => storage_failed(format!("the ledger: {error}")),
     }
@@ -197,6 +213,7 @@ fn apply(transaction: &Transaction, write: &Write, changed: Option<&str>) -> rus
     }
 }
 
+// One value that is no JSON would fail a whole query, so those over many reviews ask `json_valid` first.
 impl Ledger for SqliteLedger {
     fn commit(&self, writes: &[Write]) -> Result<()> {
         let mut connection = self.0.lock();
@@ -226,7 +243,8 @@ impl Ledger for SqliteLedger {
         let sql = "SELECT id, iif(imported_at IS NULL, '', 'imports of ') || worktree, is_trial,
                           EXISTS (SELECT 1 FROM queue WHERE review_id = id),
                           coalesce(imported_at,
-                              (SELECT record ->> 'at' FROM events WHERE review_id = id ORDER BY position DESC LIMIT 1))
+                              (SELECT iif(json_valid(record), record ->> 'at') FROM events
+                               WHERE review_id = id ORDER BY position DESC LIMIT 1))
                    FROM reviews LEFT JOIN imports ON imports.review_id = id ORDER BY number DESC";
         self.rows(sql, [], |row| {
             let (id, worktree, is_trial, has_queued_work, used_at): (String, _, _, _, Option<_>) =
@@ -333,7 +351,7 @@ impl Ledger for SqliteLedger {
     fn imports_sharing(&self, repository: &Path, files: &[ChangedFile]) -> Result<Vec<ReviewId>> {
         let sql = "SELECT id FROM imports JOIN reviews ON review_id = id JOIN bundles USING (review_id)
                    WHERE signature IS NOT NULL AND repository ->> 'commonDir' = ? AND EXISTS (
-                       SELECT 1 FROM json_each(bundle, '$.files')
+                       SELECT 1 FROM json_each(iif(json_valid(bundle), bundle), '$.files')
                        WHERE (value ->> 'path', ifnull(value ->> '$.candidate.objectId', '')) IN (
                            SELECT value ->> 'path', ifnull(value ->> '$.candidate.objectId', '') FROM json_each(?)
                        )
@@ -342,11 +360,11 @@ impl Ledger for SqliteLedger {
     }
 
     fn first_files(&self) -> Result<Vec<(ReviewId, Option<ChangedFile>)>> {
-        let sql = "SELECT id, bundle -> '$.files[0]' FROM reviews JOIN bundles ON review_id = id
+        let sql = "SELECT id, iif(json_valid(bundle), bundle -> '$.files[0]') FROM reviews JOIN bundles ON review_id = id
                    WHERE NOT is_trial ORDER BY number DESC";
         let rows: Vec<(String, Option<String>)> = self.rows(sql, [], |row| row.try_into())?;
-        let parse = |file: Option<String>| file.as_deref().map(chain::parse).transpose();
-        rows.into_iter().map(|(id, file)| Ok((ReviewId::new(id), parse(file)?))).collect()
+        let parse = |file: Option<String>| chain::parse(&file?).ok();
+        Ok(rows.into_iter().map(|(id, file)| (ReviewId::new(id), parse(file))).collect())
     }
 
     fn receipt(&self, request_id: &str) -> Result<Option<Receipt>> {
@@ -409,7 +427,8 @@ impl Ledger for SqliteLedger {
     fn reviews_with_findings(&self, repository: &Path) -> Result<Vec<ReviewId>> {
         let sql = "SELECT id FROM reviews WHERE repository ->> 'commonDir' = ? AND EXISTS (
                        SELECT 1 FROM events WHERE review_id = id
-                       AND (record ->> '$.act.type' = 'JUDGED' OR json_array_length(record, '$.act.findings') > 0)
+                       AND iif(json_valid(record),
+                           record ->> '$.act.type' = 'JUDGED' OR json_array_length(record, '$.act.findings') > 0)
                    ) ORDER BY number DESC";
         self.review_ids(sql, [repository.to_string_lossy()])
     }

@@ -63,13 +63,16 @@ impl Kernel {
 
     pub fn evolve(&self, call: &Call, _: Evolve) -> Result<Evolution> {
         let repository = self.repository(call)?;
-        let reviews = self.ports.ledger.reviews_with_findings(&repository.common_dir)?.into_iter();
-        let counting =
-            reviews.filter(|id| self.open(id).and_then(|open| self.counts(call, &open)) != Ok(false));
-        let reviews: Vec<_> = counting.take(REVIEWS_READ).collect();
-        let mut findings = Vec::new();
-        for id in &reviews {
-            findings.extend(self.view(&*self.open(id)?, |review| Ok(review.findings(None)))?);
+        let (mut reviews, mut findings) = (0, Vec::new());
+        for open in self.open_each(self.ports.ledger.reviews_with_findings(&repository.common_dir)?) {
+            let open = open?;
+            if self.counts(call, &open) != Ok(false) {
+                findings.extend(self.view(&open, |review| Ok(review.findings(None)))?);
+                reviews += 1;
+            }
+            if reviews == REVIEWS_READ {
+                break;
+            }
         }
         let waivers = self.ports.ledger.waivers(&repository.common_dir, None)?;
         let worktree = self.ports.git.worktree(&repository, call.env(), Sight::Scanned)?;
@@ -77,7 +80,7 @@ impl Kernel {
             Some(String::from_utf8_lossy(&worktree.file_on_disk(path, CONFIG_BYTES).ok()??).into_owned())
         };
         let (proposals, patch) = evolve::propose(&findings, &waivers, read);
-        Ok(Evolution { reviews: reviews.len(), waivers: waivers.len(), proposals, patch })
+        Ok(Evolution { reviews: reviews, waivers: waivers.len(), proposals, patch })
     }
 
     /// Adds open questions, but none that is open already.

@@ -150,6 +150,20 @@ impl Kernel {
         Ok(open.entry(id.clone()).or_insert(Arc::new(fresh)).clone())
     }
 
+    /// For work that looks through many reviews, which a damaged one must not block. That one is left out.
+    pub(crate) fn open_each(
+        &self,
+        ids: impl IntoIterator<Item = ReviewId>,
+    ) -> impl Iterator<Item = Result<Arc<OpenReview>>> {
+        ids.into_iter().filter_map(|id| match self.open(&id) {
+            Err(problem) if problem.code == Code::LEDGER_DAMAGED => {
+                tracing::warn!(review = %id, %problem, "passing over a review");
+                None
+            }
+            opened => Some(opened),
+        })
+    }
+
     /// Removes those of `reviews` that no call is using. Gives the others, these, and the bytes freed.
     pub(crate) fn remove_unused(
         &self,

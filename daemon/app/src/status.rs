@@ -43,8 +43,8 @@ impl Kernel {
         // After the worktree's own, so that no import pushes those out.
         ids.extend(self.ports.ledger.latest_imports(here.map(|here| &*here.common_dir), limit)?);
         ids.truncate(limit as usize);
-        let summaries = ids.iter().map(|id| {
-            let open = self.open(id)?;
+        let summaries = self.open_each(ids).map(|open| {
+            let open = open?;
             self.view(&open, |review| {
                 let report = report::build(review);
                 Ok(ReviewSummary {

@@ -111,7 +111,8 @@ fn retention(newest_first: Vec<Holding>, params: &Collect, now: Timestamp) -> (V
         let rank = seen.entry(review.worktree).or_default();
         *rank += u32::from(!review.is_trial);
         let is_latest = !review.is_trial && *rank <= params.keep_latest.unwrap_or(Collect::KEEP_LATEST);
-        let is_old = review.used_at.parse().is_ok_and(|used| now.duration_since(used) >= span);
+        // A damaged review may have lost its time, and then goes only if no day is to be kept.
+        let is_old = now.duration_since(review.used_at.parse().unwrap_or(now)) >= span;
         if is_old && !is_latest && !review.has_queued_work { &mut removed } else { &mut kept }
             .push(review.id);
     }

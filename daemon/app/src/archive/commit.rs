@@ -36,11 +36,10 @@ impl Kernel {
 
         let mut reviews = Vec::new();
         // Of every repository, since the same content may have been reviewed in another clone.
-        for (id, first_file) in self.ports.ledger.first_files()? {
-            if !first_file.iter().all(may_match) {
-                continue;
-            }
-            let open = self.open(&id)?;
+        let mut candidates = self.ports.ledger.first_files()?;
+        candidates.retain(|(_, first_file)| first_file.iter().all(may_match));
+        for open in self.open_each(candidates.into_iter().map(|(id, _)| id)) {
+            let open = open?;
             let bundle = &open.bundle;
             // Without the base, nothing says what the rest of the candidate was.
             let candidate =
@@ -48,7 +47,7 @@ impl Kernel {
             if candidate.is_ok_and(|candidate| candidate == tree) {
                 let is_whole = leads_to(&*worktree, bundle, parent.as_ref(), &commit);
                 // Any review of a clean tree has the files of its HEAD.
-                if is_whole || first_file.is_some() {
+                if is_whole || !bundle.files.is_empty() {
                     reviews.push(self.commit_review(call, &open, is_whole, signers)?);
                 }
             }

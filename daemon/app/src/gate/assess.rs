@@ -154,8 +154,8 @@ impl Kernel {
         let imports = self.ports.ledger.imports_sharing(&held.repository.common_dir, &work.files)?;
         // Signers are allowed by the baseline that was pinned at the prompt, which the agent cannot move.
         let policy = held.task.start.as_ref().and_then(|start| start.policy_commit.as_ref());
-        for id in own.into_iter().chain(imports) {
-            let open = self.open(&id)?;
+        for open in self.open_each(own.into_iter().chain(imports)) {
+            let open = open?;
             let Some(opinion) = self.view(&open, |review| Ok(Opinion::of(review)))? else { continue };
             if !self.counts_under(call, &open, policy).unwrap_or(false) {
                 continue;
