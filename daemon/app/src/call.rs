@@ -33,8 +33,13 @@ impl Call {
         Self { caller: self.caller.clone(), request: None }
     }
 
+    /// Whether one of our commands runs the model that acts, as the shell does. A host's comes by script or MCP.
+    pub(crate) fn is_by_own_model(&self) -> bool {
+        self.caller.channel == Channel::Model
+    }
+
     pub(crate) fn model(&self) -> Option<String> {
-        let name = self.caller.model.as_deref().filter(|_| self.caller.channel == Channel::Model)?;
+        let name = self.caller.model.as_deref().filter(|_| self.is_by_own_model())?;
         Some(proto::text::shorten(name, proto::limits::TITLE_CHARS).into_owned())
     }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use domain::gate::{Task, delivery};
 use proto::method::{AfterTool, BeforeTool, BeginTask, Guard, Told};
-use proto::{Channel, Code, GATE_VOICE, GateMode, Guarded, Permission, RepoPath, Result, ToolUse};
+use proto::{Code, GATE_VOICE, GateMode, Guarded, Permission, RepoPath, Result, ToolUse};
 
 use super::{Held, checked};
 use crate::ports::Repository;
@@ -44,11 +44,10 @@ impl Kernel {
     }
 
     pub fn before_tool(&self, call: &Call, BeforeTool { conversation, tool }: BeforeTool) -> Result<Guarded> {
+        // A host has safeguards of its own, so the user may switch ours off there. Our own agent has no others.
+        let is_off = !call.is_by_own_model() && (self.ports.user_config)().is_ok_and(|user| !user.gate.guard);
         let guarded =
-            match (self.ports.user_config)().is_ok_and(|config| !config.gate.guard && !is_shell(call)) {
-                true => Guarded::default(),
-                false => self.guard(call, Guard { tool: tool.clone() })?,
-            };
+            if is_off { Guarded::default() } else { self.guard(call, Guard { tool: tool.clone() })? };
         if guarded.decision == Permission::Block {
             return Ok(guarded);
         }
@@ -143,7 +142,7 @@ impl Kernel {
     fn begin_next(&self, call: &Call, held: &mut Held, prompt: Option<&str>) -> Result<()> {
         self.abandon(call, held.task.background.take())?;
         held.task = std::mem::take(&mut held.task).successor(prompt);
-        held.task.is_enforced = is_shell(call);
+        held.task.is_enforced = call.is_by_own_model();
         let is_off = (self.ports.user_config)().is_ok_and(|user| user.gate.mode == Some(GateMode::Off));
         if held.task.start.is_some() || (is_off && !held.task.is_enforced) {
             return Ok(());
@@ -167,11 +166,6 @@ impl Kernel {
             text: if said.is_empty() { String::new() } else { format!("{GATE_VOICE} {}", said.join("\n")) },
         })
     }
-}
-
-/// Hosts' hooks come as scripts. Only our own agent comes as a model.
-fn is_shell(call: &Call) -> bool {
-    call.caller.channel == Channel::Model
 }
 
 fn may_write(tool: &ToolUse) -> bool {
