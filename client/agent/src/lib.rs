@@ -26,6 +26,10 @@ mod toolbox;
 mod traces;
 mod turns;
 
+#[cfg(feature = "fuzzing")]
+pub use crate::api::replay::replay;
+#[cfg(feature = "fuzzing")]
+pub use crate::hosts::read_as_each;
 pub use crate::hosts::relay::pass_on;
 pub use crate::roster::Roster;
 pub use crate::session::{Progress, Session};
