@@ -5,7 +5,7 @@ use std::sync::Arc;
 use domain::builtin::Checks;
 use domain::evidence::Occasion;
 use domain::source::Source;
-use domain::{carry, evidence, gaps, identity, impact, packs, request, roles};
+use domain::{carry, evidence, gaps, identity, impact, packs, report, request, roles};
 use proto::method::{Audience, GetBundle, GetPrepared, Prepare, Prepared};
 use proto::{
     Base, Baseline, Bundle, ChangedFile, Code, Condition, Diagnostic, Digest, Impact, Isolation, Problem,
@@ -143,16 +143,17 @@ impl Kernel {
     /// open and the worktree's latest, so that they can go on in it.
     fn unfinished(&self, repository: &Repository, draft: &Draft) -> Result<Option<(Arc<OpenReview>, bool)>> {
         const LOOKED_AT: u32 = 10;
-        for (index, id) in
-            self.ports.ledger.latest_reviews(Some(&repository.root), LOOKED_AT)?.iter().enumerate()
-        {
-            let open = self.open(id)?;
+        let ids = self.ports.ledger.latest_reviews(Some(&repository.root), LOOKED_AT)?;
+        let latest = ids.first().cloned();
+        for open in self.open_each(ids) {
+            let open = open?;
             let is_same =
                 open.bundle.snapshot_hash == draft.snapshot_hash && open.bundle.roles == draft.roles;
             if is_same && self.view(&open, |review| Ok(review.models.is_commissioned()))? {
                 let (is_left, is_open) =
                     self.view(&open, |review| Ok((review.is_left_unfinished(), !review.is_finalized())))?;
-                return Ok(is_left.then_some((open, is_open && index == 0)));
+                let is_latest = latest.as_ref() == Some(&open.bundle.review_id);
+                return Ok(is_left.then_some((open, is_open && is_latest)));
             }
         }
         Ok(None)
@@ -262,7 +263,7 @@ impl Kernel {
             bundle.warnings.push(gaps::checks_withheld());
         }
         bundle.diagnostics.extend(diagnostic);
-        bundle.diagnostics.sort_by_cached_key(|d| (std::cmp::Reverse(d.level), d.path.clone(), d.line));
+        report::sort_diagnostics(&mut bundle.diagnostics);
         Ok(bundle)
     }
 }
