@@ -137,8 +137,10 @@ fn a_tool_is_found_through_the_callers_path_or_named_as_missing() {
     let path = std::env::var("PATH").unwrap();
     assert_eq!(
         (&missing["result"], &missing["cause"]),
-        (&json!("ERROR"), &json!(format!("`my-linter` was not found in any of {path}")))
+        (&json!("ERROR"), &json!("`my-linter` was not found; install it, or add its folder to PATH"))
     );
+    let (tried, last) = (missing["stderr"].as_str().unwrap(), path.rsplit(':').next().unwrap());
+    assert!(tried.starts_with("`my-linter` is in none of ") && tried.trim_end().ends_with(last), "{tried}");
 
     repo.write_script("../bin/my-linter", "echo linted");
     let equipped = repo.env("PATH", format!("{}:{path}", repo.beside("bin").display()));

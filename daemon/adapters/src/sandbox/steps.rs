@@ -1,6 +1,6 @@
 //! Runs a plan's steps in order, for as long as they succeed.
 
-use std::io;
+use std::io::{self, Write};
 
 use super::{Ending, Plan};
 
@@ -31,7 +31,9 @@ fn not_started(plan: &Plan, program: &str, error: &io::Error) -> Ending {
     };
     Ending::CouldNotRun(match plan.env.get("PATH") {
         Some(path) if is_absent && !program.contains(std::path::is_separator) && !is_on(path) => {
-            format!("`{program}` was not found in any of {path}")
+            // In the command's output, since a report repeats the cause wherever it names the check.
+            let _ = writeln!(io::stderr(), "`{program}` is in none of {path}");
+            format!("`{program}` was not found; install it, or add its folder to PATH")
         }
         _ => format!("cannot start `{program}`: {error}"),
     })
