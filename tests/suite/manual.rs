@@ -153,3 +153,14 @@ fn completions_offer_the_commands_and_their_flags() {
     assert_eq!(offered("agent-review review --scope st"), "staged\n");
     assert!(!nowhere.state().exists());
 }
+
+#[test]
+fn a_man_page_has_its_own_examples_and_names_the_program() {
+    let nowhere = Repo::with_state_at(|folder| folder.join("state"));
+    nowhere.run(&["release-files", "out"]).text();
+    let page = fs::read_to_string(nowhere.root.join("out/man/agent-review-evidence-run.1")).unwrap();
+    let page = page.replace('\\', "");
+    let example = ".SH EXAMPLES\n.TP\nfBagent-review evidence run unit --side bothfR\nIs the failure new?\n";
+    assert!(page.contains(example) && !page.contains("EXTRA"), "{page}");
+    assert!(page.contains(concat!("\"agent-review ", env!("CARGO_PKG_VERSION"))), "{page}");
+}

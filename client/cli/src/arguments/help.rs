@@ -6,6 +6,7 @@ use clap::{Command, CommandFactory};
 use super::Arguments;
 
 pub(super) const WIDTH: usize = 110;
+const NARROWEST: usize = 80;
 
 const EVERYDAY: &[&str] = &["setup", "review", "report", "finding", "fix", "ui", "shell", "doctor"];
 
@@ -23,12 +24,12 @@ const GROUPS: &[(&str, &[&str])] = &[
 ];
 
 /// A command's arguments, and what they do.
-type Example = (&'static str, &'static str);
+pub type Example = (&'static str, &'static str);
 
 const FIRST_EXAMPLES: &[Example] = &[
-    ("setup", "Add your tests, and connect your coding agents"),
-    ("review", "Check your uncommitted work or, with none, your branch"),
-    ("review --with claude", "Have four reviewers read it too, on that host or model"),
+    ("setup", "Add your tests and your coding agents"),
+    ("review", "Check uncommitted work, or your branch"),
+    ("review --with claude", "Have four reviewers read it too"),
     ("review --scope commit", "Check the last commit"),
     ("ui", "Read the results in a browser"),
 ];
@@ -49,15 +50,21 @@ const EXAMPLES: &[Example] = &[
     ("shell --continue", "Go on with the latest conversation"),
     ("shell --prompt 'Explain the open findings'", "One answer, for a script"),
     ("doctor --run", "Find out why a command fails in the sandbox"),
+    ("context --role test", "The first page, which also shows what a submission looks like"),
+    ("submit --role test --snapshot-hash HASH --file findings.json", "With the hash that `context` printed"),
     ("evidence run unit --side both", "Is the failure new?"),
     ("evidence run unit --finding retry-key", "Support a finding with a failing test"),
+    (
+        "evidence run one-test --reproduction proof.py --as tests/new.py",
+        "Run a test of your own on both sides",
+    ),
     ("export --output review.tar --sign", "The latest review, under your SSH key"),
     ("verify review.tar --rerun", "Check it, and run its tests again"),
     ("verify --commit HEAD", "Was exactly this content reviewed?"),
     ("completions fish > ~/.config/fish/completions/agent-review.fish", "Install them"),
 ];
 
-const NOTES: &str = "\
+pub const NOTES: &str = "\
 Wherever a review's ID is taken, it may be shortened, or left out for this worktree's latest.
 Exit status: 0 success, 1 a negative verdict, 2 an error, 3 something asked for did not finish.";
 
@@ -72,9 +79,14 @@ pub fn command() -> Command {
 }
 
 fn with_examples(command: Command) -> Command {
-    let is_own = |(words, _): &Example| words.split(' ').next() == Some(command.get_name());
-    let own: Vec<Example> = EXAMPLES.iter().copied().filter(is_own).collect();
+    let own = examples_of(&[command.get_name()]);
     if own.is_empty() { command } else { command.after_help(examples(&own)) }
+}
+
+/// For the subcommand that these names lead to; with none, for the program.
+pub fn examples_of(names: &[&str]) -> Vec<Example> {
+    let is_own = |(words, _): &Example| words.split(' ').take(names.len()).eq(names.iter().copied());
+    if names.is_empty() { FIRST_EXAMPLES } else { EXAMPLES }.iter().copied().filter(is_own).collect()
 }
 
 /// Clap has one heading for all subcommands, so each group is laid out as a command of its own.
@@ -88,9 +100,13 @@ fn listing(parser: &Command, title: &str, names: &[&str]) -> String {
     group.render_help().ansi().to_string()
 }
 
+/// A comment stands above its command if beside it some line would be wrapped, and so spoilt for copying.
 fn examples(examples: &[Example]) -> String {
     let width = examples.iter().map(|(words, _)| words.len()).max().unwrap_or_default();
-    let lines = examples.iter().map(|(words, effect)| format!("  agent-review {words:width$}  # {effect}\n"));
+    let beside = |(words, effect): &Example| format!("  agent-review {words:width$}  # {effect}\n");
+    let above = |(words, effect): &Example| format!("  # {effect}\n  agent-review {words}\n");
+    let fits = examples.iter().all(|example| beside(example).trim_end().len() <= NARROWEST);
+    let lines = examples.iter().map(|example| if fits { beside(example) } else { above(example) });
     heading("Examples") + &lines.collect::<String>()
 }
 
@@ -113,5 +129,14 @@ mod tests {
         visible.sort_unstable();
         listed.sort_unstable();
         assert_eq!(listed, visible);
+    }
+
+    #[test]
+    fn examples_fit_a_narrow_terminal() {
+        let parser = command();
+        let own = parser.get_subcommands().filter_map(Command::get_after_help).map(ToString::to_string);
+        for text in own.chain([examples(FIRST_EXAMPLES)]) {
+            assert!(text.lines().all(|line| line.len() <= NARROWEST), "{text}");
+        }
     }
 }

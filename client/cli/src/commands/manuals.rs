@@ -5,6 +5,8 @@ use std::{fs, io};
 
 use clap::{Command, ValueEnum};
 use clap_complete::{Generator, Shell};
+use clap_mangen::Man;
+use clap_mangen::roff::{Roff, bold, roman};
 use proto::{Code, Problem, Result};
 use serde_json::json;
 
@@ -27,12 +29,40 @@ pub fn release_files(folder: &Path) -> Result<()> {
 
 fn write_all(folder: &Path) -> io::Result<()> {
     let made = |name| fs::create_dir_all(folder.join(name)).map(|()| folder.join(name));
-    clap_mangen::generate_to(help::command(), made("man")?)?;
+    let mut program = help::command().disable_help_subcommand(true);
+    program.build();
+    write_man_pages(&program, &[], &made("man")?)?;
     for shell in Shell::value_variants() {
         fs::write(made("completions")?.join(shell.file_name(PROGRAM)), script(*shell))?;
     }
     // That crate holds its grammars' licences in a packed form only.
     fs::write(made("licenses")?.join("syntaxes.md"), two_face::acknowledgement::listing().to_md())
+}
+
+/// `names` lead from the program to this command.
+fn write_man_pages(command: &Command, names: &[&str], folder: &Path) -> io::Result<()> {
+    for inner in command.get_subcommands().filter(|inner| !inner.is_hide_set()) {
+        write_man_pages(inner, &[names, &[inner.get_name()]].concat(), folder)?;
+    }
+    // The generator would fill the closing text of `--help` as one paragraph.
+    let man = Man::new(command.clone().after_help(None::<&str>))
+        .source(format!("{PROGRAM} {}", env!("CARGO_PKG_VERSION")))
+        .manual("Agent Review");
+    let (mut page, mut ending) = (Vec::new(), Roff::new());
+    man.render(&mut page)?;
+    let examples = help::examples_of(names);
+    if !examples.is_empty() {
+        ending.control("SH", ["EXAMPLES"]);
+    }
+    for (words, effect) in examples {
+        ending.control("TP", []).text([bold(format!("{PROGRAM} {words}"))]).text([roman(effect)]);
+    }
+    ending.control("SH", ["NOTES"]);
+    for note in help::NOTES.lines() {
+        ending.control("PP", []).text([roman(note)]);
+    }
+    ending.to_writer(&mut page)?;
+    fs::write(folder.join(man.get_filename()), page)
 }
 
 fn script(shell: Shell) -> String {
