@@ -255,6 +255,7 @@ impl Run {
     /// The end of each stream, where a failure is usually explained, made harmless to show.
     pub fn last_lines(&self, count: usize) -> Vec<String> {
         let end_of = |stream: &str| {
+            let stream = text::without_colours(stream);
             let lines: Vec<&str> = stream.trim_end().lines().collect();
             let dropped = lines.len().saturating_sub(count);
             let mark = (dropped > 0).then(|| format!("[… {} …]", text::count(dropped, "earlier line")));

@@ -2,6 +2,9 @@
 
 use std::borrow::Cow;
 use std::fmt::Display;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 /// `1 file`, `2 files`.
 pub fn count(number: usize, noun: &str) -> String {
@@ -40,6 +43,13 @@ pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
         Some((end, _)) => format!("{}…", &text[..end]).into(),
         None => text.into(),
     }
+}
+
+/// Some tools colour their output even for a pipe, and a project may force them to.
+pub fn without_colours(output: &str) -> Cow<'_, str> {
+    static COLOUR: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\x1b(\[[0-9;]*m|\(B)").expect("the pattern is valid"));
+    COLOUR.replace_all(output, "")
 }
 
 /// Characters that reorder the text around them, so that code reads differently from how it runs.

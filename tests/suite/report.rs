@@ -73,12 +73,14 @@ fn with_no_model_review_runs_the_built_in_checks_and_says_who_did_not_review() {
                   nobody reviewed correctness, security, architecture, test. This
                   report is bounded evidence, and no proof of safety.
 
+    To have your tests and linters run, start with `agent-review setup`.
+
     To get correctness, security, architecture, test reviewed:
       - Add `--with claude`, or another host or model, to `review`.
       - Or run `agent-review setup` once, then tell your coding agent: "review
         this".
-      - Or by hand: `agent-review prepare`, then `context` and `submit` for each
-        role, then `finalize`.
+      - Or by hand: `agent-review prepare --since [id]`, then `context`
+        and `submit` for each role, then `finalize`.
     [exit 1]
     "#);
 }

@@ -3,7 +3,7 @@
 use domain::config::ConfigFile;
 use domain::{builtin, policy};
 use proto::limits::CONFIG_BYTES;
-use proto::method::{GrantTrust, RevokeTrust, Revoked, ShowTrust, Trust};
+use proto::method::{GrantTrust, OfferedCommand, RevokeTrust, Revoked, ShowTrust, Trust};
 use proto::{
     Baseline, BaselineOrigin, Bundle, CONFIG_FILE, Code, Diagnostic, Level, ObjectId, Policies, Problem,
     RepoPath, Result, TrustSource, Warning, WarningCode,
@@ -94,14 +94,29 @@ impl Kernel {
         let worktree = self.ports.git.worktree(repository, call.env(), Sight::Scanned)?;
         let bytes = worktree.file_on_disk(&CONFIG_FILE.into(), CONFIG_BYTES)?.ok_or_else(|| {
             let message = format!("{} has no {CONFIG_FILE}", repository.root.display());
-            Problem::new(Code::CONFIG_NOT_FOUND, message, "write one first, as short as `packs: [python]`")
+            Problem::new(
+                Code::CONFIG_NOT_FOUND,
+                message,
+                "`agent-review setup` writes one that fits the project",
+            )
         })?;
         let ConfigFile { digest, parsed } = ConfigFile::parse(&bytes);
-        let (commands, _) = domain::packs::resolve(&parsed?, |_| true);
+        let config = parsed?;
+        let (commands, _) = domain::packs::resolve(&config, |_| true);
+        let (offered, _) = domain::packs::resolve(&config, |when| {
+            let bytes = worktree.file_on_disk(&when.file, CONFIG_BYTES).ok().flatten();
+            bytes.is_some_and(|bytes| {
+                when.contains.as_ref().is_none_or(|wanted| String::from_utf8_lossy(&bytes).contains(wanted))
+            })
+        });
         Ok(Trust {
             trusted: self.ports.ledger.trusted_configs(&repository.common_dir)?.contains(&digest),
             digest,
             text: proto::saved::with_line_feeds(&proto::saved::lossy_text(&bytes)),
+            commands: offered
+                .into_iter()
+                .map(|command| OfferedCommand { id: command.id, argv: command.argv })
+                .collect(),
             reaching_out: commands
                 .into_iter()
                 .filter(proto::Command::needs_consent)
@@ -212,7 +227,7 @@ pub(crate) fn remarks(bundle: &Bundle, snapshot: &Snapshot) -> Result<(Vec<Warni
     if (is_edited || own.is_some()) && own.as_ref().map(|file| &file.digest) != origin.digest.as_ref() {
         let message = format!(
             "The candidate's {CONFIG_FILE} is not the trusted one, and was not used. It applies once it is on the \
-             default branch, or after `agent-review trust`."
+             default branch (origin's, if you have one), or after `agent-review trust`."
         );
         warnings.push(Warning::new(WarningCode::PENDING_TRUSTED_BASELINE, message));
     }

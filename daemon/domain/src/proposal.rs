@@ -48,8 +48,8 @@ const DEEPEST_FOLDER: usize = 2;
 /// Test files that are read to tell pytest from unittest.
 const SAMPLED_TESTS: usize = 20;
 
-const HEADING: &str = "# Reviews obey this file once it is on the default branch, or after `agent-review trust`.\n\
-                       # `agent-review doctor --run` then tries its commands.\nversion: 1\n";
+const HEADING: &str = "# Reviews obey this file once it is on the default branch, or after\n\
+                       # `agent-review trust`. `agent-review doctor --run` then tries it.\nversion: 1\n";
 const EXAMPLE: &str = "# No tests were found. To have each review run yours:\n# evidence:\n#   commands:\n\
                        #     - id: test\n#       argv: [make, test]\n#       onReview: true\n";
 

@@ -27,8 +27,18 @@ pub struct Trust {
     pub trusted: bool,
     /// The file as it stands.
     pub text: String,
+    /// What it offers for the files on disk, its packs' commands included.
+    #[serde(default)]
+    pub commands: Vec<OfferedCommand>,
     /// The commands that ask for the network, variables or mounts.
     pub reaching_out: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct OfferedCommand {
+    pub id: String,
+    pub argv: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

@@ -1,8 +1,8 @@
 //! `doctor`.
 
 use hosts::HostHealth;
-use proto::method::{Examine, Machine, Prepare, RunEvidence};
-use proto::{Code, Evidence, Result, RunResult, Warning};
+use proto::method::{Examine, InspectProject, Machine, Prepare, RunEvidence};
+use proto::{Code, Evidence, Problem, Result, RunResult, Warning, WarningCode};
 use rpc::Client;
 use serde::Serialize;
 
@@ -75,8 +75,23 @@ async fn examine_hosts(client: &Client) -> Result<Vec<HostHealth>> {
 
 /// Absent if the user broke off.
 async fn try_commands(client: &Client, output: Output, trust: Option<String>) -> Result<Option<Trial>> {
-    let head =
-        client.call(Prepare { base: Some("HEAD".into()), trust, trial: true, ..Prepare::default() }).await?;
+    let names_revision = trust.is_some();
+    let request = Prepare { base: Some("HEAD".into()), trust, trial: true, ..Prepare::default() };
+    let mut head = client.call(request).await.map_err(|problem| {
+        match problem.code == Code::UNKNOWN_REVISION && !names_revision {
+            true => Problem::new(
+                problem.code,
+                "there is no commit yet to try the commands on",
+                "`agent-review review` runs them on your files",
+            ),
+            false => problem,
+        }
+    })?;
+    // The trial is of HEAD, so it knows nothing of a file that was only just written.
+    let is_told = head.warnings.iter().any(|warning| warning.code == WarningCode::PENDING_TRUSTED_BASELINE);
+    if !names_revision && !is_told && client.call(InspectProject {}).await?.config_is_pending {
+        head.warnings.push(setup::pending());
+    }
     let (mut queued, mut not_tried) = (Vec::new(), Vec::new());
     for command in head.commands {
         let (review_id, command_id) = (Some(head.review_id.to_string()), command.id);

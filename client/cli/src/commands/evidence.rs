@@ -30,6 +30,12 @@ pub async fn run(client: &Client, output: Output, command: EvidenceCommand) -> R
                     .await?;
             let view = if awaited.was_streamed { view::evidence_after_stream } else { view::evidence };
             awaited.evidence.iter().try_for_each(|evidence| output.show(evidence, view))?;
+            if let Some(key) = queued.request.finding.filter(|_| !output.json) {
+                let report =
+                    client.call(GetReport { review_id: Some(review.to_string()), as_of: None }).await?;
+                let mut linked = report.findings.iter().filter(|finding| finding.key() == key);
+                linked.try_for_each(|finding| output.show(finding, view::standing))?;
+            }
             return Ok(match awaited.evidence.first().and_then(Evidence::result) {
                 _ if awaited.was_interrupted => Exit::Interrupted,
                 Some(RunResult::Pass) => Exit::Success,

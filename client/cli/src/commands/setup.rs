@@ -170,9 +170,10 @@ fn taken_over(path: &str) -> Warning {
     Warning::new(WarningCode::FILE_TAKEN_OVER, message)
 }
 
-fn pending() -> Warning {
+pub fn pending() -> Warning {
     let message = format!(
-        "Reviews do not obey {CONFIG_FILE} until it is on the default branch. To use it meanwhile, run `agent-review trust`."
+        "Reviews do not obey {CONFIG_FILE} until it is on the default branch (origin's, if you have one). \
+         To use it meanwhile, run `agent-review trust`."
     );
     Warning::new(WarningCode::PENDING_TRUSTED_BASELINE, message)
 }

@@ -26,7 +26,7 @@ pub async fn run(client: &Client, output: Output, yes: bool, revoke: bool) -> Re
     let trusted = client.call(GrantTrust { digest: shown.digest }).await?;
     output.show(&trusted, |trusted| {
         let configuration = if asks { String::new() } else { view::configuration(trusted) };
-        format!("{configuration}Trusted for new reviews, until its meaning changes. `agent-review trust --revoke` undoes this.\n")
+        configuration + &view::trusted()
     })?;
     Ok(Exit::Success)
 }

@@ -30,7 +30,7 @@ pub async fn await_all(
     ids: &[EvidenceId],
     follow: Follow,
 ) -> Result<Awaited> {
-    let mut teller = Teller { output, follow, said: String::new(), run: None };
+    let mut teller = Teller { output, follow, said: String::new(), heard: None, run: None };
     let mut wait = async |streams: bool| {
         let mut all = Vec::new();
         for id in ids {
@@ -38,8 +38,10 @@ pub async fn await_all(
         }
         Ok::<_, Problem>(all)
     };
+    // Progress needs the output only to tell which run is under way.
+    let streams = if follow == Follow::Output { !output.json } else { io::stderr().is_terminal() };
     let finished = tokio::select! {
-        evidence = wait(follow == Follow::Output && !output.json) => Some(evidence?),
+        evidence = wait(streams) => Some(evidence?),
         heard = tokio::signal::ctrl_c() => heard.map(|()| None).map_err(Problem::internal)?,
     };
     let was_interrupted = finished.is_none();
@@ -65,6 +67,8 @@ struct Teller {
     follow: Follow,
     /// The last word of progress.
     said: String,
+    /// The run whose output came last, while only progress is shown.
+    heard: Option<(EvidenceId, String)>,
     /// The run whose output was printed last.
     run: Option<String>,
 }
@@ -77,12 +81,20 @@ impl Teller {
             Follow::Output => waits || (self.run.is_none() && io::stderr().is_terminal()),
             Follow::Progress => io::stderr().is_terminal(),
         };
-        let now = view::progress(evidence);
+        let (id, mut pieces) =
+            (&evidence.request.evidence_id, evidence.output.iter().flat_map(|output| &output.pieces));
+        if self.follow == Follow::Progress
+            && let Some(last) = pieces.by_ref().last()
+        {
+            self.heard = Some((id.clone(), last.run.clone()));
+        }
+        let run = self.heard.as_ref().filter(|(of, _)| of == id).map(|(_, run)| run.as_str());
+        let now = view::progress(evidence, run);
         if is_wanted && now != self.said {
             self.output.notice(&now);
             self.said = now;
         }
-        for piece in evidence.output.iter().flat_map(|output| &output.pieces) {
+        for piece in pieces {
             let is_new = self.run.replace(piece.run.clone()).as_ref() != Some(&piece.run);
             // If this cannot be written, neither can the result, which then says so.
             let _ = self.output.show(piece, |piece| view::output_piece(piece, is_new));

@@ -30,7 +30,9 @@ fn sent(reply: &Exported, headline: String) -> String {
     match signed_by {
         Some(_) => page.line(0, format!("Signed by {}", signer(signed_by))),
         None => {
-            page.prose(0, "", "Unsigned: others can verify and read it, but it counts only with `--sign`.")
+            let note = "Unsigned: anyone can verify and read it. For their gate or `verify --commit` to accept it, \
+                        add `--sign`.";
+            page.prose(0, "", note)
         }
     };
     page.warnings("Warnings", warnings).finish()

@@ -2,7 +2,7 @@
 
 use hosts::{Approval, GateHealth, HostHealth};
 use proto::text::count;
-use proto::{Isolation, ResourceLimits};
+use proto::{Isolation, ResourceLimits, WarningCode};
 
 use super::evidence;
 use super::page::{BOLD, DIM, GREEN, Page, RED, YELLOW, paint};
@@ -53,7 +53,9 @@ pub fn diagnosis(Diagnosis { machine, hosts, trial }: &Diagnosis) -> String {
         );
     }
     if trial.evidence.is_empty() && trial.not_tried.is_empty() {
-        page.prose(2, "", evidence::HOW_TO_ADD_COMMANDS);
+        let is_pending =
+            trial.warnings.iter().any(|warning| warning.code == WarningCode::PENDING_TRUSTED_BASELINE);
+        page.prose(2, "", if is_pending { "None is trusted yet." } else { evidence::HOW_TO_ADD_COMMANDS });
     }
     page.warnings("Warnings", &trial.warnings).finish()
 }

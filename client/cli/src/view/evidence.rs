@@ -1,9 +1,10 @@
 //! Commands, and what came of running them.
 
 use proto::method::Commands;
-use proto::text::count;
+use proto::text::{count, without_colours};
 use proto::{
-    Comparison, Evidence, EvidenceState, EvidenceSummary, OutputPiece, Run, RunResult, Sides, TrustSource,
+    Comparison, Evidence, EvidenceState, EvidenceSummary, Finding, OutputPiece, Run, RunResult, Sides,
+    TrustSource,
 };
 
 use super::page::{BOLD, DIM, PLAIN, Page, Tone, YELLOW, paint};
@@ -12,8 +13,8 @@ use super::{plain_lines, report};
 const OUTPUT_LINES: usize = 15;
 const TESTS_SHOWN: usize = 15;
 
-pub const HOW_TO_ADD_COMMANDS: &str = "List packs or commands in .agent-review/config.yaml, as in `packs: [python]`. \
-    Then commit it to the default branch, or run `agent-review trust`.";
+pub const HOW_TO_ADD_COMMANDS: &str = "`agent-review setup` writes a first .agent-review/config.yaml, where you list \
+    packs and commands. Then run `agent-review trust`, or push it to the default branch.";
 
 pub fn commands(reply: &Commands) -> String {
     let mut page = Page::default();
@@ -81,7 +82,8 @@ pub fn evidence(evidence: &Evidence) -> String {
     for (side, run) in [first, "base"].into_iter().zip(evidence.runs()) {
         for (name, stream) in [("stdout", &run.stdout), ("stderr", &run.stderr)] {
             if !stream.is_empty() {
-                text += &format!("{}\n{}", paint(DIM, format!("── {side}, {name} ──")), plain_lines(stream));
+                text += &(paint(DIM, format!("── {side}, {name} ──")) + "\n");
+                text += &plain_lines(&without_colours(stream));
             }
         }
     }
@@ -90,7 +92,7 @@ pub fn evidence(evidence: &Evidence) -> String {
 
 pub fn output_piece(piece: &OutputPiece, starts_run: bool) -> String {
     let heading = starts_run.then(|| paint(DIM, format!("── {} ──", piece.run)) + "\n");
-    heading.unwrap_or_default() + &plain_lines(&piece.text)
+    heading.unwrap_or_default() + &plain_lines(&without_colours(&piece.text))
 }
 
 /// The end of a long output was kept, though it may not have been streamed.
@@ -106,7 +108,7 @@ pub fn evidence_after_stream(evidence: &Evidence) -> String {
 fn conclusion(evidence: &Evidence) -> String {
     let mut page = Page::default();
     report::diagnostics(&mut page, &evidence.diagnostics().cloned().collect::<Vec<_>>());
-    page.warnings("Warnings", &evidence.warnings).gap().line(0, headline(evidence));
+    page.warnings("Warnings", &evidence.warnings).gap().folded(0, &headline(evidence));
     tests(&mut page, 2, evidence);
     // A run that never began, or was lost with its daemon, has no isolation to speak of.
     if let Some(run) = evidence.run.as_ref().filter(|run| run.duration_ms > 0) {
@@ -120,7 +122,7 @@ fn conclusion(evidence: &Evidence) -> String {
 
 /// The headline, and then the tests that changed or, where nothing is named, the end of the output.
 pub fn in_brief(page: &mut Page, evidence: &Evidence) {
-    page.line(2, headline(evidence));
+    page.folded(2, &headline(evidence));
     tests(page, 4, evidence);
     let unexplained =
         evidence.run.iter().filter(|run| run.result != RunResult::Pass && !evidence.is_explained());
@@ -165,14 +167,22 @@ fn compared(comparison: Comparison, base: &Run) -> String {
     format!("  {} {}", paint(BOLD, comparison), paint(DIM, format!("(base: {})", base.result)))
 }
 
-pub fn progress(evidence: &Evidence) -> String {
+pub fn standing(finding: &Finding) -> String {
+    format!("Finding {} is {}.\n", paint(BOLD, finding.key()), finding.status.painted())
+}
+
+/// `run` is the one whose output came last: a failure is repeated, and then tried on the base.
+pub fn progress(evidence: &Evidence, run: Option<&str>) -> String {
     let id = &evidence.request.command_id;
     let text = match (evidence.state, evidence.queue_position) {
         (EvidenceState::Done, _) => return String::new(),
         (EvidenceState::Queued, Some(ahead @ 1..)) => {
             format!("{id} waits behind {}…", count(ahead, "command"))
         }
-        _ => format!("Running {id}…"),
+        _ => match run.filter(|run| *run != "candidate") {
+            Some(run) => format!("Running {id} ({run})…"),
+            None => format!("Running {id}…"),
+        },
     };
     paint(DIM, text) + "\n"
 }

@@ -51,6 +51,13 @@ tones! {
     CheckAnswer { Self::Passed => GREEN, Self::Failed => RED, _ => YELLOW }
 }
 
+/// Words stay whole, so that paths and commands can be copied.
+fn wrapping(indent: usize) -> textwrap::Options<'static> {
+    textwrap::Options::new(textwrap::termwidth().min(WIDEST).saturating_sub(indent).max(16))
+        .break_words(false)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation)
+}
+
 #[derive(Default)]
 pub struct Page(String);
 
@@ -75,17 +82,21 @@ impl Page {
     /// Wrapped text, whose first line begins with a painted `lead` and whose others hang under it.
     pub fn prose(&mut self, indent: usize, lead: &str, text: &str) -> &mut Self {
         let hang = display_width(lead);
-        // Words stay whole, so that paths and commands can be copied.
-        let options =
-            textwrap::Options::new(textwrap::termwidth().min(WIDEST).saturating_sub(indent + hang).max(16))
-                .break_words(false)
-                .word_splitter(textwrap::WordSplitter::NoHyphenation);
+        let options = wrapping(indent + hang);
         let lines: Vec<String> = text.lines().map(|line| visible(line).into_owned()).collect();
         for (index, line) in lines.iter().flat_map(|line| textwrap::wrap(line, &options)).enumerate() {
             match index {
                 0 => self.line(indent, format!("{lead}{line}")),
                 _ => self.line(indent + hang, line),
             };
+        }
+        self
+    }
+
+    /// A line of painted pieces that may be too long, and then goes on under a deeper indent.
+    pub fn folded(&mut self, indent: usize, painted: &str) -> &mut Self {
+        for line in textwrap::wrap(painted, wrapping(indent).subsequent_indent("    ")) {
+            self.line(indent, line);
         }
         self
     }

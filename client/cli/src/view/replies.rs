@@ -102,6 +102,14 @@ pub fn configuration(reply: &Trust) -> String {
     for line in reply.text.lines() {
         page.line(2, format!("{} {}", paint(DIM, "│"), paint(PLAIN, line)));
     }
+    if !reply.commands.is_empty() {
+        page.heading("Commands");
+    }
+    let width = reply.commands.iter().map(|command| command.id.len()).max().unwrap_or_default();
+    for command in &reply.commands {
+        page.prose(2, &paint(BOLD, format!("{:width$}  ", command.id)), &command.argv.join(" "));
+    }
+    page.gap();
     if !reply.reaching_out.is_empty() {
         let names = reply.reaching_out.join(", ");
         page.prose(
@@ -111,6 +119,12 @@ pub fn configuration(reply: &Trust) -> String {
         );
     }
     page.finish()
+}
+
+pub fn trusted() -> String {
+    let text = "Trusted for new reviews, until its meaning changes. `agent-review doctor --run` tries its commands, \
+                and `agent-review trust --revoke` undoes this.";
+    Page::default().prose(0, "", text).finish()
 }
 
 pub fn dismissals(draft: &DismissalsDraft, file: Option<&Path>) -> String {

@@ -164,9 +164,22 @@ fn runs(page: &mut Page, report: &Report) {
 pub fn next_steps(report: &Report) -> String {
     let mut page = Page::default();
     let silent = some_of(report.coverage.roles.iter().filter(|role| !role.submitted).map(|role| &role.role));
-    if report.outcome == Outcome::NothingToReview && report.scope != Scope::Commit {
-        page.line(0, "").prose(0, "", "To review the last commit, run `agent-review review --scope commit`.");
-    } else if report
+    if report.outcome == Outcome::NothingToReview {
+        if report.scope != Scope::Commit && report.base.commit.is_some() {
+            page.line(0, "").prose(
+                0,
+                "",
+                "To review the last commit, run `agent-review review --scope commit`.",
+            );
+        }
+        return page.finish();
+    }
+    let is_pending =
+        report.warnings.iter().any(|warning| warning.code == WarningCode::PENDING_TRUSTED_BASELINE);
+    if report.baseline.digest.is_none() && !is_pending {
+        page.line(0, "").prose(0, "", "To have your tests and linters run, start with `agent-review setup`.");
+    }
+    if report
         .blind_spots
         .iter()
         .any(|gap| [WarningCode::MODEL_FAILED, WarningCode::BUDGET_REACHED].contains(&gap.code))
@@ -176,12 +189,15 @@ pub fn next_steps(report: &Report) -> String {
             "",
             "The same `review` command takes up what is missing, with any model or budget.",
         );
-    } else if report.outcome != Outcome::NothingToReview && !silent.is_empty() {
+    } else if !silent.is_empty() {
         let by_hand = match report.finalized {
-            true => {
-                "Or by hand: `agent-review prepare`, then `context` and `submit` for each role, then `finalize`."
-            }
-            false => "Or by hand: `agent-review context` and `submit` for each role, then `finalize`.",
+            // A bare `prepare` would take another scope, and leave this review's findings behind.
+            true => format!(
+                "Or by hand: `agent-review prepare --since {}`{}, then `context` and `submit` for each role, then `finalize`.",
+                report.review_id,
+                if report.scope == Scope::Commit { " with any `--commit` that you gave" } else { "" }
+            ),
+            false => "Or by hand: `agent-review context` and `submit` for each role, then `finalize`.".into(),
         };
         page.line(0, "").prose(0, "", &format!("To get {silent} reviewed:"));
         page.prose(2, "- ", "Add `--with claude`, or another host or model, to `review`.");
@@ -190,7 +206,7 @@ pub fn next_steps(report: &Report) -> String {
             "- ",
             "Or run `agent-review setup` once, then tell your coding agent: \"review this\".",
         );
-        page.prose(2, "- ", by_hand);
+        page.prose(2, "- ", &by_hand);
     }
     page.finish()
 }

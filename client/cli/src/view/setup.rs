@@ -67,7 +67,9 @@ pub fn after_plan(installation: &Installation) -> String {
                 false => "Restart your agent, and say \"review this\".".into(),
             }),
         };
-        for (index, step) in installation.advice.iter().chain(&last).enumerate() {
+        let trial = (!installation.checks.is_empty())
+            .then(|| "After `agent-review trust`, `agent-review doctor --run` tries the checks.".to_owned());
+        for (index, step) in trial.iter().chain(&installation.advice).chain(&last).enumerate() {
             if index == 0 { page.heading("Next") } else { &mut page }.prose(2, "- ", step);
         }
     }
