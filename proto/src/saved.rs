@@ -17,6 +17,12 @@ impl std::fmt::Display for NotText {
     }
 }
 
+impl From<NotText> for io::Error {
+    fn from(cause: NotText) -> Self {
+        Self::other(cause.to_string())
+    }
+}
+
 /// Without the mark. A NUL is refused too: it tells of a binary file, or of UTF-16 with no mark.
 pub fn text(bytes: &[u8]) -> Result<Cow<'_, str>, NotText> {
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
@@ -25,6 +31,14 @@ pub fn text(bytes: &[u8]) -> Result<Cow<'_, str>, NotText> {
         Some(at) => Err(NotText(text[..at].split('\n').count())),
         None => Ok(text),
     }
+}
+
+/// For a file that is edited and written back, and so has to keep its bytes: UTF-8 alone, with its mark.
+pub fn exact_text(bytes: Vec<u8>) -> Result<String, NotText> {
+    String::from_utf8(bytes).map_err(|error| {
+        let readable = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        NotText(readable.split(|byte| *byte == b'\n').count())
+    })
 }
 
 /// For where one bad byte must not cost the whole: it becomes U+FFFD.
@@ -38,7 +52,7 @@ pub fn read(source: impl Read, limit: usize) -> io::Result<String> {
     if source.take(limit as u64 + 1).read_to_end(&mut bytes)? > limit {
         return Err(io::Error::new(ErrorKind::FileTooLarge, too_large(limit)));
     }
-    text(&bytes).map(Cow::into_owned).map_err(|cause| io::Error::other(cause.to_string()))
+    Ok(text(&bytes)?.into_owned())
 }
 
 /// The cause, for a limit of whole KiB or MiB.
@@ -90,6 +104,7 @@ mod tests {
         assert_eq!(text(b"one\r\ncaf\xe9\r\n"), Err(NotText(2)));
         assert_eq!(text(b"a\0b\0"), Err(NotText(1)));
         assert_eq!(text(b"\xff\xfea\0\n\0b"), Err(NotText(2)));
+        assert_eq!(exact_text(b"one\r\ncaf\xe9\r\n".into()), Err(NotText(2)));
     }
 
     #[test]

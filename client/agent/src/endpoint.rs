@@ -2,13 +2,15 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeSet;
+use std::env;
+use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::time::Duration;
-use std::{env, fs};
 
-use proto::{Model, Price, Speaker, Usage};
+use proto::limits::KEY_BYTES;
+use proto::{Model, Price, Speaker, Usage, saved};
 
 use crate::api::quirk::Quirk;
 
@@ -51,13 +53,13 @@ impl Endpoint {
             (Some(name), _) => {
                 (env::var(name).map_err(|_| "the variable that `keyEnv` names is not set")?, "variable")
             }
-            (_, Some(file)) => (
-                fs::read_to_string(file).map_err(|error| format!("its `keyFile` cannot be read: {error}"))?,
-                "file",
-            ),
+            (_, Some(file)) => {
+                let text = File::open(file).and_then(|file| saved::read(file, KEY_BYTES));
+                (text.map_err(|error| format!("its `keyFile` cannot be read: {error}"))?, "file")
+            }
             _ => return Ok(None),
         };
-        match text.trim_start_matches('\u{FEFF}').trim() {
+        match text.trim() {
             key if !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_graphic()) => Ok(Some(key.into())),
             _ => Err(format!("its key's {place} has to hold the key, and nothing else")),
         }

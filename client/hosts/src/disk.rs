@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use proto::limits::HOST_FILE_BYTES;
-use proto::{Code, Problem, Result};
+use proto::{Code, Problem, Result, saved};
 use sha2::{Digest, Sha256};
 
 /// As many as Linux follows.
@@ -20,8 +20,8 @@ pub fn left_alone(path: &Path, cause: impl Display, hint: impl Into<String>) -> 
 pub fn read(path: &Path) -> Result<Option<String>> {
     let text = fs::metadata(path).and_then(|found| match found.len() {
         _ if !found.is_file() => Err(io::Error::other("it is not a regular file")),
-        ..=HOST_FILE_BYTES => fs::read_to_string(path),
-        _ => Err(io::Error::other(format!("it is larger than {} MiB", HOST_FILE_BYTES >> 20))),
+        ..=HOST_FILE_BYTES => Ok(saved::exact_text(fs::read(path)?)?),
+        _ => Err(io::Error::other(saved::too_large(HOST_FILE_BYTES as usize))),
     });
     match text {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),

@@ -1,10 +1,10 @@
 //! Changes with known findings, as folders of our own layout or in that of AACR-Bench.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use proto::method::Prepare;
-use proto::{Code, Location, Problem, RepoPath, Result, Scope, Side};
+use proto::{Code, Location, Problem, RepoPath, Result, Scope, Side, saved};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use walkdir::WalkDir;
@@ -13,7 +13,7 @@ use super::aacr::{self, PullRequest};
 use crate::git;
 
 const EXPECTED: &str = "expected.json";
-const FILE_BYTES: u64 = 64 << 20;
+const FILE_BYTES: usize = 64 << 20;
 
 pub struct Source {
     pub path: PathBuf,
@@ -127,16 +127,11 @@ impl Case {
 }
 
 fn text(file: &Path) -> Result<String> {
-    let text = fs::metadata(file).and_then(|found| match found.len() {
-        ..=FILE_BYTES => fs::read_to_string(file),
-        _ => Err(io::Error::other(format!("it is larger than {} MiB", FILE_BYTES >> 20))),
-    });
-    Ok(text.map_err(|error| invalid(file, error))?.trim_start_matches('\u{FEFF}').into())
+    File::open(file).and_then(|file| saved::read(file, FILE_BYTES)).map_err(|error| invalid(file, error))
 }
 
 pub fn json<T: DeserializeOwned>(file: &Path) -> Result<T> {
-    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&text(file)?))
-        .map_err(|error| invalid(file, error))
+    saved::json(&text(file)?).map_err(|cause| invalid(file, cause))
 }
 
 pub fn invalid(path: &Path, cause: impl std::fmt::Display) -> Problem {
