@@ -4,7 +4,7 @@ use std::io;
 use std::pin::pin;
 
 use eventsource_stream::Eventsource;
-use futures_util::{Stream, StreamExt, TryStreamExt};
+use futures_util::{Stream, StreamExt, TryStreamExt, future};
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
@@ -43,7 +43,7 @@ pub(super) async fn follow(
     mut on_token: impl FnMut(&Draft),
 ) -> Result<(), Fault> {
     let (endpoint, mut events, mut last_token) =
-        (queue.endpoint, pin!(without_mark(bytes).eventsource()), None);
+        (queue.endpoint, pin!(in_whole_lines(without_mark(bytes)).eventsource()), None);
     while !draft.is_closed {
         let silence = match draft.is_withholding {
             true => endpoint.silence_time().max(endpoint.first_token_time()),
@@ -87,6 +87,17 @@ pub(super) fn take(data: &str, dialect: &Dialect, draft: &mut Draft) -> Result<(
         }
     }
     Ok(())
+}
+
+/// `eventsource` parses an unfinished line anew with each chunk, so a long one would cost the square of its length.
+fn in_whole_lines(bytes: impl Stream<Item = io::Result<Vec<u8>>>) -> impl Stream<Item = io::Result<Vec<u8>>> {
+    let mut held = Vec::new();
+    bytes.try_filter_map(move |mut chunk| {
+        let end = chunk.iter().rposition(|byte| b"\r\n".contains(byte));
+        let rest = end.map(|end| chunk.split_off(end + 1));
+        held.append(&mut chunk);
+        future::ok(rest.map(|rest| std::mem::replace(&mut held, rest)))
+    })
 }
 
 /// A stream may begin with a byte-order mark, on which `eventsource` panics. No event begins with any of its bytes.
