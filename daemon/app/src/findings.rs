@@ -1,11 +1,12 @@
 //! `submit`, and a person's judgement of a finding.
 
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use domain::source::Source;
 use domain::submission::{self, FrozenFile};
 use domain::{digest, gaps, secrets};
-use proto::limits::PROSE_CHARS;
+use proto::limits::{PROSE_CHARS, TEXT_BYTES};
 use proto::method::{Judge, Submit, Submitted};
 use proto::{Act, Code, Decision, Finding, FindingKey, Judgement, Problem, RepoPath, Result, Side};
 
@@ -17,7 +18,7 @@ impl Kernel {
     pub fn submit(&self, call: &Call, params: Submit) -> Result<Submitted> {
         let open = self.find(call, params.review_id.as_deref())?;
         let role = call.acting_as(&open.bundle, &params.role)?;
-        let mut files = LastFile { snapshot: self.snapshot(&open)?, last: None };
+        let mut files = CitedFiles { snapshot: self.snapshot(&open)?, kept: HashMap::new(), kept_bytes: 0 };
         let pages = (!params.pages.is_empty()).then(|| self.all_pages(&open, &role)).transpose()?;
 
         self.update(call, &open, |transaction| {
@@ -98,20 +99,27 @@ pub(crate) fn judgement(call: &Call, decision: Decision, reason: &str) -> Result
     Ok(Judgement { decision, reason, channel, model: call.model(), fixed_in, inherited_from, committed_in })
 }
 
-/// Findings come grouped by file, so remembering one file saves most reads and bounds memory.
-struct LastFile {
+/// Findings take turns among files, and each reading of one has to redact it anew.
+struct CitedFiles {
     snapshot: Snapshot,
-    last: Option<(proto::ObjectId, Rc<FrozenFile>)>,
+    kept: HashMap<proto::ObjectId, Rc<FrozenFile>>,
+    kept_bytes: u64,
 }
 
-impl LastFile {
+impl CitedFiles {
     fn get(&mut self, path: &RepoPath, side: Side) -> Result<Option<Rc<FrozenFile>>> {
         let Some(entry) = self.snapshot.entry(path, side)? else { return Ok(None) };
-        if self.last.as_ref().is_none_or(|(id, _)| *id != entry.id) {
-            let source = self.snapshot.read_text(&entry)?.map(|bytes| Source::new(&bytes));
-            let file = FrozenFile { digest: digest::of(&entry.id), source };
-            self.last = Some((entry.id, Rc::new(file)));
+        if let Some(file) = self.kept.get(&entry.id) {
+            return Ok(Some(file.clone()));
         }
-        Ok(self.last.as_ref().map(|(_, file)| file.clone()))
+        if self.kept_bytes > TEXT_BYTES {
+            (self.kept, self.kept_bytes) = Default::default();
+        }
+        let bytes = self.snapshot.read_text(&entry)?;
+        self.kept_bytes += bytes.as_ref().map_or(0, |bytes| bytes.len() as u64);
+        let source = bytes.map(|bytes| Source::new(&bytes));
+        let file = Rc::new(FrozenFile { digest: digest::of(&entry.id), source });
+        self.kept.insert(entry.id, file.clone());
+        Ok(Some(file))
     }
 }

@@ -17,6 +17,7 @@ const EXCERPT_LINE_CHARS: usize = 240;
 pub struct Source {
     /// Without a byte-order mark, and with CRLF as LF.
     text: String,
+    redacted: OnceCell<String>,
     shown: OnceCell<Vec<String>>,
 }
 
@@ -25,7 +26,7 @@ impl Source {
         let text = String::from_utf8_lossy(bytes).replace("\r\n", "\n");
         // A mark that is the file's only line has to stay, or the line would vanish.
         let without_mark = text.strip_prefix('\u{FEFF}').filter(|rest| !rest.is_empty()).map(str::to_owned);
-        Self { text: without_mark.unwrap_or(text), shown: OnceCell::new() }
+        Self { text: without_mark.unwrap_or(text), ..Self::default() }
     }
 
     pub fn text(&self) -> &str {
@@ -41,20 +42,21 @@ impl Source {
         self.lines().map(str::trim_end).collect()
     }
 
+    fn redacted(&self) -> &str {
+        self.redacted.get_or_init(|| secrets::redact(&self.text).into_owned())
+    }
+
     /// The lines as reviewers and reports get them: secrets redacted, invisible characters spelled out.
     pub fn shown(&self) -> &[String] {
         self.shown.get_or_init(|| {
-            secrets::redact(&self.text)
-                .split_terminator('\n')
-                .map(|line| visible(line).into_owned())
-                .collect()
+            self.redacted().split_terminator('\n').map(|line| visible(line).into_owned()).collect()
         })
     }
 
     /// A quote from `lines`, fit to store. A piece of a secret is no longer recognisable as one, so a
     /// quote that redaction of the file would have broken gives way to the redacted lines.
     pub fn shown_form_of(&self, quote: &str, lines: RangeInclusive<usize>) -> String {
-        let redacted = secrets::redact(&self.text);
+        let redacted = self.redacted();
         if redacted == self.text || quote.lines().all(|line| redacted.contains(line.trim())) {
             return quote.into();
         }
