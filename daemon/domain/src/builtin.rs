@@ -315,4 +315,38 @@ mod tests {
         let found = observed(&RepoConfig::default(), &changed("a", None, Some(&text)), &text);
         assert_eq!((found.len(), found[0].as_str()), (MOST_PER_RULE_AND_FILE, "ERROR secret 31"));
     }
+
+    #[test]
+    fn a_file_that_becomes_very_large_or_leaves_the_reviews_folder_is_pointed_out() {
+        let sized = |base, candidate| {
+            let mut file = changed("a", Some(""), Some(""));
+            (file.base.as_mut().unwrap().size, file.candidate.as_mut().unwrap().size) = (base, candidate);
+            observed(&RepoConfig::default(), &file, "")
+        };
+        assert_eq!(sized(LARGE_FILE_BYTES, LARGE_FILE_BYTES + 1), ["WARNING large-file 0"]);
+        assert!(
+            sized(0, LARGE_FILE_BYTES).is_empty()
+                && sized(LARGE_FILE_BYTES + 1, LARGE_FILE_BYTES + 2).is_empty()
+        );
+        let moved =
+            ChangedFile { old_path: Some(proto::CONFIG_FILE.into()), ..changed("a", Some(""), Some("")) };
+        assert_eq!(observed(&RepoConfig::default(), &moved, ""), ["WARNING review-config-edit 0"]);
+    }
+
+    #[test]
+    fn a_test_that_moves_to_another_file_is_not_deleted() {
+        let mut checks = Checks::new(&RepoConfig::default());
+        for (path, base, candidate) in [
+            ("test_a.py", "def test_a():\ndef test_b():\ndef test_c():\n", ""),
+            ("test_b.py", "", "def test_b():\n"),
+        ] {
+            checks.inspect(
+                &changed(path, Some(base), Some(candidate)),
+                &Source::new(base.as_bytes()),
+                &Source::new(candidate.as_bytes()),
+            );
+        }
+        let messages = Vec::from_iter(checks.finish().diagnostics.into_iter().map(|one| one.message));
+        assert_eq!(messages, ["2 tests deleted: `test_a`, `test_c`"]);
+    }
 }

@@ -273,18 +273,17 @@ mod tests {
 
         let edited = || Bundle { content_id: crate::digest::of_bytes("mended"), ..with_panel() };
         for (verdict, now, ruling_and_seats) in [
-            (PanelVerdict::Fail, with_panel(), (true, 2)),
-            (PanelVerdict::Pass, with_panel(), (false, 1)),
-            (PanelVerdict::Fail, bundle(), (false, 1)),
-            (PanelVerdict::Fail, edited(), (false, 0)),
+            (PanelVerdict::Fail, with_panel(), (true, &[Seat::Reviewer, Seat::Judge][..])),
+            (PanelVerdict::Pass, with_panel(), (false, &[Seat::Reviewer])),
+            (PanelVerdict::Fail, bundle(), (false, &[Seat::Reviewer])),
+            (PanelVerdict::Fail, edited(), (false, &[])),
         ] {
             let done = Story::covered(with_panel()).work(work(Seat::Reviewer, "test", WorkResult::Done));
             let done = done.work(work(Seat::Reviewer, "security", WorkResult::Failed));
             let later = done.work(work(Seat::Judge, "", WorkResult::Done)).rule(verdict).again(now).report();
-            assert_eq!(
-                (later.panel.is_some(), later.models.map_or(0, |models| models.work.len())),
-                ruling_and_seats
-            );
+            let seats =
+                Vec::from_iter(later.models.iter().flat_map(|models| &models.work).map(|work| work.seat));
+            assert_eq!((later.panel.is_some(), &seats[..]), ruling_and_seats);
         }
     }
 

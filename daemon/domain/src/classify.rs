@@ -95,10 +95,18 @@ mod tests {
         check("a.js", Some(b"run()"), Some(b"/*\0*/ steal()"), FileKind::Undecodable);
         check("a.ps1", None, Some(b"\xff\xfea\0"), FileKind::Undecodable);
         check("a.ps1", Some(b"\xff\xfea\0"), None, FileKind::Binary);
+        check("a.png", Some(b"\0old"), Some(b"\0new"), FileKind::Binary);
         check("web/yarn.lock", None, Some(b"x"), FileKind::LockFile);
         check("gen/api.rs", None, Some(b"x"), FileKind::Generated);
         check("a.bin", None, Some(pointer.as_bytes()), FileKind::LfsPointer);
         check("a.sh", None, Some(format!("{pointer}run\n").as_bytes()), FileKind::Text);
         check("a.sql", None, Some(&vec![b'x'; TEXT_BYTES as usize + 1]), FileKind::TooLarge);
+    }
+
+    #[test]
+    fn a_file_that_becomes_a_link_is_read_even_with_the_same_bytes() {
+        let side = |mode| Some(Content { mode, bytes: b"/etc/passwd" });
+        let after = |mode| kind(&"a".into(), side(Mode::File), side(mode), &Patterns::default());
+        assert_eq!([Mode::Symlink, Mode::Executable].map(after), [FileKind::Text, FileKind::SameContent]);
     }
 }

@@ -112,7 +112,34 @@ mod tests {
     fn a_revision_implies_its_scope_and_no_other() {
         let commit = Prepare { commit: Some("HEAD".into()), ..Prepare::default() };
         assert_eq!(scope(&commit), Ok(Scope::Commit));
+        assert_eq!(scope(&Prepare { uncommitted: true, ..Prepare::default() }), Ok(Scope::Branch));
         assert!(scope(&Prepare { scope: Some(Scope::Staged), ..commit.clone() }).is_err());
         assert!(scope(&Prepare { base: Some("main".into()), ..commit }).is_err());
+    }
+
+    #[test]
+    fn a_request_is_refused_just_past_each_limit() {
+        let is_taken = |requirement, criteria, each| {
+            let (requirement, acceptance_criteria) =
+                (Some("é".repeat(requirement)), vec!["é".repeat(each); criteria]);
+            from_params(&Prepare { requirement, acceptance_criteria, ..Prepare::default() }).is_ok()
+        };
+        assert!(is_taken(REQUIREMENT_CHARS, CRITERIA, CRITERION_CHARS));
+        assert!(
+            !is_taken(REQUIREMENT_CHARS + 1, 1, 1)
+                && !is_taken(1, CRITERIA + 1, 1)
+                && !is_taken(1, 1, CRITERION_CHARS + 1)
+        );
+    }
+
+    #[test]
+    fn a_filter_selects_what_lies_below_it_and_the_deletion_of_a_file_in_its_way() {
+        let selects = |path: &str, is_deletion| selects(&["src/lib".into()], &path.into(), is_deletion);
+        assert!(
+            selects("src/lib/a", false)
+                && selects("src", true)
+                && !selects("src", false)
+                && !selects("other", true)
+        );
     }
 }

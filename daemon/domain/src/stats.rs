@@ -128,3 +128,32 @@ fn count(tally: &mut Tally, status: Status) {
         Status::Fixed => &mut tally.fixed,
     } += 1;
 }
+
+#[cfg(test)]
+mod tests {
+    use proto::{Decision, Seat, Severity, WorkResult};
+
+    use super::*;
+    use crate::testing::{Story, bundle, finding, work};
+
+    #[test]
+    fn what_is_carried_counts_once_and_as_it_last_stood() {
+        let reviewer = || Work { duration_ms: 5, ..work(Seat::Reviewer, "test", WorkResult::Done) };
+        let first = Story::of(bundle())
+            .find(Severity::High)
+            .claim(finding("security/s", Severity::Low))
+            .work(reviewer());
+        let second = first.again(proto::Bundle { review_id: ReviewId::new("next"), ..bundle() });
+        let second = second.judge(Decision::Refute).work(reviewer());
+        let mut counter = Counter::default();
+        [first, second].iter().for_each(|story| counter.add(&story.review));
+
+        let Stats { reviews, by_role, by_model, total, .. } = counter.finish();
+        assert_eq!((reviews, total.findings, total.unverified, total.refuted), (2, 2, 1, 1));
+        assert_eq!((total.conversations, total.duration_ms), (2, 10));
+        let roles = by_role.iter().map(|row| (row.role.as_ref().unwrap().as_str(), row.tally.conversations));
+        assert_eq!(Vec::from_iter(roles), [("security", 0), ("test", 2)]);
+        let models = by_model.iter().map(|row| (row.model.as_deref(), row.tally.findings));
+        assert_eq!(Vec::from_iter(models), [(Some("m"), 0), (None, 2)]);
+    }
+}

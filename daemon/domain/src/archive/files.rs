@@ -195,6 +195,7 @@ mod tests {
         };
         assert!(holds(&[[2, 1, 2, 1], [4, 0, 4, 1]]) && holds(&[[1, 3, 1, 4]]));
         assert!(!holds(&[]) && !holds(&[[2, 1, 2, 1]]) && !holds(&[[4, 0, 4, 1], [2, 1, 2, 1]]));
+        assert!(!holds(&[[4, 0, 4, 1]]), "an edit before the first hunk");
         assert!(!holds(&[[0, 3, 0, 4]]) && !holds(&[[1, usize::MAX, 1, 4]]) && !holds(&[[1, 4, 1, 5]]));
     }
 }

@@ -127,7 +127,7 @@ fn stands(source: &Source, quote: &str, lines: &RangeInclusive<usize>, is_carrie
 }
 
 /// A line may be as it stands in the file, since a later version may redact what this one does not.
-fn is_excerpt(source: &Source, stored: &Excerpt, lines: &RangeInclusive<usize>) -> bool {
+pub(super) fn is_excerpt(source: &Source, stored: &Excerpt, lines: &RangeInclusive<usize>) -> bool {
     let fresh = source.excerpt(lines.clone());
     let unredacted = source.lines().skip(fresh.first_line - 1).map(Source::excerpt_line);
     (stored.first_line, stored.lines.len()) == (fresh.first_line, fresh.lines.len())

@@ -76,6 +76,7 @@ mod tests {
         check(("ab", "allowed"), ("abc", "stranger"), None);
         check(("ab", "allowed"), ("ab", "unsigned"), Some(Unchanged));
         check(("ab", "unsigned"), ("ab", "stranger"), Some(Updated));
+        check(("ab", "unsigned"), ("a", "stranger"), Some(Unchanged));
         check(("xyz", "stranger"), ("ab", "allowed"), Some(Updated));
     }
 

@@ -181,6 +181,7 @@ fn a_fresh_manifest_hides_no_altered_part() {
         (|parts| parts.records[1].at = "dusk".into(), "event 3 does not follow"),
         (|parts| parts.records[0].act = parts.records[1].act.clone(), "event 1 does not prepare"),
         (|parts| parts.records[1].position = LARGEST_NUMBER * 2, "number that is too large"),
+        (|parts| parts.report.files[0].additions = 1 << 60, "number that is too large"),
         (|parts| _ = parts.records.pop(), "the report's `asOf` is 3, and the events give 2"),
         (|parts| parts.report.outcome = Outcome::Clean, "the report's `outcome`"),
         (|parts| parts.report.files[1].deletions = 0, "the report's `files[1].deletions`"),
@@ -206,6 +207,7 @@ fn a_report_may_lack_a_field_that_has_its_default_and_no_other() {
     assert!(
         is_sound(|stored| _ = stored["evidence"][0].as_object_mut().unwrap().remove("warnings").unwrap())
     );
+    assert!(!is_sound(|stored| stored["evidence"][0]["argv"] = serde_json::json!(["make", "more"])));
     assert!(!is_sound(|stored| stored["evidence"][0]["approved"] = true.into()));
     assert!(!is_sound(|stored| _ = stored["evidence"][0].as_object_mut().unwrap().remove("base").unwrap()));
 }
@@ -387,4 +389,45 @@ fn flaws_past_the_list_are_counted() {
     let many = |flaws: &mut Flaws| (0..FLAWS_LISTED + 2).for_each(|_| flaws.add(FlawCode::MALFORMED, ""));
     let list = with(Flaws::default(), many).into_list();
     assert_eq!((list.len(), &*list[FLAWS_LISTED].message), (FLAWS_LISTED + 1, "2 more problems not listed"));
+}
+
+#[test]
+fn an_excerpt_may_hold_what_only_a_later_version_redacts() {
+    let text = format!("a\nb\nc\nid = 'AKIA{}'\n", "Q7X2".repeat(4));
+    let source = Source::new(text.as_bytes());
+    let unredacted = Excerpt { first_line: 2, lines: text.lines().skip(1).map(String::from).collect() };
+    assert_ne!(source.excerpt(4..=4), unredacted);
+    assert!([source.excerpt(4..=4), unredacted].iter().all(|one| quotes::is_excerpt(&source, one, &(4..=4))));
+}
+
+#[test]
+fn a_finding_of_many_lines_in_a_long_file_is_refused_before_it_is_compared() {
+    let text = "\n".repeat(100_000);
+    let blob = [Member::new(format!("blobs/{}", id("blob", text.as_bytes())), text.clone())];
+    let bundle = frozen(|bundle| bundle.files[0].candidate = version(Mode::File, &text));
+    let is_taken = |line, end_line| {
+        let long = with(finding("test/f", Severity::Low), |f| {
+            (f.accepted.claim.location.line, f.accepted.claim.location.end_line) =
+                (Some(line), Some(end_line));
+        });
+        let (records, mut flaws) = (story().claim(long).records, Flaws::default());
+        Objects::check(&blob, &mut flaws)
+            .check_expansion(&bundle, &all_claims(&bundle, &records), &mut flaws)
+            .is_some()
+    };
+    assert!(is_taken(25_000, 25_010) && is_taken(1, 100_000) && !is_taken(25_000, 75_000));
+}
+
+#[test]
+fn each_kind_of_member_has_its_own_limit() {
+    let expected = [limits::SIGNATURE_BYTES, limits::ARCHIVE_JSON_BYTES, limits::FILE_BYTES];
+    assert_eq!([SIGNATURE, EVENTS, "blobs/0"].map(size_limit), expected);
+}
+
+#[test]
+fn nothing_is_read_by_a_bundle_that_is_malformed() {
+    let members =
+        export(&Story::of(with(frozen(|_| ()), |bundle| bundle.files[0].path = "../a.py".into())), |_| ());
+    let flaws = with(Flaws::default(), |flaws| _ = verify(&members, flaws)).into_list();
+    assert_eq!(Vec::from_iter(flaws.into_iter().map(|flaw| flaw.code)), [FlawCode::MALFORMED]);
 }

@@ -166,3 +166,16 @@ fn a_new_error_is_blamed_with_its_excerpt_even_where_the_base_fails() {
     let found = blame(&bundle(), &and(Level::Error), &old(), |_, _| Source::new(b"a\nb\nc\n")).unwrap();
     assert_eq!((found.already_there, found.diagnostics[0].excerpt.as_ref().unwrap().lines.len()), (1, 3));
 }
+
+#[test]
+fn a_diagnostic_is_followed_through_a_rename_a_shift_and_a_move() {
+    let (old, new) = ("a\nb\nmoved\nc\nd\nkept\ne\n", "a\nb\nc\nd\nkept\ne\nfresh\nmoved\n");
+    let file =
+        proto::ChangedFile { old_path: Some("old.py".into()), ..crate::testing::edited("a.py", old, new) };
+    let bundle = Bundle { files: vec![file], ..bundle() };
+    let at =
+        |path: &str, line| Diagnostic { path: path.into(), line: Some(line), ..diagnostic(Level::Error) };
+    let read = |_: &RepoPath, side| Source::new(if side == Side::Base { old } else { new }.as_bytes());
+    let (candidate, base) = ([5, 7, 8].map(|line| at("a.py", line)), [3, 6].map(|line| at("old.py", line)));
+    assert_eq!(diagnostics::introduced(&bundle, &candidate, &base, &read), [at("a.py", 7)]);
+}

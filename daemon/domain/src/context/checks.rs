@@ -12,8 +12,7 @@ pub fn check_pages(bundle: &Bundle, all: &[Evidence], role: &Role) -> Vec<Page> 
         let is_meant =
             command.roles.is_empty() || command.roles.iter().any(|named| roles::is_same(named, role));
         let check = evidence::check(all, &command.id);
-        let deciding =
-            all.iter().find(|evidence| Some(&evidence.request.evidence_id) == check.evidence_id.as_ref());
+        let deciding = evidence::deciding(all, &check);
         let Some((deciding, run)) = deciding.and_then(|evidence| Some((evidence, evidence.run.as_ref()?)))
         else {
             continue;
@@ -38,4 +37,32 @@ pub fn check_pages(bundle: &Bundle, all: &[Evidence], role: &Role) -> Vec<Page> 
 
 pub fn describe(diagnostic: &Diagnostic) -> String {
     format!("{} {} {}: {}", diagnostic.level, diagnostic.origin(), diagnostic.location(), diagnostic.message)
+}
+
+#[cfg(test)]
+mod tests {
+    use proto::RunResult::{Fail, Pass};
+    use proto::{Blame, Level};
+
+    use super::*;
+    use crate::testing::{Story, diagnostic, planned, with};
+
+    #[test]
+    fn a_check_is_shown_to_its_roles_and_a_toothless_test_to_the_test_role() {
+        let bundle = with(planned(), |bundle| bundle.commands[0].roles = vec![Role::new("Security")]);
+        let diagnostics =
+            ["rule", bite::RULE].map(|rule| Diagnostic { rule_id: rule.into(), ..diagnostic(Level::Error) });
+        let story = Story::of(bundle.clone()).blamed(
+            Fail,
+            Pass,
+            Blame { diagnostics: diagnostics.into(), ..Blame::default() },
+        );
+        let shown = |role| -> String {
+            let pages = check_pages(&bundle, story.review.all_evidence(), &Role::new(role));
+            pages.into_iter().flat_map(|page| page.sections).map(|section| section.text).collect()
+        };
+        assert_eq!(shown("security"), "unit: FAILED\nERROR rule a.py: Wrong");
+        assert_eq!(shown("test"), "ERROR test-passes-without-change a.py: Wrong");
+        assert_eq!(shown("correctness"), "");
+    }
 }

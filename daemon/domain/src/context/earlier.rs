@@ -35,3 +35,21 @@ pub fn lines(since: &Since, own: &CarriedRole) -> Vec<String> {
     );
     lines
 }
+
+#[cfg(test)]
+mod tests {
+    use proto::{Role, Severity};
+
+    use crate::testing::{Story, bundle, finding};
+
+    #[test]
+    fn a_role_is_told_only_of_its_own_earlier_findings() {
+        let earlier =
+            Story::covered(bundle()).find(Severity::Low).claim(finding("security/theirs", Severity::High));
+        let later = earlier.again(bundle());
+        let since = later.review.bundle().since.as_ref().unwrap();
+        let lines = super::lines(since, since.role(&Role::new("test")).unwrap());
+        let items = Vec::from_iter(lines.iter().filter(|line| line.starts_with('-')));
+        assert_eq!(items, ["- a.py", "- f (LOW, UNVERIFIED) a.py:1: Title"]);
+    }
+}

@@ -160,4 +160,17 @@ mod tests {
         }
         assert_eq!(served, line);
     }
+
+    #[test]
+    fn a_budget_admits_its_first_item_and_then_what_fits() {
+        let admitted = |sizes: [usize; 2]| {
+            let mut budget = Budget::after(50);
+            sizes.map(|size| budget.admits(size))
+        };
+        let room = PAGE_BYTES - PAGE_OVERHEAD - 50;
+        assert_eq!(
+            [[room - 1, 1], [room, 1], [PAGE_BYTES, 1]].map(admitted),
+            [[true, true], [true, false], [true, false]]
+        );
+    }
 }

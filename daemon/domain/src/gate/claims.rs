@@ -144,4 +144,22 @@ mod tests {
         check(&["work", "a:x"], &[]);
         check(&["+ a:>", "+ b:.", "work", "+ a:x", "+ b:>", "+ b:x"], &["b"]);
     }
+
+    #[test]
+    fn a_delivery_tells_of_open_items_and_of_each_empty_claim_once() {
+        let todo = |id: &str, text: &str, status| Todo { id: Some(id.into()), text: text.into(), status };
+        let mut todos = Todos::default();
+        todos.note_work();
+        todos.update(vec![todo("1", "Open", TodoStatus::Pending)], false);
+        let mut todos = todos.for_next_task();
+        todos.update(
+            vec![todo("2", "Claimed", TodoStatus::Completed), todo("1", "", TodoStatus::InProgress)],
+            true,
+        );
+        assert_eq!(
+            Vec::from_iter(todos.verdicts().into_iter().map(|verdict| verdict.details)),
+            [["Claimed"], ["Open"]]
+        );
+        assert!(todos.take_empty_claims().is_some() && todos.take_empty_claims().is_none());
+    }
 }

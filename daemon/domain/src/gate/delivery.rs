@@ -227,7 +227,7 @@ mod tests {
         use GateResult::{Failed, NotVerified, Passed, Waived, Warning};
         for (results, rounds, headline, reasons) in [
             (&[Passed][..], Some(0), "Delivered 1 file.", "PASSED"),
-            (&[Warning], Some(0), "Delivered 1 file, with warnings.", "WARNING"),
+            (&[Warning], Some(2), "Delivered 1 file, with warnings.", "WARNING"),
             (&[Warning, Waived], Some(0), "Delivered 1 file, under a waiver.", "WARNING WAIVED"),
             (&[Waived, NotVerified], Some(0), "Delivered 1 file, not verified.", "WAIVED NOT_VERIFIED"),
             (&[Passed, Failed], Some(0), "Not done yet (round 1 of 2).", "FAILED"),
@@ -248,7 +248,8 @@ mod tests {
                 (delivery.decision == Permission::Block, delivery.summary.contains("Repair")),
                 (is_blocked, is_blocked)
             );
-            assert!(!is_blocked || delivery.reasons.len() == 1);
+            assert_eq!(delivery.reasons.len(), if is_blocked { 1 } else { delivery.verdicts.len() });
+            assert_eq!(delivery.verdicts.len(), results.len() + usize::from(reasons.contains("Released")));
         }
     }
 
@@ -293,5 +294,34 @@ mod tests {
             unfixed([of(GateResult::Passed, "Yes."), failed].iter()),
             ["No.", "AssertionError", "one", "two"]
         );
+    }
+
+    #[test]
+    fn a_waiver_keeps_what_was_held_against_the_change() {
+        let bundle = crate::testing::bundle();
+        let waiver = Waiver {
+            kind: proto::WaiverKind::VerifySkipped,
+            reason: "Offline".into(),
+            content_id: bundle.content_id,
+            tree: bundle.base.tree,
+            files: vec![],
+            failed_checks: vec![],
+            channel: proto::Channel::Terminal,
+            at: String::new(),
+        };
+        let expected = of(GateResult::Waived, "verify-skipped, given by terminal: Offline");
+        assert_eq!(
+            waived(&waiver, &[of(GateResult::Failed, "No.")]),
+            GateVerdict { details: vec!["No.".into()], ..expected }
+        );
+    }
+
+    #[test]
+    fn worktrees_without_new_work_block_nothing_and_lose_no_warning() {
+        let warned = |message| without_work(vec![of(GateResult::Warning, message)], GateMode::Warn);
+        let all = together(vec![without_work(vec![], GateMode::Off), warned("One"), warned("Two")]);
+        assert_eq!((all.decision, all.mode, all.verdicts.len()), (Permission::Allow, GateMode::Warn, 2));
+        assert_eq!(all.reasons, ["One", "Two"]);
+        assert!(all.summary.contains("One\n") && all.summary.ends_with("Two"));
     }
 }

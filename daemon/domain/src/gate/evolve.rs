@@ -184,3 +184,67 @@ fn appended(text: &str, lines: &str) -> String {
     let lines = if text.is_empty() || text.ends_with('\n') { lines.into() } else { format!("\n{lines}") };
     format!("{text}{}", if text.contains("\r\n") { lines.replace('\n', "\r\n") } else { lines })
 }
+
+#[cfg(test)]
+mod tests {
+    use proto::{Channel, Decision};
+
+    use super::*;
+    use crate::testing::{bundle, finding, judgement};
+
+    fn findings(names: &[&str], status: Status) -> Vec<Finding> {
+        let judged = |name: &&str| Finding {
+            status,
+            judgements: vec![judgement(Decision::Dismiss)],
+            ..finding(name, Severity::Low)
+        };
+        names.iter().map(judged).collect()
+    }
+
+    #[test]
+    fn a_rule_is_proposed_for_what_one_role_keeps_finding_on_other_code() {
+        let look = "+- Look for this, which keeps coming back here: \"Title\"\n";
+        let leave = "+- Do not report this, unless these reasons no longer hold: \"Title\" (why)\n";
+        for (names, status, end_of_patch) in [
+            (&["test/a", "test/b", "test/c"][..], Status::Verified, Some(look)),
+            (&["test/a", "test/b", "test/b"], Status::Verified, None),
+            (&["test/a", "test/b", "security/c"], Status::Verified, None),
+            (&["test/a", "test/b"], Status::Dismissed, Some(leave)),
+        ] {
+            let (proposals, patch) = propose(&findings(names, status), &[], |_| None);
+            assert_eq!(proposals.len(), usize::from(end_of_patch.is_some()), "{names:?}");
+            assert!(
+                end_of_patch.is_none_or(|end| patch.starts_with("--- /dev/null") && patch.ends_with(end)),
+                "{patch}"
+            );
+            let once_accepted = propose(&findings(names, status), &[], |_| end_of_patch.map(String::from));
+            assert!(once_accepted.0.is_empty());
+        }
+    }
+
+    #[test]
+    fn a_check_that_keeps_being_waived_is_skipped_only_by_an_edit_that_means_that() {
+        let waiver = Waiver {
+            kind: WaiverKind::VerifySkipped,
+            reason: "Slow".into(),
+            content_id: bundle().content_id,
+            tree: bundle().base.tree,
+            files: vec![],
+            failed_checks: vec!["unit".into()],
+            channel: Channel::Terminal,
+            at: String::new(),
+        };
+        for (gate, times, proposed, added) in [
+            ("", 1, 0, ""),
+            ("", 2, 1, "+gate:\n+  skipChecks: [\"unit\"]\n"),
+            ("gate:\r\n    mode: warn\r\n", 2, 1, "+    skipChecks: [\"unit\"]\r\n"),
+            ("gate: {mode: warn}\n", 2, 1, ""),
+            ("gate: {skipChecks: [unit]}\n", 2, 0, ""),
+        ] {
+            let text = format!("evidence: {{commands: [{{id: unit, argv: [make]}}]}}\n{gate}");
+            let (proposals, patch) = propose(&[], &vec![waiver.clone(); times], |_| Some(text.clone()));
+            let lines = patch.split_inclusive('\n').skip(2).filter(|line| line.starts_with('+'));
+            assert_eq!((proposals.len(), &*lines.collect::<String>()), (proposed, added), "{gate}");
+        }
+    }
+}

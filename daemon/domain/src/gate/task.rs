@@ -219,6 +219,8 @@ mod tests {
             Some(Attempt { review: ReviewId::new("r"), tree: ObjectId::new("t"), panel_at_ms: None });
         let mut task =
             Task { conversation: "c".into(), hears_tools: true, news: vec!["News".into()], ..started() };
+        let todo = proto::Todo { id: None, text: "Test it".into(), status: proto::TodoStatus::Pending };
+        task.todos.update(vec![todo], false);
         task.add_prompt("With backoff", &["It waits".into()]);
         let kept = Task { start: None, ..task.clone() };
         assert_eq!(Task { rounds: 2, ..task.clone() }.successor(Some("yes, go ahead")), kept);

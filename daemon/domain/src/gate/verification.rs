@@ -270,7 +270,11 @@ mod tests {
 
     #[test]
     fn a_failure_gives_its_tests_or_else_the_end_of_its_output() {
-        for (blame, detail) in [(Some(introduced("t")), "now fails: t"), (None, "boom")] {
+        for (blame, detail) in [
+            (Some(introduced("t")), "now fails: t"),
+            (Some(linted(Level::Error)), "a.py: Wrong [rule from unit]"),
+            (None, "boom"),
+        ] {
             let story = story().ask(|_| ()).finish(
                 Run { stdout: "boom".into(), ..ran(Fail) },
                 Some(ran(Pass)),

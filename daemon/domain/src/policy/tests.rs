@@ -101,3 +101,22 @@ fn only_a_new_rule_for_files_that_were_read_asks_more() {
     assert!(!asks_more(&then, &with(&[("AGENTS.md", "One."), ("other/AGENTS.md", "Two.")])));
     assert!(!asks_more(&then, &with(&[])));
 }
+
+#[test]
+fn a_role_with_a_new_charge_has_to_read_again() {
+    let with_roles = |files: &[(&str, &str)]| {
+        crate::testing::with(bundle(), |bundle| bundle.baseline.policies = assembled(files, "a.py"))
+    };
+    let (money, speed) = (".agent-review/roles/money.md", ".agent-review/roles/speed.md");
+    let then = with_roles(&[(money, "Count.")]);
+    assert!(asks_more(&then, &with_roles(&[(money, "Count twice.")])));
+    assert!(!asks_more(&then, &with_roles(&[(money, "Count."), (speed, "Time it.")])));
+}
+
+#[test]
+fn a_candidates_policy_is_validated_and_a_guide_is_not() {
+    let is_faulty = |path: &str, text: &str| {
+        fault_in(&path.into(), text.as_bytes()).is_some_and(|cause| cause.contains("no closing"))
+    };
+    assert!(is_faulty(RULE, "---\nText") && !is_faulty(RULE, "Text") && !is_faulty("AGENTS.md", "---\nText"));
+}
