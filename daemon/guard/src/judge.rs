@@ -53,7 +53,7 @@ pub struct Judge<'a> {
 pub fn shown(text: &str) -> String {
     // Cut before it is searched for secrets, but not so short that one would be cut in two.
     let text = shorten(text, 10 * SHOWN_CHARS).replace(marks::ALL, "…");
-    format!("`{}`", visible(&shorten(&proto::secrets::redact(&text), SHOWN_CHARS)))
+    format!("`{}`", shorten(&visible(&proto::secrets::redact(&text)), SHOWN_CHARS))
 }
 
 impl<'a> Judge<'a> {

@@ -128,3 +128,9 @@ fn a_reason_repeats_no_secret_and_no_control_character() {
         "{reason}"
     );
 }
+
+#[test]
+fn spelling_out_what_is_invisible_cannot_make_a_reason_long() {
+    let reason = guarded(&format!("git push -f a{}", "\u{200B}".repeat(100))).reasons.concat();
+    assert!(reason.starts_with("`git push -f a<U+200B>") && reason.len() < 300, "{reason}");
+}
