@@ -19,6 +19,7 @@ mod impact;
 pub mod limits;
 pub mod method;
 mod models;
+pub mod nesting;
 mod path;
 mod policy;
 mod problem;

@@ -12,6 +12,9 @@ pub const KEY_BYTES: usize = 64 * KIB;
 /// A host's settings file, or a Git hook, that `setup` edits.
 pub const HOST_FILE_BYTES: u64 = 32 * MIB as u64;
 
+/// Brackets and parts of keys together, in a manifest or a host's settings.
+pub const TOML_LEVELS: usize = 128;
+
 /// Changed files in one review.
 pub const CHANGED_FILES: usize = 50_000;
 /// One changed file.

@@ -102,6 +102,7 @@ fn what_cannot_be_edited_safely_is_refused_with_its_cause() {
         (Syntax::Json, r#"{"servers": {"agent-review": {"command": "other"}}}"#, "starts another program"),
         (Syntax::Json, &deep, "depth"),
         (Syntax::Toml, "a = 1\nkey = secret", "line 2 column 7"),
+        (Syntax::Toml, &format!("a = {}1{}", "{a.a.a = ".repeat(50), "}".repeat(50)), "nests"),
         (Syntax::Toml, "servers = 1", "not in a table"),
     ];
     for (syntax, text, cause) in cases {

@@ -1,5 +1,7 @@
 //! TOML.
 
+use proto::limits::TOML_LEVELS;
+use proto::nesting::is_too_deep_toml;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toml_edit::ser::ValueSerializer;
@@ -8,6 +10,9 @@ use toml_edit::{DocumentMut, Item, Table};
 use super::{Cause, Document};
 
 pub fn parse(text: &str) -> Result<DocumentMut, Cause> {
+    if is_too_deep_toml(text) {
+        return Err(format!("it nests more than {TOML_LEVELS} levels"));
+    }
     text.parse().map_err(|error: toml_edit::TomlError| {
         // Its own text quotes the line, which may hold a key.
         let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();

@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 
 use proto::RepoPath;
+use proto::nesting::is_too_deep_toml;
 use serde_json::Value as Json;
 
 use super::{Memo, Resolver};
@@ -39,7 +40,7 @@ impl Resolver<'_> {
     /// Under their own names, and under those that path dependencies give them.
     pub(super) fn crates(&self) -> &[Root] {
         let read = |text: &str, folder: &RepoPath| {
-            let manifest: Json = toml::from_str(text).ok()?;
+            let manifest: Json = (!is_too_deep_toml(text)).then(|| toml::from_str(text).ok())??;
             let own = ["/lib/name", "/package/name"].iter().find_map(|key| manifest.pointer(key)?.as_str());
             let tables = ["/dependencies", "/dev-dependencies", "/workspace/dependencies"];
             let used = tables.iter().filter_map(|key| manifest.pointer(key)?.as_object()).flatten();

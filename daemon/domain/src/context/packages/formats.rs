@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use proto::RepoPath;
+use proto::nesting::is_too_deep_toml;
 use regex::Regex;
 use serde_json::Value;
 
@@ -103,6 +104,7 @@ impl Known {
         let mut packages = Packages::new();
         match FORMATS[self.0].1 {
             Format::Json(walk) => walk(&serde_json::from_str(text).ok()?, &mut packages),
+            Format::Toml(_) if is_too_deep_toml(text) => return None,
             Format::Toml(walk) => walk(&toml::from_str(text).ok()?, &mut packages),
             Format::Matches(entry) => {
                 for found in
@@ -179,6 +181,12 @@ fn locked(value: &Value, packages: &mut Packages) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_manifest_that_would_overflow_the_stack_is_not_read() {
+        let text = format!("a = {}1{}", format!("{{{}a = ", "a.".repeat(70)).repeat(70), "}".repeat(70));
+        assert_eq!(of(&"Cargo.toml".into()).unwrap().read(&text), None);
+    }
 
     #[test]
     fn each_format_gives_its_names_and_versions() {
