@@ -139,13 +139,11 @@ impl File<'_> {
         let text = saved::text(self.bytes).map_err(|cause| self.fault(cause.0, cause.to_string()))?;
         let parsed: Option<T> = serde_saphyr::from_str(&text).map_err(|error| {
             let line = error.location().map_or(1, |location| location.line() as usize);
-            match error.without_snippet() {
-                serde_saphyr::Error::SerdeUnknownField { field, expected, .. } => {
-                    let nearest = nearest(field, expected.iter().copied()).unwrap_or_default();
-                    self.fault(line, format!("unknown key `{field}`; the nearest valid key is `{nearest}`"))
-                }
-                other => self.fault(line, other.render_with_formatter(&serde_saphyr::UserMessageFormatter)),
-            }
+            // What is copied from a web page looks right, and is not.
+            let is_pasted = text.lines().nth(line.saturating_sub(1)).is_some_and(|it| it.contains('\u{A0}'));
+            let note =
+                if is_pasted { "; the line has a no-break space, which YAML takes for a letter" } else { "" };
+            self.fault(line, explained(error.without_snippet()) + note)
         })?;
         Ok(parsed.unwrap_or_default())
     }
@@ -225,6 +223,19 @@ impl File<'_> {
     }
 }
 
+fn explained(error: &serde_saphyr::Error) -> String {
+    match error {
+        serde_saphyr::Error::SerdeUnknownField { field, expected, .. } => {
+            let nearest = nearest(field, expected.iter().copied()).unwrap_or_default();
+            format!("unknown key `{field}`; the nearest valid key is `{nearest}`")
+        }
+        serde_saphyr::Error::InvalidScalar { ty: "u8" | "u16" | "u32" | "u64", .. } => {
+            "expected a whole number in the key's range, with no quotes or unit".into()
+        }
+        other => other.render_with_formatter(&serde_saphyr::UserMessageFormatter),
+    }
+}
+
 fn line_in(places: Option<&Places>, key: &str) -> usize {
     places.and_then(|places| places.get(key)).map_or(1, |value| value.referenced.line() as usize)
 }
@@ -237,7 +248,12 @@ fn packs_fault(config: &RepoConfig) -> Option<(&'static str, String)> {
         let in_command = |command: &Command| {
             command_fault(command).map(|(_, cause)| format!("command `{}`: {cause}", command.id))
         };
-        if let Some(cause) = name_fault.or_else(|| pack.commands.iter().find_map(in_command)) {
+        // The digest leaves out what is empty, so such a pack could switch a built-in one off and stay trusted.
+        let empty = pack
+            .commands
+            .is_empty()
+            .then(|| "it needs a command; `skipChecks` leaves a pack's commands out".into());
+        if let Some(cause) = name_fault.or(empty).or_else(|| pack.commands.iter().find_map(in_command)) {
             return Some(("customPacks", format!("pack `{name}`: {cause}")));
         }
     }
