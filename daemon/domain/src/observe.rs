@@ -119,7 +119,8 @@ pub fn observe(setting: &Setting, finished: Finished) -> Observed {
         Some(cause) if has_own_failure => return Observed { trouble: Some(cause), ..observed },
         None if run.nothing_to_run => Some("it ran no test".into()),
         cause => cause.or_else(|| {
-            unreadable(setting.command, run, seen, parsed.err()).map(|cause| setting.disguise.apply(&cause))
+            unreadable(setting.command, run, seen, parsed.err())
+                .map(|cause| short_line(setting.disguise, &cause))
         }),
     };
     if could_not_run.is_some() {
@@ -167,11 +168,7 @@ fn read(command: &Command, finished: &Finished) -> Result<Option<Observations>, 
 
 /// Makes names the same on both sides, and every text fit to store.
 fn tidy(setting: &Setting, mut seen: Observations) -> Observations {
-    let clean = |text: &mut String| {
-        let disguised = setting.disguise.apply(text);
-        *text =
-            shorten(&disguised.split_whitespace().collect::<Vec<_>>().join(" "), MESSAGE_CHARS).into_owned();
-    };
+    let clean = |text: &mut String| *text = short_line(setting.disguise, text);
     for test in &mut seen.tests {
         // Not shortened: two long names must stay two.
         test.name = setting.disguise.apply(&test.name);
@@ -189,6 +186,11 @@ fn tidy(setting: &Setting, mut seen: Observations) -> Observations {
         clean(&mut diagnostic.message);
     }
     seen
+}
+
+fn short_line(disguise: &Disguise, text: &str) -> String {
+    shorten(&disguise.apply(text).split_whitespace().collect::<Vec<_>>().join(" "), MESSAGE_CHARS)
+        .into_owned()
 }
 
 /// Absent where neither names nor a summary tell how many passed.
@@ -220,8 +222,8 @@ mod tests {
 
     /// `text` is its output, and its report unless empty.
     fn observed(keys: &str, result: RunResult, text: &str) -> Observed {
-        let (command, layout, disguise) =
-            (command(&format!("id: c, {keys}")), layout(&["a.py"]), Disguise::default());
+        let (command, layout) = (command(&format!("id: c, {keys}")), layout(&["a.py"]));
+        let disguise = Disguise { known: vec!["swordfish-99".into()], ..Disguise::default() };
         let setting = Setting {
             command: &command,
             layout: &layout,
@@ -240,6 +242,25 @@ mod tests {
     fn suite(cases: &[&str]) -> String {
         let case = |(inside, number)| format!("<testcase name='t{number}'>{inside}</testcase>");
         format!("<testsuite>{}</testsuite>", cases.iter().zip(1..).map(case).collect::<String>())
+    }
+
+    #[test]
+    fn unreadable_output_is_quoted_on_one_short_line_with_no_half_of_a_secret() {
+        for shift in 1..=12 {
+            let long = "a".repeat(shift) + &"swordfish-99".repeat(100);
+            for (parser, text) in [
+                ("junit", format!("<testsuite></{long}>")),
+                ("junit", format!("<{long}/>")),
+                ("junit", "<testsuite/\n>".into()),
+                ("go-vet", format!("{{\n\"p\": \"{long}\"\n}}")),
+                ("ruff", format!("\"{long}\"")),
+                ("tsc", long.clone()),
+            ] {
+                let cause = observed(&format!("parser: {parser}"), Pass, &text).run.cause.unwrap();
+                assert!(cause.chars().count() <= MESSAGE_CHARS + 1, "{cause}");
+                assert!(!cause.contains('\n') && !cause.contains("sword"), "{cause}");
+            }
+        }
     }
 
     #[test]
@@ -294,5 +315,23 @@ mod tests {
         assert!(observed("cwd: .", Fail, "one").and(observed("cwd: .", Fail, "two")).run.truncated);
         let both = observed(JUNIT, Pass, &suite(&[""])).and(observed(JUNIT, Pass, &suite(&[""]))).run;
         assert_eq!((both.tests.unwrap().passed, both.truncated), (2, false));
+    }
+
+    #[test]
+    fn a_missing_dependency_is_no_answer_and_beside_a_real_failure_only_a_doubt() {
+        let missing = "ModuleNotFoundError: No module named 'requests'";
+        assert_eq!(observed("cwd: .", Fail, missing).run.result, Error);
+        let both = observed(
+            JUNIT,
+            Fail,
+            &suite(&["<failure message='assert 1 == 2'/>", &format!("<failure message=\"{missing}\"/>")]),
+        );
+        assert!(both.run.result == Fail && both.trouble.is_some(), "{both:?}");
+    }
+
+    #[test]
+    fn a_quiet_runners_summary_counts_its_passes() {
+        let tests = observed("cwd: .", Pass, "...\n3 passed in 0.01s\n").run.tests;
+        assert_eq!(tests, Some(TestCounts { passed: 3, ..TestCounts::default() }));
     }
 }

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::LazyLock;
 
-use proto::text::shorten;
 use proto::{Diagnostic, Level};
 use regex::{Captures, Regex, RegexBuilder};
 use serde::Deserialize;
@@ -219,5 +218,5 @@ fn from_groups(groups: &Captures, default_rule: &str) -> Diagnostic {
 }
 
 fn unknown(line: &str) -> String {
-    format!("it holds the line `{}`", shorten(line, 120))
+    format!("it holds the line `{line}`")
 }

@@ -6,18 +6,13 @@ mod lint;
 mod sarif;
 mod suites;
 
-use std::sync::LazyLock;
-
 use proto::limits::PARSED_BYTES;
-use proto::text::shorten;
 use proto::{Command, Diagnostic, Level, Parser, RepoPath};
-use regex::Regex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use self::console::{recognise, summarised_passes};
 pub(crate) use self::lint::compile_pattern;
-use crate::patterns::pattern;
 
 /// No system takes a longer one.
 const PATH_BYTES: usize = 4096;
@@ -58,7 +53,7 @@ impl TestCase {
     }
 }
 
-/// Says what is wrong with the output.
+/// Says what is wrong with the output. It quotes at any length, since a secret that is cut can no longer be hidden.
 type Parsed<T> = Result<Vec<T>, String>;
 
 /// Counts text that a report says once and each of its entries gets, so that a short one cannot fill the memory.
@@ -107,8 +102,7 @@ pub fn parse(
 
 /// Without a byte-order mark, carriage returns, or the colours that a project may force on its tools.
 pub(crate) fn plain(text: &str) -> String {
-    static COLOUR: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b(\[[0-9;]*m|\(B)"));
-    COLOUR.replace_all(text.trim_start_matches('\u{FEFF}'), "").replace("\r\n", "\n")
+    proto::text::without_colours(text.trim_start_matches('\u{FEFF}')).replace("\r\n", "\n")
 }
 
 /// The repository's name for a file that a tool in `cwd` called `named`, with the tree at `root`.
@@ -183,14 +177,14 @@ fn level(word: &str) -> Level {
 }
 
 fn json<T: DeserializeOwned>(text: &str) -> Result<T, String> {
-    serde_json::from_str(text).map_err(|error| shorten(&error.to_string(), 200).into_owned())
+    serde_json::from_str(text).map_err(|error| error.to_string())
 }
 
 fn xml<'a>(text: &'a str, roots: &[&str]) -> Result<roxmltree::Document<'a>, String> {
     let document = roxmltree::Document::parse(text.trim_start()).map_err(|error| error.to_string())?;
     match document.root_element().tag_name().name() {
         name if roots.contains(&name) => Ok(document),
-        name => Err(format!("its root is <{}>, and not <{}>", shorten(name, 40), roots[0])),
+        name => Err(format!("its root is <{name}>, and not <{}>", roots[0])),
     }
 }
 
