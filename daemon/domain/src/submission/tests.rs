@@ -136,6 +136,24 @@ fn only_an_open_review_of_the_named_snapshot_takes_submissions() {
     assert_eq!(refusal(Story::of(other)), Code::SNAPSHOT_HASH_MISMATCH);
 }
 
+#[test]
+fn no_piece_of_a_secret_is_stored_as_a_quote() {
+    let key = format!("AKIA{}", "Q7X2".repeat(4));
+    let source = Source::new(format!("import a\n  id = '{key}'\nsend(id)\n").as_bytes());
+    assert_eq!(source.shown_form_of("end(id", 3..=3), "end(id");
+    assert_eq!(source.shown_form_of(&key[2..12], 2..=2), source.shown()[1].trim());
+    assert!(!source.shown()[1].contains(&key[4..12]));
+}
+
+#[test]
+fn an_excerpt_has_two_lines_on_each_side_and_twelve_at_most() {
+    let source = Source::new("x\n".repeat(40).as_bytes());
+    let spans = [1..=1, 9..=10, 9..=30, 40..=40]
+        .map(|lines| source.excerpt(lines))
+        .map(|one| (one.first_line, one.lines.len()));
+    assert_eq!(spans, [(1, 3), (7, 6), (7, 12), (38, 3)]);
+}
+
 fn code(text: &str, line: usize) -> Digest {
     code_at(&Source::new(text.as_bytes()), &(line..=line))
 }
@@ -159,17 +177,17 @@ fn code_is_the_same_under_the_same_lines_and_among_the_same_twins() {
 /// Committed dismissals go by it, so its preimage is a stored format.
 #[test]
 fn the_code_of_a_line_is_itself_what_encloses_it_and_its_place_among_twins() {
-    let preimage = r#"[["    go()"],["  if a:","def f():"],1,2]"#;
-    assert_eq!(code("def f():\n  if a:\n    go()\n    go()\n    go()\n", 4), digest::of_bytes(preimage));
+    let preimage = r#"[["    go()"],["  if a:","def f():"],2,1]"#;
+    assert_eq!(code("def f():\n  if a:\n    go()\n    go()\n    go()\n", 5), digest::of_bytes(preimage));
 }
 
 #[test]
 fn a_carried_finding_keeps_its_span_and_its_fingerprint() {
-    let raw = json!({"findings": [finding(json!({"location": {"path": "a.py", "line": 2, "endLine": 3}}))]});
+    let raw = json!({"findings": [finding(json!({"location": {"path": "a.py", "line": 1, "endLine": 3}}))]});
     let accepted = submit(&story(), raw).unwrap().findings.remove(0);
     let found = Finding { accepted, ..crate::testing::finding("test/f", Severity::High) };
     let now = Source::new(b"import a\nimport b\n\ndef f():\n    key = 1\n    send(key)\n");
-    let carried = carried_to(&found, &"a.py".into(), 5, &now);
-    assert_eq!(carried.claim.location.lines(), Some(5..=6));
+    let carried = carried_to(&found, &"a.py".into(), 4, &now);
+    assert_eq!(carried.claim.location.lines(), Some(4..=6));
     assert_eq!(carried.fingerprint, found.accepted.fingerprint);
 }
