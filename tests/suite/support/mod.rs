@@ -8,6 +8,7 @@ mod outcome;
 pub mod reference;
 mod review;
 pub mod shell;
+pub mod steps;
 pub mod terminal;
 pub mod wire;
 
@@ -37,6 +38,11 @@ pub fn project() -> &'static Path {
 /// Built from parts, so that no scanner takes the tests for a leak.
 pub fn aws_key() -> String {
     format!("AKIA{}", "Q7X2".repeat(4))
+}
+
+/// What Windows PowerShell's `>` writes: UTF-16 with a byte-order mark, and CRLF.
+pub fn as_powershell_saves(text: &str) -> Vec<u8> {
+    format!("\u{FEFF}{}", text.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect()
 }
 
 /// Polls for something that gives no event to wait on, such as a file that a command writes.
