@@ -170,3 +170,45 @@ fn the_server_outlives_the_daemon_and_ends_with_its_host_even_in_mid_call() {
     assert!(mcp.process.wait().unwrap().success());
     assert_eq!(column(&repo.json(&["status"])["queue"], &["commandId"]), ["slow"]);
 }
+
+#[test]
+fn a_finalize_that_is_cancelled_leaves_the_review_open() {
+    let repo = Repo::edited(&[json!({"id": "slow", "argv": ["sleep", "600"], "onReview": true})]);
+    let mut mcp = Mcp::start(&repo, &[]);
+    let review = prepare(&mut mcp);
+    let params = json!({"name": "finalize_review", "arguments": review});
+    mcp.send(&json!({"jsonrpc": "2.0", "id": "f", "method": "tools/call", "params": params}).to_string());
+    eventually("the check is queued", || repo.json(&["status"])["queue"] != json!([]));
+    let params = json!({"requestId": "f"});
+    mcp.send(&json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params}).to_string());
+
+    mcp.call("run_evidence", with(&review, json!({"evidenceId": "E1", "cancel": true})));
+    drop(mcp);
+    assert_eq!(repo.json(&["status"])["finalized"], false);
+}
+
+#[test]
+fn the_pages_of_a_report_are_of_one_revision() {
+    let repo = Repo::edited(&[]);
+    (0..40).for_each(|n| repo.write(format!("{n}.py"), "value = 1\n"));
+    let review = repo.prepare(&[]);
+    let findings: Vec<_> =
+        (0..40).map(|n| finding(&format!("f{n}"), &format!("{n}.py"), 1, "value")).collect();
+    review.submit("test", &findings);
+    let (mut mcp, before) = (Mcp::start(&repo, &[]), repo.json(&["report"]));
+    let arguments = json!({"reviewId": review.id, "section": "findings"});
+    let first = mcp.call("get_review_report", arguments.clone());
+    review.submit("correctness", &[finding("late", "app.py", 2, "uuid4")]);
+
+    let rest =
+        all_pages(&mut mcp, "get_review_report", &with(&arguments, json!({"cursor": first["nextCursor"]})));
+    let pages = [first].into_iter().chain(rest);
+    assert_eq!(
+        pages.flat_map(|page| page["items"].as_array().unwrap().clone()).collect::<Value>(),
+        before["findings"]
+    );
+    for cursor in ["2", "0.1", "1.999", "999.1", "a.b"] {
+        let refused = mcp.call("get_review_report", with(&arguments, json!({"cursor": cursor})));
+        assert_eq!(refused["error"]["code"], "INVALID_CURSOR", "{cursor}");
+    }
+}

@@ -1,7 +1,5 @@
 //! Makes a reply small enough that no host cuts it, and says what had to go.
 
-use proto::limits::PAGE_BYTES;
-use proto::{Code, Problem, Result};
 use serde_json::{Map, Value, json};
 
 /// Leaves room for the note of what was omitted, within the 10 KB that every host passes on.
@@ -39,40 +37,6 @@ pub fn abridge(mut reply: Value) -> Value {
     }
     reply["abridged"] = json!({"lists": lists, "hint": HOW_TO_GET_THE_REST});
     reply
-}
-
-/// The items from `cursor` on that fit one reply, and the cursor after them. Cursors count from 1.
-pub fn page<'a>(items: &'a [Value], cursor: Option<&str>) -> Result<(&'a [Value], Option<String>)> {
-    let start =
-        cursor.map_or(Some(1), |cursor| cursor.parse().ok()).filter(|n| (1..=items.len().max(1)).contains(n));
-    let start: usize = start.ok_or_else(|| {
-        Problem::new(
-            Code::INVALID_CURSOR,
-            "that is not a cursor of this listing",
-            "pass the previous reply's `nextCursor`",
-        )
-    })?;
-    let rest = &items[start - 1..];
-    let mut used = 0;
-    let fitting = rest.iter().take_while(|item| {
-        used += size(item) + 1;
-        used <= PAGE_BYTES
-    });
-    let count = fitting.count().max(1).min(rest.len());
-    Ok((&rest[..count], (count < rest.len()).then(|| (start + count).to_string())))
-}
-
-/// A document in pieces that end with a line where they can, and that join up to it exactly.
-pub fn pieces(document: &str) -> Vec<Value> {
-    let mut pieces = Vec::new();
-    for mut line in document.split_inclusive('\n') {
-        while !line.is_empty() {
-            let piece;
-            (piece, line) = line.split_at(line.floor_char_boundary(1_000));
-            pieces.push(piece.into());
-        }
-    }
-    pieces
 }
 
 fn size(value: &Value) -> usize {

@@ -6,6 +6,7 @@
 mod catalog;
 mod context;
 mod fit;
+mod report;
 pub mod tools;
 
 use std::time::Duration;
@@ -106,8 +107,12 @@ fn route<T: Tool>() -> ToolRoute<Shim> {
     ToolRoute::new_dyn(catalog::describe::<T>(), |call: ToolCallContext<'_, Shim>| {
         Box::pin(async move {
             let arguments = Value::Object(call.arguments.unwrap_or_default());
+            // The library only withholds the reply, and a `finalize_review` that went on would close the review.
+            let running =
+                call.request_context.ct.run_until_cancelled(run::<T>(&call.service.client, arguments));
+            let outcome = running.await.ok_or_else(|| ErrorData::internal_error("cancelled", None))?;
             // A protocol error may never be shown to the model, so every failure is a tool error.
-            let result = match run::<T>(&call.service.client, arguments).await {
+            let result = match outcome {
                 Ok(reply) => CallToolResult::structured(fit::abridge(reply)),
                 Err(error) => CallToolResult::structured_error(fit::abridge(json!(Failure { error }))),
             };

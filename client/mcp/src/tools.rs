@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use proto::method::{self, DocumentFormat};
+use proto::method;
 use proto::{Claim, Code, CriterionClaim, EvidenceId, EvidenceState, Problem, Result, ReviewId, Sides};
 use rpc::Client;
 use schemars::JsonSchema;
@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 pub use crate::context::GetReviewContext;
-use crate::fit;
+pub use crate::report::GetReviewReport;
 
 /// How long a call waits for commands before it hands back an id to ask about again.
 const WAIT: Duration = Duration::from_secs(40);
@@ -297,58 +297,6 @@ impl Tool for FinalizeReview {
                 .await?
                 .report
         ))
-    }
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct GetReviewReport {
-    review_id: String,
-    #[serde(default)]
-    format: ReportFormat,
-    /// Page through one list of the JSON report, such as findings, diagnostics, evidence or files.
-    section: Option<String>,
-    /// The previous reply's nextCursor.
-    cursor: Option<String>,
-}
-
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-enum ReportFormat {
-    #[default]
-    Json,
-    Markdown,
-}
-
-impl Tool for GetReviewReport {
-    const NAME: &str = "get_review_report";
-    const DESCRIPTION: &str =
-        "The report: outcome, findings, evidence, coverage and blind spots. A draft until finalized.";
-    const READ_ONLY: bool = true;
-
-    async fn run(self, client: &Client) -> Result<Value> {
-        let (review_id, cursor) = (Some(self.review_id), self.cursor.as_deref());
-        if let ReportFormat::Markdown = self.format {
-            let document = client
-                .call(method::Render { review_id, as_of: None, format: DocumentFormat::Markdown })
-                .await?;
-            let pieces = fit::pieces(&document.text);
-            let (page, next) = fit::page(&pieces, cursor)?;
-            let text: String = page.iter().filter_map(Value::as_str).collect();
-            return Ok(json!({"format": document.format, "text": text, "nextCursor": next}));
-        }
-        let report = json!(client.call(method::GetReport { review_id, as_of: None }).await?);
-        let Some(section) = self.section else { return Ok(report) };
-        let items = report.pointer(&format!("/{section}")).and_then(Value::as_array).ok_or_else(|| {
-            let message = format!("the report has no list `{}`", proto::text::shorten(&section, 60));
-            Problem::new(
-                Code::INVALID_ARGUMENT,
-                message,
-                "name one of the lists under `abridged`, such as `findings`",
-            )
-        })?;
-        let (page, next) = fit::page(items, cursor)?;
-        Ok(json!({"section": section, "total": items.len(), "items": page, "nextCursor": next}))
     }
 }
 
