@@ -9,7 +9,8 @@ use crate::gate::{BAD, GOOD, assert_says, checked, unit};
 use crate::support::commands::with;
 use crate::support::model::{APIS, End, Say};
 use crate::support::shell::Shell;
-use crate::support::{Repo, aws_key, column, finding, project};
+use crate::support::wire::rpc;
+use crate::support::{CLIENT, Repo, aws_key, column, finding, project};
 
 const EDITS: [&str; 2] = ["--allow", "edit"];
 
@@ -268,6 +269,34 @@ fn the_example_chooses_models_and_a_conversation_keeps_its_own() {
         shell.model.requests().iter().map(|request| &*request.model).collect::<Vec<_>>(),
         ["MODEL", "listed"]
     );
+}
+
+#[test]
+fn the_ledger_credits_the_model_that_acted() {
+    let repo = Repo::edited(&[json!({"id": "unit", "argv": ["true"]})]);
+    let shell = Shell::new(&repo, |request| match (&*request.model, request.earlier) {
+        ("broken", _) => Say::refusal(401, "", "No."),
+        (_, 0) if request.job == "agent" => Say::call("run_evidence", json!({"commandId": "unit"})),
+        _ if request.job == "agent" => Say::text("It passes."),
+        _ => Say::findings(&[]),
+    });
+    let [main, other, mut broken] = ["m", "o", "broken"].map(|model| shell.model.entry("openai", model));
+    broken["fallback"] = json!(["main"]);
+    shell.configure(json!({"models": {"main": main, "other": other, "broken": broken}}));
+    let credited = |input: &str| {
+        repo.write(repo.beside("input"), input);
+        let input = std::fs::File::open(repo.beside("input")).unwrap();
+        let after = &rpc(&repo, "events.list", json!({}))["result"]["latest"];
+        repo.program(CLIENT).arg("shell").stdin(input).output().unwrap();
+        let events = rpc(&repo, "events.list", json!({"after": after}))["result"]["events"].take();
+        let mut models =
+            events.as_array().unwrap().iter().filter_map(|event| event["record"]["model"].as_str());
+        models.next().map(String::from)
+    };
+    repo.json(&["daemon", "start"]);
+    assert_eq!(credited("/model other\n/review\n").as_deref(), Some("other"));
+    repo.prepare(&[]);
+    assert_eq!(credited("/model broken\nRun it\n").as_deref(), Some("main"));
 }
 
 #[test]

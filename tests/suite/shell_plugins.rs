@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::gate::assert_says;
 use crate::support::model::Say;
 use crate::support::shell::Shell;
-use crate::support::{Repo, eventually, is_alive, project};
+use crate::support::{Repo, column, eventually, is_alive, project};
 
 fn hook(matcher: &str, command: &str) -> Value {
     json!({"matcher": matcher, "hooks": [{"type": "command", "command": command}]})
@@ -90,7 +90,49 @@ fn hooks_are_told_in_claude_codes_terms_and_get_no_models_key() {
     assert_eq!(told[1]["tool_input"]["file_path"], json!(file));
     assert_eq!([&told[1]["tool_name"], &told[1]["tool_input"]["old_string"]], ["Edit", "one"]);
     assert_eq!(told[2]["tool_response"], json!({"filePath": file, "success": true}));
-    assert_eq!(told[3]["stop_hook_active"], false);
+    assert!(told[1]["tool_use_id"].is_string() && told[1]["tool_use_id"] == told[2]["tool_use_id"]);
+    assert_eq!(
+        (&told[3]["stop_hook_active"], &told[3]["last_assistant_message"]),
+        (&json!(false), &json!("Done."))
+    );
+}
+
+#[test]
+fn a_hook_hears_which_member_calls_and_not_of_a_call_that_failed() {
+    let repo = Repo::with(&[("a.txt", "one\n")]);
+    let shell = Shell::new(&repo, |request| match (&*request.job, request.earlier) {
+        ("agent", 0) => Say::call("run", json!({"command": "false"})),
+        ("agent", 1) => Say::call("delegate", json!({"tasks": [{"member": "explorer", "task": "Read"}]})),
+        ("member", 0) => Say::call("read", json!({"path": "a.txt"})),
+        _ => Say::text("Done."),
+    });
+    let folder =
+        install(&repo, json!({"PostToolUse": [hook("Bash|Read", r#"cat >>"${CLAUDE_PLUGIN_ROOT}/log""#)]}));
+
+    shell.prompt("go", &["--allow", "run"]);
+    assert_says(&shell.told()[1], &["exit status 1"]);
+    let told: Value = lines(folder.join("log")).iter().map(|it| it.parse::<Value>().unwrap()).collect();
+    assert_eq!(column(&told, &["tool_name", "agent_type", "agent_id"]), ["Read explorer explorer-1"]);
+}
+
+#[test]
+fn a_hook_that_says_not_to_continue_ends_the_turn_and_tells_only_the_user() {
+    for (event, is_written) in [("PreToolUse", false), ("PostToolUse", true)] {
+        let repo = Repo::with(&[("a.txt", "one\n")]);
+        let shell = Shell::saying(&repo, [Say::call("write", json!({"path": "b.txt", "content": "x"}))]);
+        install(
+            &repo,
+            json!({event: [replying("", json!({"continue": false, "stopReason": "Out of credit."}))]}),
+        );
+
+        let turn = shell.prompt("go", &["--allow", "edit"]);
+        assert_eq!((&turn.json["reason"], shell.told().len()), (&json!("CANCELLED"), 1));
+        assert_says(turn.text("NOTICE"), &["Out of credit."]);
+        assert_eq!(repo.root.join("b.txt").exists(), is_written);
+        shell.prompt("go on", &["--continue"]);
+        let next = &shell.model.requests()[1].text;
+        assert!(!next.contains("Out of credit.") && next.contains("Created b.txt") == is_written, "{next}");
+    }
 }
 
 #[test]

@@ -10,7 +10,7 @@ use crate::gate::assert_says;
 use crate::support::model::{End, Say};
 use crate::support::shell::Shell;
 use crate::support::terminal::Terminal;
-use crate::support::{CLIENT, Repo, eventually, is_alive};
+use crate::support::{CLIENT, Repo, eventually, is_alive, signal};
 
 const SERVER: &str = include_str!("support/tool_server.py");
 
@@ -234,4 +234,31 @@ fn in_a_terminal_a_server_is_approved_once_interrupted_and_started_again() {
     assert!(terminal.ended().success());
     assert_says(shell.told().last().unwrap(), &["echo got hi"]);
     assert_eq!(log(&repo).iter().filter(|method| *method == "initialize").count(), 2);
+}
+
+#[test]
+fn a_server_that_exits_at_anything_but_the_handshake_is_started_with_that() {
+    let repo = repo();
+    let shell = Shell::saying(&repo, [call("echo")]);
+    let strict = json!({"command": "python3", "args": ["server.py", repo.beside("log"), "--strict"]});
+    shell.configure(json!({"shell": {"mcpServers": {"s": strict}}}));
+
+    assert_eq!(shell.prompt("go", &["--allow", "mcp"]).text("NOTICE"), "");
+    assert_says(&shell.told()[1], &["echo got hi"]);
+}
+
+#[test]
+fn a_server_whose_tools_may_be_cached_is_started_again_when_it_has_died_between_prompts() {
+    let repo = repo();
+    let shell = Shell::saying(&repo, [Say::text("Ready."), call("echo")]);
+    let modern = json!({"command": "python3", "args": ["server.py", repo.beside("log"), "--modern"]});
+    shell.configure(json!({"shell": {"mcpServers": {"s": modern}}}));
+    let mut terminal = Terminal::open(&repo, &["shell", "--allow", "mcp"]);
+
+    terminal.enter("One").shows("Ready.").at_prompt();
+    let pid = &log(&repo)[0];
+    signal(pid.parse::<i32>().unwrap(), rustix::process::Signal::KILL);
+    eventually("the server ends", || !is_alive(pid));
+    terminal.enter("Two").shows("Done.");
+    assert_says(&shell.told()[2], &["echo got hi"]);
 }

@@ -17,6 +17,7 @@ from a2a.server.request_handlers import DefaultRequestHandler
 from a2a.server.routes import create_agent_card_routes, create_jsonrpc_routes
 from a2a.server.tasks import InMemoryTaskStore, TaskUpdater
 from a2a.types import AgentCapabilities, AgentCard, AgentInterface, AgentSkill
+from a2a.utils.errors import InternalError
 from hosts_model import Model
 from hosts_wire import Call
 from starlette.applications import Starlette
@@ -43,6 +44,8 @@ class Librarian(AgentExecutor):
         await asyncio.sleep(0.5)
         if text == "Which API?":
             await task.requires_input(new_text_message("For which language?"))
+        elif text == "Private":
+            await task.requires_auth(new_text_message("Sign in. For which language?"))
         elif text == "Fail":
             await task.failed(new_text_message("The shelf fell."))
         elif text == "Hang":
@@ -57,7 +60,19 @@ class Librarian(AgentExecutor):
         await TaskUpdater(event_queue, context.task_id, context.context_id).cancel()
 
 
-def serve(librarian, advertised=None):
+class Unsteady(DefaultRequestHandler):
+    """Fails the first few times that it is asked about a task."""
+
+    outages = 0
+
+    async def on_get_task(self, params, context):
+        self.outages -= 1
+        if self.outages >= 0:
+            raise InternalError("The database is away.")
+        return await super().on_get_task(params, context)
+
+
+def serve(librarian, advertised=None, outages=0):
     listener = socket.create_server(("127.0.0.1", 0))
     address = f"http://127.0.0.1:{listener.getsockname()[1]}"
     interface = AgentInterface(
@@ -75,7 +90,8 @@ def serve(librarian, advertised=None):
         supported_interfaces=[interface],
         capabilities=AgentCapabilities(),
     )
-    handler = DefaultRequestHandler(librarian, InMemoryTaskStore(), card)
+    handler = Unsteady(librarian, InMemoryTaskStore(), card)
+    handler.outages = outages
     routes = create_agent_card_routes(card) + create_jsonrpc_routes(handler, "/rpc")
     server = uvicorn.Server(uvicorn.Config(Starlette(routes=routes), log_level="error"))
     threading.Thread(target=server.run, args=([listener],), daemon=True).start()
@@ -128,6 +144,19 @@ class Member(unittest.TestCase):
         first, second = self.librarian.heard
         self.assertEqual(first[1:], second[1:])
         self.assertEqual(first[3], "Bearer dummy")
+
+    def test_a_task_that_wants_authorisation_goes_on_under_its_ids(self):
+        self.assertIn("Use the Rust client.", report(self.address, "Private"))
+        first, second = self.librarian.heard
+        self.assertEqual(first[1:], second[1:])
+
+    def test_a_task_outlasts_a_short_outage(self):
+        self.assertIn("Use the Go client.", report(serve(Librarian(), outages=2), "Go"))
+
+    def test_a_task_that_cannot_be_followed_is_cancelled(self):
+        address = serve(self.librarian, outages=4)
+        self.assertIn("The database is away.", report(address, "Hang"))
+        self.assertTrue(self.librarian.was_cancelled.wait(10))
 
     def test_a_plain_message_is_an_answer(self):
         self.assertIn("Hello there.", report(self.address, "Greet"))

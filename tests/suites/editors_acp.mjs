@@ -223,7 +223,7 @@ test("one session waits for approval while another works, and is cancelled", asy
   const waiting = editor.prompt(id, "Write");
   await eventually("it asks", () => editor.permissions.length);
   await refused(editor.prompt(id, "And more"), "CONVERSATION_BUSY");
-  await refused(editor.agent.request("session/set_mode", { sessionId: id, modeId: "plan" }), "CONVERSATION_BUSY");
+  await editor.agent.request("session/set_mode", { sessionId: id, modeId: "work" });
 
   const other = await editor.begin(shop().root);
   assert.equal(await editor.prompt(other, "Hello"), "end_turn");

@@ -15,7 +15,7 @@ use crate::user::User;
 
 pub struct Bench {
     /// For the worktree at `root`, on the model's channel.
-    pub client: Client,
+    pub client: RefCell<Client>,
     /// Absolute. For a sub-agent that writes, that of its copy.
     pub root: PathBuf,
     /// What the daemon's gate knows this conversation by. Sub-agents share it.
@@ -34,6 +34,15 @@ pub struct Bench {
 }
 
 impl Bench {
+    pub fn client(&self) -> Client {
+        self.client.borrow().clone()
+    }
+
+    /// The ledger names this model for what is done from now on.
+    pub fn credit(&self, model: &str) {
+        self.client.replace_with(|client| client.as_model(model, None));
+    }
+
     /// The one at the user's worktree, whose plan mode and whose task at the gate hold for the whole team.
     pub fn coordinator(&self) -> &Self {
         self.above.as_deref().unwrap_or(self)

@@ -4,14 +4,12 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::rc::Rc;
-use std::sync::Arc;
 
 use agent::talk::{Conversation, Message, Voice};
 use proto::method::{GetShell, ShellSetting};
 use proto::text::shorten;
 use proto::{Code, Problem, Result, ToolServer};
 use rpc::Client;
-use tokio::sync::Notify;
 
 use crate::bench::Bench;
 use crate::commands::{self, SlashCommand};
@@ -20,7 +18,7 @@ use crate::extensions::Extensions;
 use crate::signal::{EndReason, Event, Signals, TurnEnd};
 use crate::store::{Listing, Resume, State, Store};
 use crate::team::Team;
-use crate::user::User;
+use crate::user::{Stopper, User};
 use crate::worker::Worker;
 use crate::{planning, reviewing, tools, turn};
 
@@ -37,23 +35,12 @@ pub struct Options {
     pub servers: BTreeMap<String, ToolServer>,
 }
 
-/// Ends the turn under way, if there is one.
-#[derive(Clone, Default)]
-pub struct Stopper(Arc<Notify>);
-
-impl Stopper {
-    pub fn stop(&self) {
-        self.0.notify_waiters();
-    }
-}
-
 pub struct Chat {
     pub(crate) worker: Worker,
     pub(crate) team: Rc<Team>,
     /// How the turn under way stands, which is what an interruption leaves.
     pub(crate) end: TurnEnd,
     record: Rc<Record>,
-    stopper: Stopper,
 }
 
 /// The stored form, less what the worker holds.
@@ -84,7 +71,7 @@ impl Chat {
         let user = Rc::new(User::new(signals, history, options.allow));
         user.grants.replace(state.grants);
         let bench = Rc::new(Bench {
-            client: client.at(Some(&root))?.as_model(voice.name(), None),
+            client: client.at(Some(&root))?.as_model(voice.name(), None).into(),
             root,
             conversation: format!("shell-{}", store.id),
             agent: None,
@@ -115,7 +102,7 @@ impl Chat {
         let inbox = team.inbox();
         let worker =
             Worker { bench, extensions, tools: Vec::new(), inbox, conversation, anchor: state.anchor, keep };
-        Ok(Self { worker, team, end: TurnEnd::default(), record, stopper: Stopper::default() })
+        Ok(Self { worker, team, end: TurnEnd::default(), record })
     }
 
     pub fn id(&self) -> &str {
@@ -143,6 +130,12 @@ impl Chat {
         self.worker.save();
     }
 
+    /// For while a turn holds the conversation. The turn stores the change.
+    pub(crate) fn plan_switch(&self) -> impl Fn(bool) + use<> {
+        let bench = self.worker.bench.clone();
+        move |planning| planning::set(&bench, planning)
+    }
+
     pub fn commands(&self) -> Vec<SlashCommand> {
         commands::all(&self.worker.extensions)
     }
@@ -152,19 +145,19 @@ impl Chat {
     }
 
     pub fn stopper(&self) -> Stopper {
-        self.stopper.clone()
+        self.worker.bench.user.stopper.clone()
     }
 
     /// A prompt, or a command that begins with a slash. Its signals are all sent before it returns.
     pub async fn send(&mut self, line: &str) -> Result<TurnEnd> {
         let line = checked(line)?;
-        let (stopper, record) = (self.stopper.clone(), self.record.clone());
+        let (stopper, record) = (self.stopper(), self.record.clone());
         self.worker.bench.user.history.borrow_mut().add(&Event::Prompt { text: line.clone() });
         record.begin_turn(&self.worker.bench.user.redacted(&line));
         self.end = TurnEnd::default();
         let answered = tokio::select! {
             biased;
-            () = stopper.0.notified() => None,
+            () = stopper.stopped() => None,
             answered = commands::answer(self, &line) => Some(answered),
         };
         self.team.halt().await;

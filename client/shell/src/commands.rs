@@ -69,7 +69,7 @@ pub async fn answer(chat: &mut Chat, line: &str) -> Result<()> {
         }
         "findings" => {
             let review_id = (!rest.is_empty()).then(|| rest.to_owned());
-            let report = bench.client.call(GetReport { review_id, as_of: None }).await?;
+            let report = bench.client().call(GetReport { review_id, as_of: None }).await?;
             share(chat, &report);
             reviewing::show(&bench, &report);
             return Ok(());
@@ -98,7 +98,8 @@ fn share(chat: &mut Chat, report: &Report) {
 async fn model(chat: &Chat, name: &str) -> Result<String> {
     let bench = &chat.worker.bench;
     if !name.is_empty() {
-        bench.voice.replace(Voice::named(&bench.client, name).await?);
+        bench.voice.replace(Voice::named(&bench.client(), name).await?);
+        bench.credit(&chat.model());
         return Ok(format!("The model is now `{}`.", chat.model()));
     }
     let (used, room) = (grouped(chat.worker.conversation.tokens()), grouped(bench.voice.borrow().room()));
@@ -127,7 +128,7 @@ async fn clear(chat: &mut Chat) -> String {
     tools::run::end_jobs(bench).await;
     // The gate would go on naming the forgotten to-dos. That is only a warning, so a failure here costs little.
     let tool = ToolUse::Todos { todos: Vec::new(), partial: false };
-    let _ = bench.client.call(AfterTool { conversation: bench.conversation.clone(), tool }).await;
+    let _ = bench.client().call(AfterTool { conversation: bench.conversation.clone(), tool }).await;
     chat.worker.conversation.messages.clear();
     chat.worker.anchor = Default::default();
     let Notes { planning, is_unchecked, reviews, .. } = bench.notes.take();

@@ -84,7 +84,8 @@ impl Dispatch<'_> {
         }
         let (mut doubts, mut remarks) = (Vec::new(), Vec::new());
         heed("the guard", self.guard().await?, &mut doubts)?;
-        let hooked = extensions.hook(bench, Moment::BeforeTool { tool: &shown.tool, arguments }).await;
+        let hooked =
+            extensions.hook(bench, Moment::BeforeTool { id: &shown.id, tool: &shown.tool, arguments }).await;
         remarks.extend(heed("a hook", hooked, &mut doubts)?);
 
         // A sub-agent edits its own copy. The user sees that work when it is merged.
@@ -101,8 +102,10 @@ impl Dispatch<'_> {
         bench.coordinator().notes.borrow_mut().is_unchecked |= self.is_gated() && !shown.kind.is_read_only();
         let mut done = call.run(bench, &shown.id).await?;
         remarks.extend(self.tell_gate().await);
-        let after = Moment::AfterTool { tool: &shown.tool, arguments, result: &done.text };
-        remarks.extend(extensions.hook(bench, after).await.reasons);
+        if !done.failed {
+            let after = Moment::AfterTool { id: &shown.id, tool: &shown.tool, arguments, result: &done.text };
+            remarks.extend(extensions.hook(bench, after).await.reasons);
+        }
         remarks.iter().for_each(|remark| done.text.extend(["\n\n", remark]));
         Ok(done)
     }
@@ -113,18 +116,26 @@ impl Dispatch<'_> {
     }
 
     async fn guard(&self) -> Result<Guarded> {
-        let (Bench { client, conversation, .. }, tool) = (self.bench.coordinator(), self.usage.clone());
+        let (coordinator, tool) = (self.bench.coordinator(), self.usage.clone());
         match self.is_gated() {
-            true => client.call(BeforeTool { conversation: conversation.clone(), tool }).await,
-            false => self.bench.client.call(Guard { tool }).await,
+            true => {
+                coordinator
+                    .client()
+                    .call(BeforeTool { conversation: coordinator.conversation.clone(), tool })
+                    .await
+            }
+            false => self.bench.client().call(Guard { tool }).await,
         }
     }
 
     /// The tool has run, so its result stands even if the gate cannot be told. Its news is for the coordinator alone.
     async fn tell_gate(&self) -> Option<String> {
-        let Bench { client, conversation, agent: None, user, .. } = self.bench else { return None };
-        let told =
-            client.call(AfterTool { conversation: conversation.clone(), tool: self.usage.clone() }).await;
+        let Bench { conversation, agent: None, user, .. } = self.bench else { return None };
+        let told = self
+            .bench
+            .client()
+            .call(AfterTool { conversation: conversation.clone(), tool: self.usage.clone() })
+            .await;
         let text = told.ok().map(|told| told.text).filter(|text| !text.is_empty())?;
         // The user hears of an empty claim once, at delivery.
         if !matches!(self.usage, ToolUse::Todos { .. }) {

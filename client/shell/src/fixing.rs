@@ -62,12 +62,12 @@ pub async fn fix(chat: &mut Chat, finding: &str) -> Result<()> {
 async fn find(bench: &Bench, finding: &str) -> Result<Fixing> {
     let shown = bench.notes.borrow().reviews.clone();
     for review in shown {
-        match Fixing::find(&bench.client, Some(review.to_string()), finding).await {
+        match Fixing::find(&bench.client(), Some(review.to_string()), finding).await {
             Err(problem) if [Code::UNKNOWN_FINDING, Code::UNKNOWN_REVIEW].contains(&problem.code) => {}
             found => return found,
         }
     }
-    Fixing::find(&bench.client, None, finding).await
+    Fixing::find(&bench.client(), None, finding).await
 }
 
 struct Apply(Fixing);
@@ -99,7 +99,7 @@ impl Call for Apply {
     }
 
     async fn run(mut self: Box<Self>, bench: &Bench, _: &str) -> Result<Done> {
-        self.0.apply(&bench.client).await?;
+        self.0.apply(&bench.client()).await?;
         if !self.0.applied {
             let message = "its files have changed since the review";
             return Err(Problem::new(Code::FILE_CHANGED, message, "`/review` again"));

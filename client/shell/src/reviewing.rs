@@ -88,9 +88,9 @@ impl<T: KernelTool> Call for KernelCall<T> {
 
     async fn run(mut self: Box<Self>, bench: &Bench, _: &str) -> Result<Done> {
         let review_id = self.arguments["reviewId"].as_str().filter(|id| !id.is_empty()).map(String::from);
-        self.arguments["reviewId"] = json!(bench.client.call(GetPrepared { review_id }).await?.review_id);
+        self.arguments["reviewId"] = json!(bench.client().call(GetPrepared { review_id }).await?.review_id);
         self.arguments["role"] = Value::Null;
-        let reply = proto::parse_arguments::<T>(&self.arguments)?.run(&bench.client).await?;
+        let reply = proto::parse_arguments::<T>(&self.arguments)?.run(&bench.client()).await?;
         Ok(mcp::abridge(reply).to_string().into())
     }
 }
@@ -98,9 +98,9 @@ impl<T: KernelTool> Call for KernelCall<T> {
 /// The user's reviewers or, with none, the shell's own model.
 pub async fn reviewers(bench: &Bench) -> Result<Session> {
     let own = [bench.voice.borrow().name().to_owned()];
-    let roster = match Roster::load(&bench.client, &[]).await? {
+    let roster = match Roster::load(&bench.client(), &[]).await? {
         Some(roster) => roster,
-        None => Roster::load(&bench.client, &own).await?.ok_or_else(Roster::missing)?,
+        None => Roster::load(&bench.client(), &own).await?.ok_or_else(Roster::missing)?,
     };
     let user = bench.user.clone();
     let listener = move |progress: Progress| {
@@ -113,12 +113,12 @@ pub async fn reviewers(bench: &Bench) -> Result<Session> {
         };
         user.show(Event::Progress { text });
     };
-    Ok(Session::new(bench.client.clone(), roster, Default::default(), listener))
+    Ok(Session::new(bench.client(), roster, Default::default(), listener))
 }
 
 /// Shows the report too. One that was interrupted is taken up again.
 pub async fn review(bench: &Bench, scope: Option<Scope>) -> Result<Report> {
-    let (client, session) = (&bench.client, reviewers(bench).await?);
+    let (client, session) = (&bench.client(), reviewers(bench).await?);
     let conversation = Some(bench.conversation.clone()).filter(|_| scope == Some(Scope::Task));
     let request = Prepare { scope, conversation, branch_if_clean: true, resume: true, ..Prepare::default() };
     let prepared = client.call(request).await?;
@@ -162,7 +162,7 @@ pub async fn await_checks(bench: &Bench, review: &ReviewId, pending: &[EvidenceI
                     .show(Event::Progress { text: format!("Checking {}", evidence.request.command_id) });
             }
         };
-        bench.client.await_evidence(review, id, false, announce).await?;
+        bench.client().await_evidence(review, id, false, announce).await?;
     }
     Ok(())
 }

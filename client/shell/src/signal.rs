@@ -168,6 +168,9 @@ pub struct TurnEnd {
     /// The gate's last verdict, if there was work to check.
     pub delivery: Option<Delivery>,
     pub usage: proto::Usage,
+    /// It `FAILED` at the model's limit for a request or for a reply.
+    #[serde(skip)]
+    pub ran_out_of_tokens: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

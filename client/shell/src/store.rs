@@ -12,10 +12,10 @@ use proto::text::shorten;
 use proto::{Code, Problem, Result};
 use rpc::Client;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use crate::bench::Notes;
 use crate::compaction::Anchor;
+use crate::digest::short_digest;
 use crate::history::History;
 
 const FORMAT: u32 = 1;
@@ -151,12 +151,23 @@ pub async fn forget(client: &Client, id: &str) -> Result<()> {
     Store::lock(&shelf, find(&shelf, id)?)?.remove()
 }
 
+/// In whichever worktree, so only by its whole id. That there is none is no error.
+pub fn forget_anywhere(client: &Client, id: &str) -> Result<()> {
+    let mut shelves =
+        fs::read_dir(shelves(client)?).into_iter().flatten().flatten().map(|entry| entry.path());
+    let shelf = shelves.find(|shelf| ids(shelf).any(|known| known == id));
+    shelf.map_or(Ok(()), |shelf| Store::lock(&shelf, id.into())?.remove())
+}
+
 /// The folder of one worktree's conversations.
 fn shelf(client: &Client, root: &Path) -> Result<PathBuf> {
+    Ok(shelves(client)?.join(short_digest(root)))
+}
+
+fn shelves(client: &Client) -> Result<PathBuf> {
     let all = client.home().state().join("conversations");
     home::create_private_folder(&all)?;
-    let digest = Sha256::digest(root.as_os_str().as_encoded_bytes());
-    Ok(all.join(hex::encode(&digest[..8])))
+    Ok(all)
 }
 
 fn ids(shelf: &Path) -> impl Iterator<Item = String> {

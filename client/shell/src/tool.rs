@@ -1,5 +1,6 @@
 //! What a tool is, whether it is built in, the user's own or an outside server's.
 
+use std::borrow::Cow;
 use std::rc::Rc;
 
 use agent::talk::ToolSpec;
@@ -73,9 +74,19 @@ impl Tool {
         kind: ToolKind,
         description: &'static str,
     ) -> Self {
+        Self::taking(name, kind, description, |call: C| Ok(Box::new(call)))
+    }
+
+    /// The same, for a call that holds more than its arguments.
+    pub fn taking<A: DeserializeOwned + JsonSchema>(
+        name: &'static str,
+        kind: ToolKind,
+        description: impl Into<Cow<'static, str>>,
+        call: impl Fn(A) -> Result<Box<dyn Call>> + 'static,
+    ) -> Self {
         let spec =
-            ToolSpec { name: name.into(), description: description.into(), schema: mcp::flat_schema::<C>() };
-        Self::new(spec, kind, |arguments| Ok(Box::new(proto::parse_arguments::<C>(&arguments)?)))
+            ToolSpec { name: name.into(), description: description.into(), schema: mcp::flat_schema::<A>() };
+        Self::new(spec, kind, move |arguments| call(proto::parse_arguments(&arguments)?))
     }
 
     pub fn new(

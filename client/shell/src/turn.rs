@@ -54,13 +54,15 @@ pub async fn finish(chat: &mut Chat, session: &Session) {
         chat.end.usage += ended.work.usage;
         if ended.work.result != WorkResult::Done {
             (chat.end.reason, chat.end.cause) = (EndReason::Failed, ended.work.cause);
+            chat.end.ran_out_of_tokens = ended.was_too_much;
             return;
         }
         chat.end.text = ended.text;
         if chat.team.has_news().await {
             continue;
         }
-        let hooked = extensions.hook(&bench, Moment::Stop { again: hook_rounds > 0 }).await;
+        let hooked =
+            extensions.hook(&bench, Moment::Stop { again: hook_rounds > 0, reply: &chat.end.text }).await;
         if hooked.decision == Permission::Block && hook_rounds < HOOK_ROUNDS {
             hook_rounds += 1;
             let text = format!("A plugin's hook says that you are not done: {}", hooked.reasons.join(" "));
@@ -101,7 +103,7 @@ pub async fn leave(bench: &Bench, reason: EndReason) {
     // The gate takes what changes after the last tool for the user's own, unless it knows of one that has not ended.
     if (is_unchecked && !bench.jobs.is_empty()) || has_running_jobs(bench).await {
         let unended = BeforeTool { conversation: bench.conversation.clone(), tool: ToolUse::Other };
-        if let Err(problem) = bench.client.call(unended).await {
+        if let Err(problem) = bench.client().call(unended).await {
             bench
                 .user
                 .notice(format!("The gate may miss what background commands write: {}.", problem.message));
@@ -118,12 +120,15 @@ async fn begin(chat: &Chat, prompt: &str) -> Result<Vec<String>> {
         return Err(Problem::new(Code::NOT_APPROVED, message, "reword it, or remove that plugin"));
     }
     if chat.worker.anchor.goal.is_empty() {
-        context.push(bench.client.call(GetBrief::default()).await?.text);
+        context.push(bench.client().call(GetBrief::default()).await?.text);
         context.extend(extensions.hook(bench, Moment::Start).await.reasons);
     }
     let (goal, criteria) = (shorten(prompt, GOAL_CHARS).into(), criteria_in(prompt));
-    let news =
-        bench.client.call(BeginTask { conversation: bench.conversation.clone(), goal, criteria }).await?.text;
+    let news = bench
+        .client()
+        .call(BeginTask { conversation: bench.conversation.clone(), goal, criteria })
+        .await?
+        .text;
     if !news.is_empty() {
         bench.user.notice(&news);
     }
@@ -139,13 +144,13 @@ async fn deliver(bench: &Bench) -> Result<Delivery> {
             Errand::Checks { review, pending } => reviewing::await_checks(bench, review, pending).await?,
             Errand::Panel(review) => {
                 bench.user.show(Event::Progress { text: "The panel is reviewing the change".into() });
-                gate::start_panel(&bench.client, review).await?;
+                gate::start_panel(&bench.client(), review).await?;
             }
             Errand::Pause => tokio::time::sleep(PAUSE).await,
         }
         Ok(true)
     };
-    Ok(gate::advance(&bench.client, Some(bench.conversation.clone()), None, attend)
+    Ok(gate::advance(&bench.client(), Some(bench.conversation.clone()), None, attend)
         .await?
         .unwrap_or_default())
 }
@@ -168,7 +173,7 @@ fn broken(Problem { code, message, hint, .. }: Problem) -> Delivery {
 async fn show(bench: &Bench, delivery: &Delivery) {
     if let Some(review) = &delivery.review_id
         && let Ok(report) =
-            bench.client.call(GetReport { review_id: Some(review.to_string()), as_of: None }).await
+            bench.client().call(GetReport { review_id: Some(review.to_string()), as_of: None }).await
         && report.panel.is_some()
     {
         reviewing::show(bench, &report);

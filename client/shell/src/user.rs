@@ -2,14 +2,30 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use proto::{Code, Problem, Result};
-use tokio::sync::{Mutex, oneshot};
+use tokio::sync::{Mutex, Notify, oneshot};
 
 use crate::history::History;
 use crate::signal::{Approval, Consent, Event, Question, Signal, Signals};
 
+/// Ends the turn under way, if there is one.
+#[derive(Clone, Default)]
+pub struct Stopper(Arc<Notify>);
+
+impl Stopper {
+    pub fn stop(&self) {
+        self.0.notify_waiters();
+    }
+
+    pub(crate) async fn stopped(&self) {
+        self.0.notified().await;
+    }
+}
+
 pub struct User {
+    pub stopper: Stopper,
     signals: Signals,
     pub(crate) history: RefCell<History>,
     /// What is allowed, or refused, for the whole conversation.
@@ -23,6 +39,7 @@ pub struct User {
 impl User {
     pub(crate) fn new(signals: Signals, history: History, allowed: Vec<String>) -> Self {
         Self {
+            stopper: Stopper::default(),
             signals,
             history: history.into(),
             grants: RefCell::default(),

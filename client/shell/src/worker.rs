@@ -44,7 +44,7 @@ impl Worker {
             }
             _ => {}
         };
-        self.bench.voice.borrow().session(self.bench.client.clone(), self.bench.config.budget, listener)
+        self.bench.voice.borrow().session(self.bench.client(), self.bench.config.budget, listener)
     }
 
     /// Adds to the conversation, on the user's side.
@@ -127,7 +127,9 @@ impl Toolbox for Hands<'_> {
         (self.keep)(&conversation.messages, self.anchor);
     }
 
-    async fn call(&mut self, _: &Endpoint, name: &str, arguments: Value) -> Result<Value> {
+    async fn call(&mut self, author: &Endpoint, name: &str, arguments: Value) -> Result<Value> {
+        // It may be a fallback.
+        self.bench.credit(&author.name);
         let tool = self.tools.iter().find(|tool| tool.spec.name == name).ok_or_else(|| {
             let nearest = nearest(name, self.tools.iter().map(|tool| &*tool.spec.name)).unwrap_or_default();
             let message = format!("there is no tool `{}`", shorten(name, 60));

@@ -9,6 +9,7 @@ from typing import Any
 Json = dict[str, Any]
 NAMES = ["echo", "a.b", "a/b", "long" * 30, "variables", "fail", "hang", "die"]
 SCHEMA = {"anyOf": [{"properties": {"text": {"type": "string"}}}]}
+CACHEABLE = {"resultType": "complete", "ttlMs": 600_000, "cacheScope": "public"}
 
 
 def log(line: object) -> None:
@@ -31,6 +32,9 @@ def call(name: str, arguments: Json) -> Json | None:
 
 
 def answer(method: str, params: Json) -> Json | None:
+    if method == "server/discover" and "--modern" in sys.argv:
+        offer = {"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {}}}
+        return {"result": offer}
     if method == "initialize":
         result = {
             "protocolVersion": params["protocolVersion"],
@@ -56,9 +60,13 @@ print("chatter on stderr", file=sys.stderr)
 for line in sys.stdin:
     request = json.loads(line)
     log(request["method"])
+    if "--strict" in sys.argv and request["method"] == "server/discover":
+        sys.exit("expected initialize")
     if "id" in request and (
         reply := answer(request["method"], request.get("params", {}))
     ):
+        if "--modern" in sys.argv:
+            reply["result"] |= CACHEABLE
         print(json.dumps({"jsonrpc": "2.0", "id": request["id"]} | reply), flush=True)
 if "--linger" in sys.argv:
     time.sleep(120)

@@ -7,15 +7,16 @@ mod markdown;
 mod rewrite;
 mod session;
 
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::path::Path;
 
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::schema::{
     AgentCapabilities, CancelNotification, ClientRequest, CloseSessionResponse, DeleteSessionResponse,
-    Implementation, InitializeResponse, ListSessionsResponse, McpCapabilities, McpServer, PromptCapabilities,
-    SessionCapabilities, SessionCloseCapabilities, SessionDeleteCapabilities, SessionId, SessionInfo,
-    SessionListCapabilities,
+    Implementation, InitializeResponse, ListSessionsRequest, ListSessionsResponse, McpCapabilities,
+    McpServer, PromptCapabilities, SessionCapabilities, SessionCloseCapabilities, SessionDeleteCapabilities,
+    SessionId, SessionInfo, SessionListCapabilities,
 };
 use agent_client_protocol::v1::{ConnectionTo, Responder};
 use agent_client_protocol::{Agent, Error, ErrorCode, Stdio, on_receive_notification, on_receive_request};
@@ -30,7 +31,7 @@ use tokio::task::LocalSet;
 
 use self::editor::Editor;
 use self::session::{Order, Session};
-use crate::{Chat, Options, Resume};
+use crate::{Chat, Options, Resume, store};
 
 type Connection = ConnectionTo<agent_client_protocol::Client>;
 
@@ -39,36 +40,53 @@ pub async fn serve(client: Client, model: Option<String>) -> Result<()> {
     // Handlers have to be `Send`, and conversations are not. One queue also keeps a cancel behind its prompt.
     let (requests, mut inbox) = mpsc::unbounded_channel();
     let cancels = requests.clone();
-    let mut server = Server { client, model, has_forms: false, sessions: HashMap::new() };
+    let server = Server { client, model, has_forms: Cell::default(), sessions: RefCell::default() };
     let served = Agent
         .v1()
         .name("agent-review")
         .on_receive_request(
             async move |request: ClientRequest, responder: Responder, _| {
-                let _ = requests.send(Incoming::Request(Box::new((request, responder))));
+                let _ = requests.send(Incoming::new(request, responder));
                 Ok(())
             },
             on_receive_request!(),
         )
         .on_receive_notification(
             async move |cancel: CancelNotification, _| {
-                let _ = cancels.send(Incoming::Cancel(cancel.session_id));
+                let _ = cancels.send(Incoming::Order(cancel.session_id, Order::Cancel));
                 Ok(())
             },
             on_receive_notification!(),
         )
         .connect_with(Stdio::new(), async |connection: Connection| {
-            loop {
-                tokio::select! {
-                    biased;
-                    Some(incoming) = inbox.recv() => server.take(incoming, &connection).await,
-                    () = connection.incoming_closed() => return Ok(()),
+            // Opening and closing wait for the daemon and for tool servers. They take turns, and hold up no open session.
+            let (queue, mut queued) = mpsc::unbounded_channel();
+            let route = async {
+                loop {
+                    tokio::select! {
+                        biased;
+                        Some(incoming) = inbox.recv() => match incoming {
+                            Incoming::Order(id, order) if server.sessions.borrow().contains_key(&id) => {
+                                server.order(&id, order);
+                            }
+                            incoming => drop(queue.send(incoming)),
+                        },
+                        () = connection.incoming_closed() => break,
+                    }
                 }
-            }
+                drop(queue);
+            };
+            let attend = async {
+                while let Some(incoming) = queued.recv().await {
+                    server.take(incoming, &connection).await;
+                }
+            };
+            tokio::join!(route, attend);
+            Ok(())
         });
     let tasks = LocalSet::new();
     let served = tasks.run_until(served).await;
-    for session in server.sessions.into_values() {
+    for session in server.sessions.take().into_values() {
         tasks.run_until(session.close()).await;
     }
     served.map_err(|error| {
@@ -79,26 +97,41 @@ pub async fn serve(client: Client, model: Option<String>) -> Result<()> {
 
 enum Incoming {
     Request(Box<(ClientRequest, Responder)>),
-    Cancel(SessionId),
+    Order(SessionId, Order),
+}
+
+impl Incoming {
+    fn new(request: ClientRequest, responder: Responder) -> Self {
+        match request {
+            ClientRequest::PromptRequest(asked) => {
+                Self::Order(asked.session_id, Order::Prompt(asked.prompt, responder))
+            }
+            ClientRequest::SetSessionModeRequest(asked) => {
+                Self::Order(asked.session_id, Order::Mode(asked.mode_id, responder))
+            }
+            request => Self::Request(Box::new((request, responder))),
+        }
+    }
 }
 
 struct Server {
     client: Client,
     model: Option<String>,
     /// Whether the editor can put a question to the user.
-    has_forms: bool,
-    sessions: HashMap<SessionId, Session>,
+    has_forms: Cell<bool>,
+    sessions: RefCell<HashMap<SessionId, Session>>,
 }
 
 impl Server {
-    async fn take(&mut self, incoming: Incoming, connection: &Connection) {
+    async fn take(&self, incoming: Incoming, connection: &Connection) {
         let (request, responder) = match incoming {
-            Incoming::Cancel(id) => return self.order(&id, Order::Cancel),
+            Incoming::Order(id, order) => return self.order(&id, order),
             Incoming::Request(asked) => *asked,
         };
         match request {
             ClientRequest::InitializeRequest(request) => {
-                self.has_forms = request.client_capabilities.elicitation.is_some_and(|it| it.supports_form());
+                self.has_forms
+                    .set(request.client_capabilities.elicitation.is_some_and(|it| it.supports_form()));
                 reply(responder, Ok(introduction()));
             }
             ClientRequest::NewSessionRequest(request) => {
@@ -110,28 +143,24 @@ impl Server {
                 let id = Some(request.session_id);
                 self.open(id, &request.cwd, request.mcp_servers, responder, connection).await;
             }
-            ClientRequest::PromptRequest(request) => {
-                self.order(&request.session_id, Order::Prompt(request.prompt, responder));
-            }
-            ClientRequest::SetSessionModeRequest(request) => {
-                self.order(&request.session_id, Order::Mode(request.mode_id, responder));
-            }
             ClientRequest::ListSessionsRequest(request) => {
-                reply(responder, self.list(request.cwd.as_deref()).await);
+                reply(responder, self.list(request).await);
             }
             ClientRequest::CloseSessionRequest(request) => {
                 self.close(&request.session_id).await;
                 reply(responder, Ok(CloseSessionResponse::new()));
             }
             ClientRequest::DeleteSessionRequest(request) => {
-                reply(responder, self.delete(&request.session_id).await);
+                self.close(&request.session_id).await;
+                let forgotten = store::forget_anywhere(&self.client, &request.session_id.to_string());
+                reply(responder, forgotten.map(|()| DeleteSessionResponse::new()));
             }
             _ => drop(responder.respond_with_error(Error::method_not_found())),
         }
     }
 
     async fn open(
-        &mut self,
+        &self,
         id: Option<SessionId>,
         folder: &Path,
         servers: Vec<McpServer>,
@@ -154,12 +183,12 @@ impl Server {
         };
         let is_new = id.is_none();
         let id = id.unwrap_or_else(|| SessionId::new(chat.id()));
-        let editor = Editor::new(connection.clone(), id.clone(), self.client.clone(), self.has_forms);
-        self.sessions.insert(id, Session::start(chat, signals, editor, is_new, responder));
+        let editor = Editor::new(connection.clone(), id.clone(), self.client.clone(), self.has_forms.get());
+        self.sessions.borrow_mut().insert(id, Session::start(chat, signals, editor, is_new, responder));
     }
 
     fn order(&self, id: &SessionId, order: Order) {
-        match self.sessions.get(id) {
+        match self.sessions.borrow().get(id) {
             Some(session) => session.order(order),
             None => order.refuse(Problem::new(
                 Code::UNKNOWN_CONVERSATION,
@@ -169,30 +198,32 @@ impl Server {
         }
     }
 
-    async fn close(&mut self, id: &SessionId) {
-        if let Some(session) = self.sessions.remove(id) {
+    async fn close(&self, id: &SessionId) {
+        let session = self.sessions.borrow_mut().remove(id);
+        if let Some(session) = session {
             session.close().await;
         }
     }
 
-    async fn list(&self, folder: Option<&Path>) -> Result<ListSessionsResponse> {
-        let client = folder.map_or(Ok(self.client.clone()), |folder| self.client_at(folder))?;
-        let folder = match folder {
-            Some(folder) => folder.to_owned(),
-            None => client.call(GetShell {}).await?.root,
+    async fn list(&self, request: ListSessionsRequest) -> Result<ListSessionsResponse> {
+        if request.cursor.is_some() {
+            return Err(Problem::new(Code::INVALID_CURSOR, "the list has one page", "leave `cursor` out"));
+        }
+        let client =
+            request.cwd.as_deref().map_or(Ok(self.client.clone()), |folder| self.client_at(folder))?;
+        let root = match client.call(GetShell {}).await {
+            Err(problem) if problem.code == Code::NOT_A_REPOSITORY => {
+                return Ok(ListSessionsResponse::new(Vec::new()));
+            }
+            setting => setting?.root,
         };
-        let sessions = crate::conversations(&client).await?.into_iter().map(|listing| {
-            SessionInfo::new(listing.id, &folder).title(listing.title).updated_at(listing.updated_at)
+        let folder = request.cwd.unwrap_or(root);
+        let sessions = store::conversations(&client).await?.into_iter().map(|listing| {
+            // A damaged one has no time.
+            let updated_at = Some(listing.updated_at).filter(|time| !time.is_empty());
+            SessionInfo::new(listing.id, &folder).title(listing.title).updated_at(updated_at)
         });
         Ok(ListSessionsResponse::new(sessions.collect()))
-    }
-
-    /// The request names no folder, so a session that is not open is sought in this process's worktree.
-    async fn delete(&mut self, id: &SessionId) -> Result<DeleteSessionResponse> {
-        let client = self.client.clone().at(self.sessions.get(id).map(Session::root))?;
-        self.close(id).await;
-        crate::forget(&client, &id.to_string()).await?;
-        Ok(DeleteSessionResponse::new())
     }
 
     fn client_at(&self, folder: &Path) -> Result<Client> {
@@ -236,7 +267,7 @@ fn error(problem: Problem) -> Error {
     let is_among = |codes: &[Code]| codes.contains(&problem.code);
     let code = if is_among(&[Code::UNKNOWN_CONVERSATION]) {
         ErrorCode::RESOURCE_NOT_FOUND
-    } else if is_among(&[Code::INVALID_ARGUMENT, Code::NOT_A_REPOSITORY]) {
+    } else if is_among(&[Code::INVALID_ARGUMENT, Code::INVALID_CURSOR, Code::NOT_A_REPOSITORY]) {
         ErrorCode::INVALID_PARAMS
     } else {
         ErrorCode::INTERNAL_ERROR

@@ -1,6 +1,5 @@
 //! One session: a task that owns a conversation, and takes the editor's orders in turn.
 
-use std::path::{Path, PathBuf};
 use std::pin::pin;
 
 use agent_client_protocol::v1::Responder;
@@ -18,7 +17,7 @@ use tokio::task::JoinHandle;
 
 use super::editor::Editor;
 use super::{error, input, markdown, refuse, reply};
-use crate::{Chat, EndReason, Signal};
+use crate::{Chat, EndReason, Event, Signal};
 
 const WORK: &str = "work";
 const PLAN: &str = "plan";
@@ -26,7 +25,6 @@ const PLAN: &str = "plan";
 pub struct Session {
     orders: UnboundedSender<Order>,
     task: JoinHandle<()>,
-    root: PathBuf,
 }
 
 pub enum Order {
@@ -45,17 +43,12 @@ impl Session {
         responder: Responder,
     ) -> Self {
         let (sender, orders) = mpsc::unbounded_channel();
-        let root = chat.root().to_owned();
         let mut task = Task { chat, signals, orders, editor };
         let task = tokio::task::spawn_local(async move {
             task.introduce(is_new, responder).await;
             task.run().await;
         });
-        Self { orders: sender, task, root }
-    }
-
-    pub fn root(&self) -> &Path {
-        &self.root
+        Self { orders: sender, task }
     }
 
     pub fn order(&self, order: Order) {
@@ -110,7 +103,7 @@ impl Task {
                         let stop = self.turn(&blocks, &responder).await;
                         let _ = responder.respond_with_result(stop.map(|stop| json!(PromptResponse::new(stop))));
                     }
-                    Some(Order::Mode(mode, responder)) => reply(responder, self.set_mode(&mode)),
+                    Some(Order::Mode(mode, responder)) => set_mode(&mode, responder, |on| self.chat.set_planning(on)),
                     Some(Order::Cancel) => {}
                     None => return self.chat.close().await,
                 },
@@ -121,7 +114,7 @@ impl Task {
     async fn turn(&mut self, blocks: &[ContentBlock], responder: &Responder) -> Result<StopReason, Error> {
         let line = input::prompt(blocks, self.chat.root()).map_err(error)?;
         let (stopper, cancellation) = (self.chat.stopper(), responder.cancellation());
-        let mut is_stopped = false;
+        let (plan_switch, mut is_stopped) = (self.chat.plan_switch(), false);
         let end = {
             let mut turn = pin!(self.chat.send(&line));
             loop {
@@ -132,8 +125,12 @@ impl Task {
                     () = cancellation.cancelled(), if !is_stopped => true,
                     order = self.orders.recv(), if !is_stopped => match order {
                         Some(Order::Cancel) | None => true,
-                        Some(order) => {
-                            order.refuse(busy());
+                        Some(Order::Mode(mode, responder)) => {
+                            set_mode(&mode, responder, &plan_switch);
+                            false
+                        }
+                        Some(Order::Prompt(_, responder)) => {
+                            refuse(responder, busy());
                             false
                         }
                     },
@@ -157,28 +154,19 @@ impl Task {
             return Ok(StopReason::Cancelled);
         }
         let end = end.map_err(error)?;
+        let cause = end.cause.unwrap_or_default();
         match end.reason {
             EndReason::Done => Ok(StopReason::EndTurn),
             EndReason::Cancelled => Ok(StopReason::Cancelled),
-            EndReason::Failed => Err(Error::new(
-                ErrorCode::INTERNAL_ERROR,
-                format!("the turn did not finish: {}", end.cause.unwrap_or_default()),
-            )),
+            EndReason::Failed if end.ran_out_of_tokens => {
+                self.editor.show(Event::Notice { text: format!("The turn did not finish: {cause}") }).await;
+                self.editor.end_turn();
+                Ok(StopReason::MaxTokens)
+            }
+            EndReason::Failed => {
+                Err(Error::new(ErrorCode::INTERNAL_ERROR, format!("the turn did not finish: {cause}")))
+            }
         }
-    }
-
-    fn set_mode(&mut self, mode: &SessionModeId) -> Result<SetSessionModeResponse> {
-        let mode = mode.to_string();
-        if mode != WORK && mode != PLAN {
-            let message = format!("there is no mode `{}`", shorten(&mode, 80));
-            return Err(Problem::new(
-                Code::INVALID_ARGUMENT,
-                message,
-                format!("choose `{WORK}` or `{PLAN}`"),
-            ));
-        }
-        self.chat.set_planning(mode == PLAN);
-        Ok(SetSessionModeResponse::new())
     }
 
     fn list_commands(&self) {
@@ -190,6 +178,17 @@ impl Task {
         self.editor
             .update(SessionUpdate::AvailableCommandsUpdate(AvailableCommandsUpdate::new(commands.collect())));
     }
+}
+
+fn set_mode(mode: &SessionModeId, responder: Responder, set_planning: impl FnOnce(bool)) {
+    let mode = mode.to_string();
+    if mode != WORK && mode != PLAN {
+        let (message, hint) =
+            (format!("there is no mode `{}`", shorten(&mode, 80)), format!("choose `{WORK}` or `{PLAN}`"));
+        return refuse(responder, Problem::new(Code::INVALID_ARGUMENT, message, hint));
+    }
+    set_planning(mode == PLAN);
+    reply(responder, Ok(SetSessionModeResponse::new()));
 }
 
 pub fn mode(planning: bool) -> &'static str {

@@ -100,7 +100,7 @@ impl Compactor<'_> {
 
     /// It is not streamed to the user, and a prompt's budget does not cut it short.
     fn session(&self) -> Session {
-        self.bench.voice.borrow().session(self.bench.client.clone(), Default::default(), |_| ())
+        self.bench.voice.borrow().session(self.bench.client(), Default::default(), |_| ())
     }
 
     async fn summarise(&mut self, messages: &[Message], focus: &str, room: u64) -> bool {
@@ -142,9 +142,11 @@ impl Compactor<'_> {
 
     /// Stands for all that came before. Its parts take at most half of the room.
     async fn opening(&self, room: u64, was_summarised: bool) -> Message {
-        let Bench { client, conversation, agent, notes, .. } = self.bench;
+        let Bench { conversation, agent, notes, .. } = self.bench;
         let brief = match agent {
-            None => client.call(GetBrief { conversation: Some(conversation.clone()) }).await.ok(),
+            None => {
+                self.bench.client().call(GetBrief { conversation: Some(conversation.clone()) }).await.ok()
+            }
             Some(_) => None,
         };
         let (Anchor { goal, request, summary, .. }, notes) = (&*self.anchor, notes.borrow());

@@ -13,6 +13,7 @@ use walkdir::WalkDir;
 
 use super::source::{Owner, Source};
 use crate::bench::Bench;
+use crate::digest::short_digest;
 use crate::signal::{Approval, ToolCall, ToolKind};
 
 const FILES: usize = 2_000;
@@ -41,7 +42,7 @@ impl Source {
                 return false;
             }
         };
-        let folder = bench.client.home().state().join("approved").join(short_digest(&self.root));
+        let folder = bench.client().home().state().join("approved").join(short_digest(&self.root));
         if folder.join(&digest).exists() {
             return true;
         }
@@ -157,8 +158,4 @@ fn words(line: &str) -> Vec<String> {
     let pieces =
         whole.iter().flat_map(|word| word.split(is_break)).map(|piece| piece.replace(['"', '\''], ""));
     pieces.chain(whole.iter().cloned()).collect()
-}
-
-pub fn short_digest(text: impl AsRef<std::ffi::OsStr>) -> String {
-    hex::encode(&Sha256::digest(text.as_ref().as_encoded_bytes())[..8])
 }

@@ -28,7 +28,7 @@ pub struct Finder<'a> {
 }
 
 pub fn discover(bench: &Bench, editors: BTreeMap<String, ToolServer>) -> Extensions {
-    let configuration = bench.client.home().user_config().with_file_name("");
+    let configuration = bench.client().home().user_config().with_file_name("");
     let mut finder = Finder { bench, found: Extensions::default(), configuration };
     finder.add_instructions();
     for (name, tool) in &bench.config.tools {

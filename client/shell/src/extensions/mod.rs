@@ -57,10 +57,13 @@ pub enum Moment<'a> {
     Start,
     Prompt(&'a str),
     BeforeTool {
+        id: &'a str,
         tool: &'a str,
         arguments: &'a Value,
     },
+    /// Only after a call that succeeded.
     AfterTool {
+        id: &'a str,
         tool: &'a str,
         arguments: &'a Value,
         result: &'a str,
@@ -68,6 +71,7 @@ pub enum Moment<'a> {
     /// `again` after a hook has kept this turn from ending once.
     Stop {
         again: bool,
+        reply: &'a str,
     },
 }
 

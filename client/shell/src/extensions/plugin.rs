@@ -8,11 +8,11 @@ use proto::Result;
 use serde_json::Value;
 use walkdir::WalkDir;
 
-use super::consent::short_digest;
 use super::discovery::Finder;
 use super::skills::Skill;
 use super::source::{Owner, Plugin, Source, entries, file_name, find, is_within, safe_name};
 use super::{agents, hooks};
+use crate::digest::short_digest;
 
 const UNSUPPORTED_FIELDS: [&str; 9] = [
     "channels",
@@ -58,7 +58,7 @@ impl Finder<'_> {
         }
         let data = self
             .bench
-            .client
+            .client()
             .home()
             .state()
             .join("plugin-data")

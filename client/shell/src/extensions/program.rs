@@ -45,7 +45,7 @@ pub struct Keys(Vec<String>);
 
 impl Keys {
     pub async fn load(bench: &Bench) -> Result<Self> {
-        let models = bench.client.call(GetModels {}).await?.models;
+        let models = bench.client().call(GetModels {}).await?.models;
         Ok(Self(models.into_values().filter_map(|it| it.key_env).chain(USUAL_KEYS.map(Into::into)).collect()))
     }
 

@@ -5,15 +5,18 @@ use std::time::Duration;
 
 use proto::text::shorten;
 use proto::{Code, Problem, Result};
-use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::{HeaderMap, HeaderValue};
 use reqwest::{Client, RequestBuilder, Url};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
+
+use crate::http;
 
 const CARD: &str = ".well-known/agent-card.json";
 const REPLY_BYTES: usize = 4 * 1024 * 1024;
 const CALL_TIME: Duration = Duration::from_secs(300);
 const TASK_TIME: Duration = Duration::from_secs(1_800);
+const POLL_RETRIES: u64 = 3;
 
 pub struct Remote {
     http: Client,
@@ -36,12 +39,8 @@ impl Remote {
         };
         let card =
             Url::parse(&address).map_err(|error| invalid(format!("its `a2a` is no address: {error}")))?;
-        let mut all =
-            HeaderMap::from_iter([(HeaderName::from_static("a2a-version"), HeaderValue::from_static("1.0"))]);
-        for (name, value) in headers {
-            let header = name.parse::<HeaderName>().ok().zip(value.parse::<HeaderValue>().ok());
-            all.extend([header.ok_or_else(|| invalid(format!("its header `{name}` cannot be sent")))?]);
-        }
+        let mut all: HeaderMap = http::headers(headers).map_err(invalid)?;
+        all.entry("a2a-version").or_insert(HeaderValue::from_static("1.0"));
         let http = agent::talk::http_client(&card).default_headers(all).timeout(CALL_TIME);
         let http = http.build().map_err(Problem::internal)?;
         Ok(Self { http, card, interface: None, context: Value::Null, task: Value::Null })
@@ -58,9 +57,9 @@ impl Remote {
             message[name] = id.clone();
         }
         self.task.take();
-        let mut reply = self
-            .call("SendMessage", json!({"message": message, "configuration": {"returnImmediately": true}}))
-            .await?;
+        let configuration = json!({"returnImmediately": true, "historyLength": 0});
+        let mut reply =
+            self.call("SendMessage", json!({"message": message, "configuration": configuration})).await?;
         if let Some(message) = reply.get("message") {
             self.context = message["contextId"].clone();
             return Ok(words(message));
@@ -68,8 +67,7 @@ impl Remote {
         let (mut task, began) = (reply.get_mut("task").map(Value::take).unwrap_or_default(), Instant::now());
         (self.context, self.task) = (task["contextId"].clone(), task["id"].clone());
         // A task that was asked to go on may still show the state that it had.
-        let mut is_stale =
-            message.get("taskId").is_some() && task["status"]["state"] == "TASK_STATE_INPUT_REQUIRED";
+        let mut is_stale = message.get("taskId").is_some() && is_interrupted(&task);
         while is_stale
             || matches!(task["status"]["state"].as_str(), Some("TASK_STATE_SUBMITTED" | "TASK_STATE_WORKING"))
         {
@@ -78,13 +76,13 @@ impl Remote {
                 return Err(failed(format!("it took more than {} minutes", TASK_TIME.as_secs() / 60)));
             }
             sleep((began.elapsed() / 10).clamp(Duration::from_millis(200), Duration::from_secs(5))).await;
-            let now = self.call("GetTask", json!({"id": self.task, "historyLength": 0})).await?;
+            let now = self.poll().await?;
             is_stale &= now["status"] == task["status"];
             task = now;
         }
         let (state, said) =
             (task["status"]["state"].as_str().unwrap_or("no state"), words(&task["status"]["message"]));
-        if state == "TASK_STATE_INPUT_REQUIRED" {
+        if is_interrupted(&task) {
             return Ok(format!("{said}\n[It waits for your answer, by `message`.]"));
         }
         self.task.take();
@@ -93,6 +91,23 @@ impl Remote {
         }
         let artifacts = task["artifacts"].as_array().into_iter().flatten().map(words);
         Ok(artifacts.chain([said]).collect::<Vec<_>>().join("\n\n").trim().into())
+    }
+
+    /// Asking changes nothing, so it is safe to ask again. A task that is given up must not run on unwatched.
+    async fn poll(&mut self) -> Result<Value> {
+        let params = json!({"id": self.task, "historyLength": 0});
+        let mut task = self.call("GetTask", params.clone()).await;
+        for seconds in 1..=POLL_RETRIES {
+            if task.is_ok() {
+                break;
+            }
+            sleep(Duration::from_secs(seconds)).await;
+            task = self.call("GetTask", params.clone()).await;
+        }
+        if task.is_err() {
+            self.cancel().await;
+        }
+        task
     }
 
     /// The user is waiting, so this is brief, and its answer does not matter.
@@ -144,20 +159,18 @@ impl Remote {
 }
 
 async fn fetch(request: RequestBuilder) -> Result<Value> {
-    let unreached =
-        |error: reqwest::Error| failed(format!("it cannot be reached: {}", agent::talk::innermost(&error)));
-    let (mut response, mut body) = (request.send().await.map_err(unreached)?, Vec::new());
-    while let Some(chunk) = response.chunk().await.map_err(unreached)? {
-        body.extend(chunk);
-        if body.len() > REPLY_BYTES {
-            return Err(failed(format!("its reply is larger than {} MiB", REPLY_BYTES >> 20)));
-        }
-    }
-    let status = response.status();
+    let unreached = |error| failed(format!("it cannot be reached: {}", agent::talk::innermost(&error)));
+    let response = request.send().await.map_err(unreached)?;
+    let (status, body) = (response.status(), http::body(response, REPLY_BYTES).await.map_err(failed)?);
     let reply = serde_json::from_slice::<Value>(&body)
         .ok()
         .filter(|reply| status.is_success() || reply["error"].is_object());
     reply.ok_or_else(|| failed(format!("it answered with status {status}, and not in A2A")))
+}
+
+/// It has not ended, and a message with its id takes it further.
+fn is_interrupted(task: &Value) -> bool {
+    matches!(task["status"]["state"].as_str(), Some("TASK_STATE_INPUT_REQUIRED" | "TASK_STATE_AUTH_REQUIRED"))
 }
 
 /// Of a message or an artifact. A file is only named.

@@ -144,12 +144,12 @@ impl Teammate {
 
 async fn bench(coordinator: &Rc<Bench>, name: &str, member: &Member, copy: Option<&Copy>) -> Result<Bench> {
     let voice = match &member.model {
-        Some(model) => Voice::named(&coordinator.client, model).await?,
+        Some(model) => Voice::named(&coordinator.client(), model).await?,
         None => coordinator.voice.borrow().clone(),
     };
     let root = copy.map_or(coordinator.root.clone(), Copy::root);
     Ok(Bench {
-        client: coordinator.client.clone().at(Some(&root))?.as_model(voice.name(), None),
+        client: coordinator.client().at(Some(&root))?.as_model(voice.name(), None).into(),
         root,
         conversation: coordinator.conversation.clone(),
         agent: Some(name.into()),

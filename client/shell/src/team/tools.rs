@@ -3,7 +3,6 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use agent::talk::ToolSpec;
 use async_trait::async_trait;
 use proto::text::{count, some_of};
 use proto::{Code, Fence, Problem, Result, ToolUse};
@@ -55,12 +54,10 @@ where
     A: DeserializeOwned + JsonSchema + 'static,
     With<A>: Call,
 {
-    let spec =
-        ToolSpec { name: name.into(), description: description.into(), schema: mcp::flat_schema::<A>() };
     let team = team.this.clone();
-    Tool::new(spec, kind, move |arguments| {
+    Tool::taking(name, kind, description, move |arguments: A| {
         let team = team.upgrade().ok_or_else(|| Problem::internal("the team is gone"))?;
-        Ok(Box::new(With { team, arguments: proto::parse_arguments::<A>(&arguments)? }))
+        Ok(Box::new(With { team, arguments }))
     })
 }
 

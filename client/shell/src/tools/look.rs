@@ -1,6 +1,5 @@
 //! What the tools that read the disk have in common: a path outside the worktree needs approval.
 
-use agent::talk::ToolSpec;
 use async_trait::async_trait;
 use proto::{Code, Problem, Result, ToolUse};
 use schemars::JsonSchema;
@@ -20,11 +19,7 @@ pub trait Look: DeserializeOwned + JsonSchema + 'static {
 }
 
 pub fn tool<L: Look>(name: &'static str, kind: ToolKind, description: &'static str) -> Tool {
-    let spec =
-        ToolSpec { name: name.into(), description: description.into(), schema: mcp::flat_schema::<L>() };
-    Tool::new(spec, kind, |arguments| {
-        Ok(Box::new(Looking::<L> { look: proto::parse_arguments(&arguments)?, judged: None }))
-    })
+    Tool::taking(name, kind, description, |look: L| Ok(Box::new(Looking { look, judged: None })))
 }
 
 struct Looking<L> {

@@ -122,7 +122,7 @@ impl Remember {
 
     async fn open_entry(&self, bench: &Bench) -> Result<Memory> {
         let id = self.id.as_deref().unwrap_or_default().trim();
-        let entries = bench.client.call(ListMemory { all: false }).await?.entries;
+        let entries = bench.client().call(ListMemory { all: false }).await?.entries;
         entries.into_iter().find(|entry| entry.id.eq_ignore_ascii_case(id)).ok_or_else(|| {
             let message = format!("the memory has no open entry whose `id` is `{}`", shorten(id, 40));
             Problem::new(Code::UNKNOWN_MEMORY, message, "the action `list` gives the ids")
@@ -159,17 +159,17 @@ impl Call for Remember {
     async fn run(self: Box<Self>, bench: &Bench, _id: &str) -> Result<Done> {
         Ok(Done::from(match self.action {
             Action::List => {
-                let entries = bench.client.call(ListMemory { all: false }).await?.entries;
+                let entries = bench.client().call(ListMemory { all: false }).await?.entries;
                 let text = entries.iter().map(describe).collect::<Vec<_>>().join("\n");
                 Window::new(bench, self.offset, MEMORY_LINES).page(text.lines(), "The memory is empty.")?
             }
             Action::Add => {
-                let entry = bench.client.call(AddMemory { kind: self.kind(), text: self.text()? }).await?;
+                let entry = bench.client().call(AddMemory { kind: self.kind(), text: self.text()? }).await?;
                 format!("Added {} {}.", entry.kind, entry.id)
             }
             Action::Close => {
                 let id = self.open_entry(bench).await?.id;
-                let entry = bench.client.call(CloseMemory { id, reason: Some(self.text()?) }).await?;
+                let entry = bench.client().call(CloseMemory { id, reason: Some(self.text()?) }).await?;
                 format!("Closed {} {}.", entry.kind, entry.id)
             }
         }))

@@ -54,13 +54,13 @@ impl Jobs {
 pub async fn has_running_jobs(bench: &Bench) -> bool {
     let is_own = |id: &str| bench.jobs.open.borrow().values().any(|(_, job)| job.id == id);
     !bench.jobs.is_empty()
-        && (bench.client.call(ListJobs {}).await)
+        && (bench.client().call(ListJobs {}).await)
             .is_ok_and(|known| known.jobs.iter().any(|state| state.end.is_none() && is_own(&state.job_id)))
 }
 
 /// What an approval has to say below any command.
 pub async fn remarks(bench: &Bench, network: bool) -> Result<String> {
-    let machine = bench.client.call(Examine {}).await?;
+    let machine = bench.client().call(Examine {}).await?;
     if !machine.runs_planned_checks {
         let hint =
             "`agent-review doctor` says how to get one; or the user may set `sandbox.allowUnsandboxed`";
@@ -209,7 +209,7 @@ async fn report(bench: &Bench, number: u32, job: &Job) -> Result<Done> {
 }
 
 async fn list(bench: &Bench) -> Result<Done> {
-    let known = bench.client.call(ListJobs {}).await?.jobs;
+    let known = bench.client().call(ListJobs {}).await?.jobs;
     let open = bench.jobs.open.borrow();
     let lines = open.iter().map(|(number, (command, job))| {
         let runs = known.iter().any(|state| state.job_id == job.id && state.end.is_none());

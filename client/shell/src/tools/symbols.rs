@@ -42,7 +42,7 @@ impl Call for Symbols {
         let path = path.map(|path| Place::find(&bench.root, &path)?.within_worktree()).transpose()?;
         let question =
             FindLiveSymbol { name, path: path.map(Into::into), callers: callers == Some(true), cursor };
-        let page = bench.client.call(question).await.map_err(|problem| {
+        let page = bench.client().call(question).await.map_err(|problem| {
             match problem.code == Code::UNKNOWN_SYMBOL {
                 true => Problem { hint: "write it without its module, or use `search`".into(), ..problem },
                 false => problem,

@@ -16,7 +16,7 @@ pub async fn among(bench: &Bench, paths: &[PathBuf]) -> Result<HashSet<PathBuf>>
     let (mut withheld, mut groups) = (HashSet::new(), paths.chunks(PATHS_PER_CALL).collect::<Vec<_>>());
     while let Some(group) = groups.pop() {
         let paths = group.iter().map(|path| path.to_string_lossy().into_owned()).collect();
-        if bench.client.call(Guard { tool: ToolUse::Read { paths } }).await?.decision == Permission::Allow {
+        if bench.client().call(Guard { tool: ToolUse::Read { paths } }).await?.decision == Permission::Allow {
             continue;
         }
         match group {

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use agent::replace::refuse_marks;
-use agent::talk::ToolSpec;
 use async_trait::async_trait;
 use proto::limits::TEXT_BYTES;
 use proto::text::count;
@@ -29,11 +28,8 @@ pub trait Edits: DeserializeOwned + JsonSchema + Send + Sync + 'static {
 }
 
 pub fn tool<E: Edits>(name: &'static str, description: &'static str) -> Tool {
-    let spec =
-        ToolSpec { name: name.into(), description: description.into(), schema: mcp::flat_schema::<E>() };
-    Tool::new(spec, ToolKind::Edit, |arguments| {
-        let edits = Arc::new(proto::parse_arguments::<E>(&arguments)?);
-        Ok(Box::new(Writing { edits, files: Vec::new() }))
+    Tool::taking(name, ToolKind::Edit, description, |edits: E| {
+        Ok(Box::new(Writing { edits: Arc::new(edits), files: Vec::new() }))
     })
 }
 

@@ -2,7 +2,7 @@
 
 use std::pin::pin;
 
-use proto::{Code, Problem, Result, Usage};
+use proto::{Code, Problem, Result};
 use rpc::Client;
 use shell::{Chat, Consent, EndReason, Options, Resume, Signal, Signals, TurnEnd};
 use tokio::sync::{mpsc, oneshot};
@@ -87,10 +87,8 @@ impl Desk<'_> {
             self.drain();
             self.outbox.send(Notice::Ended(end.unwrap_or_else(|problem| TurnEnd {
                 reason: EndReason::Failed,
-                text: String::new(),
                 cause: Some(format!("{}; {}", problem.message, problem.hint)),
-                delivery: None,
-                usage: Usage::default(),
+                ..TurnEnd::default()
             })));
         }
         Ok(())

@@ -1,10 +1,8 @@
-//! Reads `hooks.json`, and decides which hooks fit a moment.
+//! Reads `hooks.json`.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 use std::rc::Rc;
 
-use globset::GlobBuilder;
 use proto::Result;
 use regex::Regex;
 use serde::Deserialize;
@@ -107,33 +105,8 @@ fn matcher(text: &str) -> Result<Regex> {
         .map_err(|_| invalid(format!("the matcher `{text}` is not a supported regular expression")))
 }
 
-/// Whether a handler's `if`, such as `Bash(git *)` or `Edit(*.ts)`, holds. What cannot be told does.
-pub fn holds(condition: &str, tool: &str, input: &Value, root: &Path) -> bool {
-    let (name, pattern) =
-        condition.strip_suffix(')').and_then(|it| it.split_once('(')).unwrap_or((condition, "*"));
-    if name != tool && (name, tool) != ("Edit", "Write") {
-        return false;
-    }
-    if let Some(command) = input["command"].as_str() {
-        let words =
-            regex::escape(&pattern.replace(":*", " *")).replace(r" \*", r"(?:\s.*)?").replace(r"\*", ".*");
-        let whole = Regex::new(&format!(r"^\s*(?:\w+=\S*\s+)*{words}\s*$"));
-        let mut parts = command.split([';', '&', '|', '(', ')', '`', '\n']);
-        return whole.map_or(true, |whole| parts.any(|part| whole.is_match(part)));
-    }
-    let Some(path) = input["file_path"].as_str().map(Path::new) else { return true };
-    let pattern = match pattern.contains('/') {
-        true => pattern.trim_start_matches("./").trim_start_matches('/').to_owned(),
-        false => format!("**/{pattern}"),
-    };
-    let glob = GlobBuilder::new(&pattern).literal_separator(true).build();
-    glob.map_or(true, |glob| glob.compile_matcher().is_match(path.strip_prefix(root).unwrap_or(path)))
-}
-
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]
@@ -148,22 +121,6 @@ mod tests {
             ("^Web", "WebFetch", true),
         ] {
             assert_eq!(matcher(text).unwrap().is_match(tool), fits, "{text}");
-        }
-    }
-
-    #[test]
-    fn a_condition_looks_at_each_command_or_at_the_file() {
-        for (condition, tool, value, expected) in [
-            ("Bash(git *)", "Bash", "npm test && A=b git push", true),
-            ("Bash(git push:*)", "Bash", "git push", true),
-            ("Bash(rm *)", "Bash", "echo $(rm x)", true),
-            ("Bash(rm *)", "Bash", "rmdir x", false),
-            ("Bash", "Edit", "/r/a.ts", false),
-            ("Edit(*.ts)", "Write", "/r/src/a.ts", true),
-            ("Edit(src/**)", "Edit", "/r/lib/src/a.ts", false),
-        ] {
-            let input = json!({if tool == "Bash" { "command" } else { "file_path" }: value});
-            assert_eq!(holds(condition, tool, &input, Path::new("/r")), expected, "{condition} {value}");
         }
     }
 }

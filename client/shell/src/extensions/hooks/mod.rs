@@ -1,5 +1,6 @@
 //! Plugins' hooks: programs that are told of a moment in Claude Code's terms, and may object.
 
+mod condition;
 pub mod config;
 
 use std::collections::BTreeMap;
@@ -30,14 +31,25 @@ pub struct Hook {
     seconds: u64,
 }
 
+#[derive(Default)]
+struct Answer {
+    verdicts: Vec<(Permission, String)>,
+    ends_turn: bool,
+}
+
 /// The gravest decision stands, with its own reasons.
 pub async fn run(hooks: &[Hook], bench: &Bench, moment: &Moment<'_>) -> Guarded {
     let hooks: Vec<_> = hooks.iter().filter(|hook| hook.fits(moment)).collect();
     let payloads = if hooks.is_empty() { Vec::new() } else { moment.payloads(bench) };
-    let mut replies = Vec::new();
+    let mut answers = Vec::new();
     for payload in &payloads {
-        replies.extend(join_all(hooks.iter().map(|hook| hook.run(bench, moment, payload))).await.concat());
+        answers.extend(join_all(hooks.iter().map(|hook| hook.run(bench, moment, payload))).await);
     }
+    // Only now that no hook is awaited, so that the call still gets its result.
+    if answers.iter().any(|answer| answer.ends_turn) {
+        bench.user.stopper.stop();
+    }
+    let replies: Vec<_> = answers.into_iter().flat_map(|answer| answer.verdicts).collect();
     let mut gravest = [Permission::Block, Permission::Ask].into_iter();
     let decision = gravest.find(|grave| replies.iter().any(|(said, _)| said == grave)).unwrap_or_default();
     let mut reasons: Vec<_> = replies.into_iter().filter(|it| it.0 == decision).map(|it| it.1).collect();
@@ -57,16 +69,18 @@ impl Moment<'_> {
     }
 
     fn payloads(&self, bench: &Bench) -> Vec<Value> {
-        let of_tool = |tool, arguments| {
+        let of_tool = |id, tool, arguments| {
             let inputs = dialect::inputs(bench, tool, arguments).into_iter();
-            inputs.map(move |input| json!({"tool_name": dialect::their_name(tool), "tool_input": input}))
+            inputs.map(move |input| json!({"tool_name": dialect::their_name(tool), "tool_input": input, "tool_use_id": id}))
         };
         let mut payloads = match *self {
             Self::Start => vec![json!({"source": "startup"})],
             Self::Prompt(prompt) => vec![json!({"prompt": prompt})],
-            Self::Stop { again } => vec![json!({"stop_hook_active": again})],
-            Self::BeforeTool { tool, arguments } | Self::AfterTool { tool, arguments, .. } => {
-                of_tool(tool, arguments).collect()
+            Self::Stop { again, reply } => {
+                vec![json!({"stop_hook_active": again, "last_assistant_message": reply})]
+            }
+            Self::BeforeTool { id, tool, arguments } | Self::AfterTool { id, tool, arguments, .. } => {
+                of_tool(id, tool, arguments).collect()
             }
         };
         for payload in &mut payloads {
@@ -74,7 +88,8 @@ impl Moment<'_> {
                 payload["tool_response"] = dialect::response(tool, &payload["tool_input"], result);
             }
             if let Some(agent) = &bench.agent {
-                payload["agent_type"] = json!(agent);
+                payload["agent_id"] = json!(agent);
+                payload["agent_type"] = json!(agent.rsplit_once('-').map(|(member, _number)| member));
             }
             payload["hook_event_name"] = json!(self.event());
             payload["session_id"] = json!(bench.conversation);
@@ -98,17 +113,17 @@ impl Hook {
     }
 
     /// A hook that fails decides nothing, and the user is told.
-    async fn run(&self, bench: &Bench, moment: &Moment<'_>, payload: &Value) -> Vec<(Permission, String)> {
+    async fn run(&self, bench: &Bench, moment: &Moment<'_>, payload: &Value) -> Answer {
         let (tool, input) = (payload["tool_name"].as_str().unwrap_or_default(), &payload["tool_input"]);
-        let holds = self.condition.iter().all(|condition| config::holds(condition, tool, input, &bench.root));
+        let holds = self.condition.iter().all(|text| condition::holds(text, tool, input, &bench.root));
         if !holds || !self.source.is_approved(bench).await {
-            return Vec::new();
+            return Answer::default();
         }
-        let replies =
+        let answer =
             self.output(bench, payload).await.and_then(|output| self.interpret(bench, moment, &output));
-        replies.unwrap_or_else(|problem| {
+        answer.unwrap_or_else(|problem| {
             bench.user.notice(format!("The {} failed: {}", self.title(), problem.message));
-            Vec::new()
+            Answer::default()
         })
     }
 
@@ -122,12 +137,7 @@ impl Hook {
         program::run(command, format!("{payload}\n").as_bytes(), self.seconds).await
     }
 
-    fn interpret(
-        &self,
-        bench: &Bench,
-        moment: &Moment,
-        output: &Output,
-    ) -> Result<Vec<(Permission, String)>> {
+    fn interpret(&self, bench: &Bench, moment: &Moment, output: &Output) -> Result<Answer> {
         let reply = serde_json::from_str(&output.stdout).ok().filter(Value::is_object).unwrap_or_default();
         let (specific, objects) = (&reply["hookSpecificOutput"], output.status == Some(OBJECTION));
         let is_start = matches!(moment, Moment::Start);
@@ -147,10 +157,17 @@ impl Hook {
         let halts = reply["continue"] == false;
         let blocks = objects || reply["decision"] == "block" || specific["permissionDecision"] == "deny";
         let verdict = match moment {
-            Moment::Stop { .. } if halts => return Ok(Vec::new()),
+            Moment::Stop { .. } if halts => return Ok(Answer::default()),
+            Moment::BeforeTool { .. } | Moment::AfterTool { .. } if halts => {
+                // The reason is for the user alone.
+                tell(&text(&reply["stopReason"]).unwrap_or(reason));
+                let refusal = (Permission::Block, "It ended the turn.".into());
+                let refusal = matches!(moment, Moment::BeforeTool { .. }).then_some(refusal);
+                return Ok(Answer { verdicts: Vec::from_iter(refusal), ends_turn: true });
+            }
             Moment::Start => None,
             // The tool has run, so all that is left is to tell the model.
-            Moment::AfterTool { .. } => (blocks || halts).then_some((Permission::Allow, reason)),
+            Moment::AfterTool { .. } => blocks.then_some((Permission::Allow, reason)),
             _ if blocks || halts => Some((Permission::Block, reason)),
             Moment::BeforeTool { .. } if !specific["updatedInput"].is_null() => Some((
                 Permission::Ask,
@@ -171,6 +188,7 @@ impl Hook {
             if prints_context { filled(&output.stdout) } else { text(&specific["additionalContext"]) };
         let weight =
             if matches!(moment, Moment::Stop { .. }) { Permission::Block } else { Permission::Allow };
-        Ok(verdict.into_iter().chain(context.map(|context| (weight, context))).collect())
+        let verdicts = verdict.into_iter().chain(context.map(|context| (weight, context))).collect();
+        Ok(Answer { verdicts, ends_turn: false })
     }
 }

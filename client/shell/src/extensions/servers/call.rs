@@ -16,7 +16,7 @@ use tokio::time::timeout;
 use super::link::describe;
 use super::{CALL_SECONDS, Server};
 use crate::bench::Bench;
-use crate::extensions::consent::short_digest;
+use crate::digest::short_digest;
 use crate::extensions::source::{NAME_CHARACTERS, safe_name};
 use crate::signal::ToolKind;
 use crate::tool::{Call, Done, Request, Tool};

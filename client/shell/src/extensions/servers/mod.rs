@@ -3,6 +3,7 @@
 mod call;
 pub mod config;
 mod link;
+mod witness;
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
@@ -13,7 +14,8 @@ use std::time::Duration;
 use proto::{Result, ToolServer};
 use tokio::time::timeout;
 
-use self::link::{Link, Witness, describe};
+use self::link::{Link, describe};
+use self::witness::Witness;
 use super::program::Keys;
 use super::source::{Source, invalid, safe_name};
 use crate::bench::Bench;

@@ -122,7 +122,7 @@ async fn get(url: &Url) -> reqwest::Result<Response> {
     client.get(url.clone()).header(ACCEPT, WANTED).send().await
 }
 
-async fn receive(url: Url, mut response: Response) -> Result<Page> {
+async fn receive(url: Url, response: Response) -> Result<Page> {
     let content_type =
         response.headers().get(CONTENT_TYPE).map(|value| String::from_utf8_lossy(value.as_bytes()));
     let content_type = content_type.unwrap_or("text/plain".into()).to_lowercase();
@@ -130,14 +130,9 @@ async fn receive(url: Url, mut response: Response) -> Result<Page> {
     {
         return Err(failed(&url, &format!("it is `{}`, and not text", shorten(&content_type, 100))));
     }
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(|error| failed(&url, &innermost(&error)))? {
-        body.extend(chunk);
-        if body.len() > BODY_BYTES {
-            return Err(failed(&url, &format!("it is larger than {} MiB", BODY_BYTES >> 20)));
-        }
-    }
-    Ok(Page { url, status: response.status(), content_type, body })
+    let status = response.status();
+    let body = crate::http::body(response, BODY_BYTES).await.map_err(|cause| failed(&url, &cause))?;
+    Ok(Page { url, status, content_type, body })
 }
 
 impl Page {

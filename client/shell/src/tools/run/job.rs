@@ -33,15 +33,14 @@ impl Job {
         network: bool,
         seconds: Option<u32>,
     ) -> Result<Self> {
-        let folder = bench.client.home().state();
+        let client = bench.client();
+        let folder = client.home().state();
         let unusable = |error| home::unusable(folder, &error);
         let (tether, path) = NamedTempFile::with_prefix_in("tether", folder).map_err(unusable)?.into_parts();
         tether.lock().map_err(unusable)?;
         let timeout_seconds = seconds.and_then(NonZeroU32::new);
-        let started = bench
-            .client
-            .call(StartJob { argv, network, timeout_seconds, tether: path.to_path_buf() })
-            .await?;
+        let started =
+            client.call(StartJob { argv, network, timeout_seconds, tether: path.to_path_buf() }).await?;
         Ok(Self { id: started.job_id, _tether: tether, read: Cell::new(0) })
     }
 
@@ -92,12 +91,12 @@ impl Job {
 
     /// Returns once all its processes have ended.
     pub async fn cancel(&self, bench: &Bench) -> Result<()> {
-        unless_lost(bench.client.call(CancelJob { job_id: self.id.clone() }).await).map(drop)
+        unless_lost(bench.client().call(CancelJob { job_id: self.id.clone() }).await).map(drop)
     }
 
     async fn output(&self, bench: &Bench, after: u64, wait: Duration) -> Result<Option<JobOutput>> {
         let wait_ms = wait.min(Duration::from_millis(WAIT_MS)).as_millis() as u64;
-        unless_lost(bench.client.call(AwaitJob { job_id: self.id.clone(), after, wait_ms }).await)
+        unless_lost(bench.client().call(AwaitJob { job_id: self.id.clone(), after, wait_ms }).await)
     }
 }
 
