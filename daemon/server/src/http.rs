@@ -9,15 +9,18 @@ use axum::http::{HeaderValue, Method, StatusCode};
 use axum::response::IntoResponse;
 use axum::routing::any;
 use axum::{Json, Router};
-use jsonrpsee::server::{Server, ServerConfig, stop_channel};
+use jsonrpsee::server::{BatchRequestConfig, Server, ServerConfig, stop_channel};
 use proto::Problem;
 use proto::limits::REQUEST_BYTES;
 use tower::ServiceExt;
 
-use crate::methods::{self, Daemon};
+use crate::daemon::Daemon;
+use crate::methods;
 use crate::system::OwnUser;
 
 const CONNECTIONS: u32 = 1024;
+/// The replies to a batch are held in memory together.
+const CALLS_IN_BATCH: u32 = 100;
 
 /// Serves until the daemon is told to stop and the calls in progress have been answered.
 pub async fn serve(listener: OwnUser, daemon: Arc<Daemon>) {
@@ -25,6 +28,7 @@ pub async fn serve(listener: OwnUser, daemon: Arc<Daemon>) {
     let config = ServerConfig::builder()
         .max_request_body_size(REQUEST_BYTES as u32)
         .max_response_body_size(u32::MAX)
+        .set_batch_request_config(BatchRequestConfig::Limit(CALLS_IN_BATCH))
         .max_connections(CONNECTIONS);
     let (stop_handle, _keeps_sockets_open) = stop_channel();
     let service = Server::builder()

@@ -3,12 +3,14 @@
 //! It opens no TCP port, accepts only its own user, and holds no rule of its own.
 
 mod activity;
+mod daemon;
 mod http;
 mod lifecycle;
 mod methods;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
+mod wiring;
 
 use std::process::ExitCode;
 

@@ -1,27 +1,23 @@
 //! Starting as the only daemon, and stopping without losing anything.
 
-use std::fs::{File, TryLockError};
+use std::fs::TryLockError;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use adapters::process::ProcessRunner;
-use adapters::{Crg, GitProgram, LiveDisk, SpanCourier, SqliteLedger, TarArchives};
-use app::{Kernel, Ports};
+use app::Kernel;
 use file_rotate::compression::Compression;
 use file_rotate::suffix::AppendCount;
 use file_rotate::{ContentLimit, FileRotate};
 use home::{Home, unusable};
-use index::NativeIndex;
 use proto::method::Startup;
 use proto::{Problem, Result};
 use tokio::sync::watch;
 
 use crate::activity::Activity;
-use crate::http;
-use crate::methods::Daemon;
+use crate::daemon::Daemon;
 use crate::system::{self, Socket};
+use crate::{http, wiring};
 
 /// How long calls in progress get to finish after a stop.
 const GRACE: Duration = Duration::from_secs(20);
@@ -64,7 +60,7 @@ fn serve(detach: bool, listening: impl FnOnce()) -> Result<bool> {
     let served = runtime.block_on(async {
         let socket = Socket::bind(home.socket())?;
         let (events, stop) = (watch::Sender::new(()), watch::Sender::new(false));
-        let kernel = Kernel::start(ports(&home, events.clone())?)?;
+        let kernel = Kernel::start(wiring::ports(&home, events.clone())?)?;
         let daemon = Arc::new(Daemon {
             kernel: kernel.clone(),
             socket: socket.address.path.clone(),
@@ -119,7 +115,7 @@ fn settle_in(home: &Home, detach: bool) -> Result<()> {
     system::leave_caller(detach).map_err(Problem::internal)?;
     let logs = tracing_subscriber::fmt().with_target(false).with_max_level(tracing::Level::INFO);
     if detach {
-        open_private(&home.log())?;
+        wiring::create_private(&home.log())?;
         let mut private = home::private_file();
         private.read(true);
         let limit = ContentLimit::BytesSurpassed(LOG_BYTES);
@@ -131,47 +127,6 @@ fn settle_in(home: &Home, detach: bool) -> Result<()> {
     }
     std::panic::set_hook(Box::new(|panic| tracing::error!(%panic)));
     Ok(())
-}
-
-fn open_private(path: &Path) -> Result<File> {
-    home::private_file().open(path).map_err(|error| unusable(path, &error))
-}
-
-fn ports(home: &Home, events: watch::Sender<()>) -> Result<Ports> {
-    let [ledger, stores, scratch, workspaces, index, crg] =
-        [adapters::LEDGER_FILE, adapters::STORES_FOLDER, "scratch", "workspaces", "index", "crg"]
-            .map(|name| home.state().join(name));
-    open_private(&ledger)?;
-    let ledger = SqliteLedger::open(&ledger)?;
-    if let Err(error) = adapters::remove(&scratch) {
-        tracing::warn!(%error, "cannot clear what the last daemon left in the scratch folder");
-    }
-    home::create_private_folder(&stores)?;
-    home::create_private_folder(&index)?;
-    // Programs print the real path of their folder, which has to be recognised in their output.
-    let real = |folder: PathBuf| {
-        home::create_private_folder(&folder)?;
-        dunce::canonicalize(&folder).map_err(|error| unusable(&folder, &error))
-    };
-    let (scratch, workspaces, crg) = (real(scratch)?, real(workspaces)?, real(crg)?);
-    let user_config = home.user_config().to_owned();
-    let signers = user_config.with_file_name("allowed_signers");
-    let private = vec![home.state().into(), home.socket(), user_config.clone()];
-    Ok(Ports {
-        git: Box::new(GitProgram::new(stores, scratch.clone())),
-        ledger: Box::new(ledger),
-        archives: Box::new(TarArchives::new(scratch.clone(), signers.clone())),
-        collector: Box::new(SpanCourier::new(scratch.clone())),
-        runner: Box::new(ProcessRunner::new(scratch, workspaces, private)),
-        surroundings: Box::new(LiveDisk::new(
-            vec![home.state().into(), user_config.clone(), signers],
-            home.socket(),
-        )),
-        index: Box::new(NativeIndex::new(index)),
-        crg: Box::new(Crg::new(crg)),
-        user_config: Box::new(move || adapters::read_user_config(&user_config)),
-        on_events: Box::new(move || events.send_replace(())),
-    })
 }
 
 fn stop_requests(stop: &watch::Sender<bool>) -> Result<impl Future<Output = ()> + use<>> {
