@@ -3,17 +3,16 @@
 use domain::config::ConfigFile;
 use domain::{builtin, policy};
 use proto::limits::CONFIG_BYTES;
-use proto::method::{GrantTrust, OfferedCommand, RevokeTrust, Revoked, ShowTrust, Trust};
 use proto::{
-    Baseline, BaselineOrigin, Bundle, CONFIG_FILE, Code, Diagnostic, Level, ObjectId, Policies, Problem,
-    RepoPath, Result, TrustSource, Warning, WarningCode,
+    Baseline, BaselineOrigin, Bundle, CONFIG_FILE, Diagnostic, Level, ObjectId, Policies, Problem, RepoPath,
+    Result, TrustSource, Warning, WarningCode,
 };
 
 use crate::policies::{self, PolicyFiles};
-use crate::ports::{Change, Content, Objects, Repository, Sight, Worktree, Write};
+use crate::ports::{Change, Content, Objects, Repository, Worktree};
 use crate::scope::Endpoints;
 use crate::snapshot::Snapshot;
-use crate::{Call, Kernel, dismissals};
+use crate::{Kernel, dismissals};
 
 impl Kernel {
     pub(crate) fn baseline(
@@ -63,66 +62,6 @@ impl Kernel {
             Some(_) => TrustSource::DefaultBranch,
         };
         Ok(baseline(source, file, commit))
-    }
-
-    pub fn show_trust(&self, call: &Call, _: ShowTrust) -> Result<Trust> {
-        self.config_on_disk(call, &self.repository(call)?)
-    }
-
-    pub fn grant_trust(&self, call: &Call, params: GrantTrust) -> Result<Trust> {
-        let repository = self.repository(call)?;
-        let shown = self.config_on_disk(call, &repository)?;
-        if shown.digest != params.digest {
-            let message = format!("{CONFIG_FILE} is no longer the file that was shown");
-            return Err(Problem::new(
-                Code::CONFIG_CHANGED,
-                message,
-                "run `agent-review trust` again, and read it anew",
-            ));
-        }
-        let write = Write::Trust { repository: repository.common_dir, config: params.digest };
-        self.commit(call, vec![write], Trust { trusted: true, ..shown })
-    }
-
-    pub fn revoke_trust(&self, call: &Call, _: RevokeTrust) -> Result<Revoked> {
-        let repository = self.repository(call)?.common_dir;
-        let revoked = self.ports.ledger.trusted_configs(&repository)?.len();
-        self.commit(call, vec![Write::RevokeTrust { repository }], Revoked { revoked })
-    }
-
-    fn config_on_disk(&self, call: &Call, repository: &Repository) -> Result<Trust> {
-        let worktree = self.ports.git.worktree(repository, call.env(), Sight::Scanned)?;
-        let bytes = worktree.file_on_disk(&CONFIG_FILE.into(), CONFIG_BYTES)?.ok_or_else(|| {
-            let message = format!("{} has no {CONFIG_FILE}", repository.root.display());
-            Problem::new(
-                Code::CONFIG_NOT_FOUND,
-                message,
-                "`agent-review setup` writes one that fits the project",
-            )
-        })?;
-        let ConfigFile { digest, parsed } = ConfigFile::parse(&bytes);
-        let config = parsed?;
-        let (commands, _) = domain::packs::resolve(&config, |_| true);
-        let (offered, _) = domain::packs::resolve(&config, |when| {
-            let bytes = worktree.file_on_disk(&when.file, CONFIG_BYTES).ok().flatten();
-            bytes.is_some_and(|bytes| {
-                when.contains.as_ref().is_none_or(|wanted| String::from_utf8_lossy(&bytes).contains(wanted))
-            })
-        });
-        Ok(Trust {
-            trusted: self.ports.ledger.trusted_configs(&repository.common_dir)?.contains(&digest),
-            digest,
-            text: proto::saved::with_line_feeds(&proto::saved::lossy_text(&bytes)),
-            commands: offered
-                .into_iter()
-                .map(|command| OfferedCommand { id: command.id, argv: command.argv })
-                .collect(),
-            reaching_out: commands
-                .into_iter()
-                .filter(proto::Command::needs_consent)
-                .map(|command| command.id)
-                .collect(),
-        })
     }
 }
 

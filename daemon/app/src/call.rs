@@ -1,10 +1,8 @@
 //! What every call passes through: who may make it, and that a repeat gets the first reply.
 
-use std::collections::HashSet;
 use std::path::Path;
 
 use domain::{chain, digest, review};
-use parking_lot::{Condvar, Mutex};
 use proto::method::{Audience, Caller, Method};
 use proto::{Bundle, Channel, Code, Digest, Problem, Result, Role};
 use serde::Serialize;
@@ -47,10 +45,10 @@ impl Call {
         &self.caller.env
     }
 
-    fn folder(&self) -> Result<&Path> {
+    pub(crate) fn folder(&self) -> Result<&Path> {
         self.caller.repository.as_deref().filter(|folder| folder.is_absolute()).ok_or_else(|| {
             let message = "`repository` must be given, as an absolute path";
-            Problem::new(Code::INVALID_ARGUMENT, message, "pass any folder of the worktree")
+            Problem::new(Code::INVALID_ARGUMENT, message, "pass the folder that you work in")
         })
     }
 
@@ -114,7 +112,8 @@ impl Kernel {
             &caller.repository.as_deref().map(Path::to_string_lossy),
             &caller.bound_role,
         ));
-        let _turn = self.in_flight.enter(&id);
+        // A retry that overtakes its original waits for it.
+        let _turn = self.requests.enter(&id);
         match self.ports.ledger.receipt(&id)? {
             Some(receipt) if receipt.request == request => chain::parse(&receipt.reply),
             Some(_) => Err(Problem::new(
@@ -134,28 +133,5 @@ impl Kernel {
     /// The same or a bare repository, for a call that reads only commits.
     pub(crate) fn history(&self, call: &Call) -> Result<Repository> {
         self.ports.git.locate_history(call.folder()?, call.env())
-    }
-}
-
-/// Lets one caller in for each id, so that a retry which overtakes its original waits for it.
-#[derive(Default)]
-pub(crate) struct InFlight {
-    ids: Mutex<HashSet<String>>,
-    freed: Condvar,
-}
-
-pub(crate) struct Turn<'a>(&'a InFlight, &'a str);
-
-impl InFlight {
-    pub fn enter<'a>(&'a self, id: &'a str) -> Turn<'a> {
-        self.freed.wait_while(&mut self.ids.lock(), |ids| !ids.insert(id.into()));
-        Turn(self, id)
-    }
-}
-
-impl Drop for Turn<'_> {
-    fn drop(&mut self) {
-        self.0.ids.lock().remove(self.1);
-        self.0.freed.notify_all();
     }
 }

@@ -11,9 +11,9 @@ use proto::{
     Result, ReviewId, Side,
 };
 
+use crate::draft::Draft;
 use crate::findings::judgement;
 use crate::ports::{Change, Entry};
-use crate::prepare::Draft;
 use crate::reviews::OpenReview;
 use crate::snapshot::{self, Snapshot};
 use crate::{Call, Kernel, changes};

@@ -14,10 +14,10 @@ use proto::{
     SandboxConfig, Side, Sides, Warning, WarningCode,
 };
 
-use crate::live::{Chapter, Transcript};
 use crate::ports::{Execution, Job, OutputSink, Stage, Stop, Write};
 use crate::reviews::OpenReview;
 use crate::snapshot::Snapshot;
+use crate::transcripts::{Chapter, Transcript};
 use crate::{Kernel, sandbox};
 
 struct Inquiry<'a> {
@@ -178,11 +178,12 @@ impl Inquiry<'_> {
             });
         }
         let key = self.key(execution, stage, &batches);
-        let Some(turn) = self.kernel.shared_runs.turn(&key, self.stop) else {
+        let runs = &self.kernel.shared_runs;
+        let Some(_turn) = runs.turns.enter_unless(key.as_str(), self.stop) else {
             let (result, cause) = self.stop.reason().unwrap_or((RunResult::Cancelled, ""));
             return Ok(self.not_run(result, cause));
         };
-        let earlier = match self.job.asked_at.and_then(|asked| turn.ended_since(asked)) {
+        let earlier = match self.job.asked_at.and_then(|asked| runs.ended_since(&key, asked)) {
             _ if self.job.fresh => None,
             Some(shared) => Some(shared),
             None => self
@@ -216,8 +217,8 @@ impl Inquiry<'_> {
             let lasts = kept.run.result == RunResult::Pass && !self.command.shares_outside_state();
             self.writes
                 .borrow_mut()
-                .push(Write::Pass { key, observed: lasts.then(|| digest::canonical(&kept)) });
-            turn.share(kept);
+                .push(Write::Pass { key: key.clone(), observed: lasts.then(|| digest::canonical(&kept)) });
+            runs.share(key, kept);
         }
         Ok(observed)
     }

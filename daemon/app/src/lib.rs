@@ -11,6 +11,7 @@ mod changes;
 mod context;
 mod dashboard;
 mod dismissals;
+mod draft;
 mod drift;
 mod evidence;
 mod findings;
@@ -19,7 +20,6 @@ mod gate;
 mod guard;
 mod inquiry;
 mod jobs;
-mod live;
 mod memory;
 mod models;
 mod policies;
@@ -39,7 +39,10 @@ mod stats;
 mod status;
 mod symbols;
 mod traces;
+mod transcripts;
 mod trees;
+mod trust;
+mod turns;
 mod upkeep;
 mod worker;
 
@@ -49,16 +52,16 @@ use parking_lot::{Mutex, RwLock};
 use proto::{Problem, Result, UserConfig};
 
 pub use crate::call::Call;
-use crate::call::InFlight;
 use crate::gate::Gate;
 use crate::jobs::LiveJobs;
-use crate::live::Transcripts;
 use crate::models::CoolDowns;
 use crate::ports::{Analyser, Archives, CodeIndex, Collector, Git, Ledger, Runner, Surroundings};
 use crate::queue::Queue;
 use crate::reuse::SharedRuns;
 use crate::reviews::OpenReviews;
+use crate::transcripts::Transcripts;
 use crate::trees::Trees;
+use crate::turns::Turns;
 
 /// What the kernel needs from outside.
 pub struct Ports {
@@ -82,7 +85,8 @@ pub struct Kernel {
     ports: Ports,
     reviews: OpenReviews,
     queue: Queue,
-    in_flight: InFlight,
+    /// By `requestId`.
+    requests: Turns,
     trees: Trees,
     shared_runs: SharedRuns,
     transcripts: Transcripts,
@@ -102,22 +106,21 @@ pub struct Kernel {
 impl Kernel {
     /// Settles what the last daemon left running, and starts working through the queue.
     pub fn start(ports: Ports) -> Result<Arc<Self>> {
-        let (reviews, queue, in_flight, trees, shared_runs, transcripts, stores, stall) = Default::default();
         let kernel = Arc::new(Self {
             ports,
-            reviews,
-            queue,
-            in_flight,
-            trees,
-            shared_runs,
-            transcripts,
+            reviews: OpenReviews::default(),
+            queue: Queue::default(),
+            requests: Turns::default(),
+            trees: Trees::default(),
+            shared_runs: SharedRuns::default(),
+            transcripts: Transcripts::default(),
             cool_downs: CoolDowns::default(),
             gate: Gate::default(),
             jobs: LiveJobs::default(),
             remembering: Mutex::default(),
             importing: Mutex::default(),
-            stores,
-            stall,
+            stores: RwLock::default(),
+            stall: Mutex::default(),
         });
         kernel.recover_queue()?;
         kernel.start_dispatcher()?;

@@ -1,19 +1,24 @@
 //! Keeps the listings of recent sides, since reading one costs as much as the repository is large.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
 use domain::digest;
 use domain::layout::{Layout, Tree};
+use hashlink::LruCache;
 use parking_lot::Mutex;
-use proto::{Bundle, RepoPath, Result, Side};
+use proto::{Bundle, Digest, RepoPath, Result, Side};
 
 use crate::snapshot::Snapshot;
 
 const KEPT: usize = 6;
 
-#[derive(Default)]
-pub(crate) struct Trees(Mutex<VecDeque<Arc<Tree>>>);
+pub(crate) struct Trees(Mutex<LruCache<Digest, Arc<Tree>>>);
+
+impl Default for Trees {
+    fn default() -> Self {
+        Self(Mutex::new(LruCache::new(KEPT)))
+    }
+}
 
 impl Trees {
     pub fn layout(&self, bundle: &Bundle, snapshot: &Snapshot, side: Side) -> Result<Layout> {
@@ -27,18 +32,13 @@ impl Trees {
 
     pub fn tree(&self, bundle: &Bundle, snapshot: &Snapshot, side: Side) -> Result<Arc<Tree>> {
         let key = if side == Side::Base { digest::of(&bundle.base.tree) } else { bundle.content_id.clone() };
-        let kept = self.0.lock().iter().find(|tree| tree.key == key).cloned();
-        let tree = match kept {
-            Some(tree) => tree,
-            None => {
-                let entries = snapshot.entries(&RepoPath::default(), side)?.into_iter();
-                Arc::new(Tree::new(key, entries.map(|entry| (entry.path, (entry.mode, entry.id))).collect()))
-            }
-        };
-        let mut all = self.0.lock();
-        all.retain(|other| other.key != tree.key);
-        all.truncate(KEPT - 1);
-        all.push_front(tree.clone());
+        if let Some(tree) = self.0.lock().get(&key) {
+            return Ok(tree.clone());
+        }
+        let entries = snapshot.entries(&RepoPath::default(), side)?.into_iter();
+        let files = entries.map(|entry| (entry.path, (entry.mode, entry.id))).collect();
+        let tree = Arc::new(Tree::new(key.clone(), files));
+        self.0.lock().insert(key, tree.clone());
         Ok(tree)
     }
 }

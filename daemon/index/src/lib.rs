@@ -13,12 +13,12 @@ mod store;
 mod vocabulary;
 mod word;
 
-use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use app::ports::{Analyser, CodeIndex, Subject};
+use hashlink::LruCache;
 use parking_lot::Mutex;
 use proto::{Impact, ObjectId, Problem, RepoPath, Result, Sightings};
 
@@ -34,14 +34,14 @@ const STACK_BYTES: usize = 64 << 20;
 
 pub struct NativeIndex {
     store: Store,
-    /// Recent base trees with their vocabularies, the latest first.
-    shelves: Mutex<VecDeque<(ObjectId, Arc<Shelf>, Instant)>>,
+    /// Recent base trees with their vocabularies, and when each was last used.
+    shelves: Mutex<LruCache<ObjectId, (Arc<Shelf>, Instant)>>,
 }
 
 impl NativeIndex {
     /// Everything in `folder` is the index's own.
     pub fn new(folder: PathBuf) -> Self {
-        Self { store: Store::new(folder), shelves: Mutex::default() }
+        Self { store: Store::new(folder), shelves: Mutex::new(LruCache::new(KEPT_TREES)) }
     }
 
     fn with_graph<T: Send>(&self, subject: &Subject, ask: impl FnOnce(Graph) -> T + Send) -> Result<T> {
@@ -57,15 +57,12 @@ impl NativeIndex {
 
     fn shelf(&self, subject: &Subject) -> Result<Arc<Shelf>> {
         let tree = subject.base_tree;
-        let kept = self.shelves.lock().iter().find(|(id, ..)| id == tree).map(|(_, shelf, _)| shelf.clone());
-        let shelf = match kept {
-            Some(shelf) => shelf,
-            None => Arc::new(Shelf::new((subject.objects)()?.entries(tree, &RepoPath::default())?)),
-        };
-        let mut shelves = self.shelves.lock();
-        shelves.retain(|(id, ..)| id != tree);
-        shelves.truncate(KEPT_TREES - 1);
-        shelves.push_front((tree.clone(), shelf.clone(), Instant::now()));
+        if let Some((shelf, used)) = self.shelves.lock().get_mut(tree) {
+            *used = Instant::now();
+            return Ok(shelf.clone());
+        }
+        let shelf = Arc::new(Shelf::new((subject.objects)()?.entries(tree, &RepoPath::default())?));
+        self.shelves.lock().insert(tree.clone(), (shelf.clone(), Instant::now()));
         Ok(shelf)
     }
 }
@@ -96,7 +93,7 @@ impl CodeIndex for NativeIndex {
     }
 
     fn release_idle(&self) {
-        self.shelves.lock().retain(|(.., used)| used.elapsed() < KEPT_FOR);
+        self.shelves.lock().retain(|_, (_, used)| used.elapsed() < KEPT_FOR);
     }
 }
 

@@ -10,15 +10,15 @@ use proto::limits::{CHANGED_FILES, FILE_BYTES};
 use proto::text::some_of;
 use proto::{Base, Code, Mode, ObjectId, Problem, RepoPath, Result, Warning, WarningCode};
 
-use super::command::{Live, fields, object_missing};
+use super::command::{fields, object_missing};
 use super::disk::Keep;
+use super::live::Live;
 use super::objects::FrozenObjects;
 use super::{locate, warm};
 
 /// Plumbing with every choice spelled out, so that no setting of the user's changes the answer.
 const RAW: [&str; 6] =
     ["--raw", "-z", "--no-abbrev", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"];
-const FROM_INDEX: [&str; 3] = ["diff-index", "--cached", "--ita-invisible-in-index"];
 const FIND_RENAMES: [&str; 2] = ["--find-renames", "-l1000"];
 
 pub fn freeze(live: &Live, base: &Base, candidate: &Candidate, filters: &[RepoPath]) -> Result<Frozen> {
@@ -61,7 +61,7 @@ fn ask_git(
             } else {
                 live.copy_index(&locate::staging_index(&live.repository, &live.env))?;
             }
-            live.run(&[&FROM_INDEX[..], &RAW, &FIND_RENAMES, &[tree, "--"]].concat())?
+            diff_index(live, tree, &FIND_RENAMES)?
         }
     };
     let changes = parse(&raw, filters, &mut left_out)?;
@@ -84,10 +84,12 @@ fn pin(live: &Live, base: &Base, changes: &[Change]) -> Result<Option<Warning>> 
 
 /// How the private index differs from a tree, with renames paired.
 pub fn index_against(live: &Live, tree: &str) -> Result<Vec<Change>> {
-    parse(
-        &live.run(&[&FROM_INDEX[..], &RAW, &FIND_RENAMES, &[tree, "--"]].concat())?,
-        &[],
-        &mut BTreeSet::new(),
+    parse(&diff_index(live, tree, &FIND_RENAMES)?, &[], &mut BTreeSet::new())
+}
+
+fn diff_index(live: &Live, tree: &str, renames: &[&str]) -> Result<Vec<u8>> {
+    live.run(
+        &[&["diff-index", "--cached", "--ita-invisible-in-index"], &RAW[..], renames, &[tree, "--"]].concat(),
     )
 }
 
@@ -104,7 +106,7 @@ pub fn survey(live: &Live, base: &Base, filters: &[RepoPath]) -> Result<Vec<Chan
 
 pub fn scan(live: &Live, base: &Base, filters: &[RepoPath]) -> Result<Vec<Change>> {
     live.stage_disk(filters, Keep::HashOnly)?;
-    let raw = live.run(&[&FROM_INDEX[..], &RAW, &["--no-renames", base.tree.as_str(), "--"]].concat())?;
+    let raw = diff_index(live, base.tree.as_str(), &["--no-renames"])?;
     parse(&raw, filters, &mut BTreeSet::new())
 }
 

@@ -10,8 +10,9 @@ use domain::gaps::listing;
 use domain::request::selects;
 use proto::{Mode, ObjectId, Problem, RepoPath, Result, Warning, WarningCode};
 
-use super::command::{self, Live, fields, git};
+use super::command::{self, fields, git};
 use super::diff::{check_file_count, check_file_size};
+use super::live::Live;
 use super::nested::{self, LIST_INDEX};
 use crate::storage;
 

@@ -5,7 +5,7 @@ mod command;
 mod compose;
 mod diff;
 mod disk;
-mod history;
+mod live;
 mod locate;
 mod nested;
 mod objects;
@@ -13,13 +13,14 @@ mod store;
 mod surroundings;
 mod sweep;
 mod warm;
+mod worktree;
 
 use std::path::{Path, PathBuf};
 
 use app::ports::{Change, Env, Git, Needs, Objects, Repository, Sight, Worktree};
 use proto::{ObjectId, Result};
 
-use self::command::Live;
+use self::live::Live;
 use self::objects::FrozenObjects;
 use self::store::Store;
 pub use self::surroundings::LiveDisk;

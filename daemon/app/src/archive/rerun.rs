@@ -6,8 +6,8 @@ use proto::method::{PrepareRerun, RerunPlan, Verification};
 use proto::{Bundle, Code, Evidence, Problem, Provider, Request, Result, Scope, Side};
 
 use super::Checked;
+use crate::draft::Draft;
 use crate::ports::{Candidate, Repository, Sight};
-use crate::prepare::Draft;
 use crate::reviews::OpenReview;
 use crate::scope::Endpoints;
 use crate::snapshot::{self, Snapshot};

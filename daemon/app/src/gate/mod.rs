@@ -16,8 +16,8 @@ use parking_lot::Mutex;
 use proto::{Code, Problem, Result};
 
 use self::background::Edits;
-use crate::call::InFlight;
 use crate::ports::{Repository, StoredTask, Write};
+use crate::turns::Turns;
 use crate::{Call, Kernel};
 
 const CONVERSATION_BYTES: usize = 400;
@@ -28,7 +28,7 @@ const TASKS_LOOKED_AT: u32 = 50;
 #[derive(Default)]
 pub(crate) struct Gate {
     /// By conversation. A task is read, changed and stored in one turn.
-    turns: InFlight,
+    turns: Turns,
     /// Asking Git would take a third of the time that a hook has.
     folders: Mutex<HashMap<PathBuf, Repository>>,
     edits: Edits,

@@ -8,8 +8,8 @@ use domain::gate::{Start, Task, verdict};
 use proto::method::Prepare;
 use proto::{Base, Code, GateLayer, GateResult, GateVerdict, ObjectId, Problem, Request, Result, Scope};
 
+use crate::draft::Draft;
 use crate::ports::{Candidate, Frozen, Repository, Worktree};
-use crate::prepare::Draft;
 use crate::{Call, Kernel, baseline, changes};
 
 /// A task that moves HEAD more often than this is held to all that HEAD gained.

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 use proto::Result;
 
-use crate::git::command::{self, Live, fields};
+use crate::git::command::{self, fields};
+use crate::git::live::Live;
 
 /// Equal for as long as nothing of it has changed.
 #[derive(PartialEq)]

@@ -6,7 +6,8 @@ use std::fs;
 use proto::{RepoPath, Result};
 
 use super::Doubt;
-use crate::git::command::{self, Live, fields};
+use crate::git::command::{self, fields};
+use crate::git::live::Live;
 use crate::watch::{self, Watcher};
 
 /// Watches `tops` and the folders below them. Each is watched before it is listed, so that nothing made

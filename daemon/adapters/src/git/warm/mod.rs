@@ -6,19 +6,19 @@ mod folders;
 mod renames;
 mod tracker;
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use app::ports::Change;
+use hashlink::LruCache;
 use parking_lot::Mutex;
 use proto::{Base, Problem, Warning, WarningCode};
 
 pub use self::renames::pair_renames;
 use self::tracker::Tracker;
-use super::command::Live;
 use super::disk::Keep;
+use super::live::Live;
 use crate::watch::Loss;
 
 /// A worktree that nobody asks about for this long gives its watches back.
@@ -30,8 +30,13 @@ const RETRY: Duration = Duration::from_secs(60);
 const PATIENCE: Duration = Duration::from_millis(50);
 
 /// By the worktree's Git folder. All its reviews share one session.
-#[derive(Default)]
-pub struct Sessions(Mutex<HashMap<PathBuf, (Instant, Arc<Session>)>>);
+pub struct Sessions(Mutex<LruCache<PathBuf, (Instant, Arc<Session>)>>);
+
+impl Default for Sessions {
+    fn default() -> Self {
+        Self(Mutex::new(LruCache::new(MOST_WORKTREES)))
+    }
+}
 
 #[derive(Default)]
 pub struct Session {
@@ -74,11 +79,8 @@ impl From<Problem> for Doubt {
 impl Sessions {
     pub fn of(&self, git_dir: PathBuf) -> Arc<Session> {
         let mut all = self.0.lock();
-        let (used, session) = all.entry(git_dir).or_insert((Instant::now(), Arc::default()));
-        *used = Instant::now();
-        let session = session.clone();
-        let oldest = all.values().map(|(used, _)| *used).min().filter(|_| all.len() > MOST_WORKTREES);
-        all.retain(|_, (used, _)| Some(*used) != oldest);
+        let session = all.remove(&git_dir).map(|(_, session)| session).unwrap_or_default();
+        all.insert(git_dir, (Instant::now(), Arc::clone(&session)));
         session
     }
 

@@ -4,8 +4,8 @@ use app::ports::{Change, Entry};
 use bstr::ByteSlice;
 use proto::Result;
 
-use crate::git::command::Live;
 use crate::git::diff;
+use crate::git::live::Live;
 
 /// Git looks only at what was deleted and added, so this gives what a diff of the whole tree would.
 pub fn pair_renames(live: &Live, changes: Vec<Change>) -> Result<Vec<Change>> {

@@ -1,19 +1,20 @@
 //! One watched worktree: its index, and how its files differ from each base in use.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::ErrorKind;
 
 use app::ports::{Change, Entry, Objects};
+use hashlink::LruCache;
 use proto::limits::FILE_BYTES;
 use proto::{Base, Mode, ObjectId, RepoPath, Result};
 
 use super::controls::Controls;
 use super::{Doubt, folders};
 use crate::files::Stamp;
-use crate::git::command::Live;
 use crate::git::diff;
 use crate::git::disk::Keep;
+use crate::git::live::Live;
 use crate::git::objects::FrozenObjects;
 use crate::watch::Watcher;
 
@@ -28,8 +29,8 @@ pub struct Tracker {
     controls: Controls,
     index: Files,
     index_stamp: Option<Stamp>,
-    /// For each base tree, the latest first, the changes by path.
-    known: VecDeque<(ObjectId, BTreeMap<RepoPath, Change>)>,
+    /// For each base tree, the changes by path.
+    known: LruCache<ObjectId, BTreeMap<RepoPath, Change>>,
 }
 
 impl Tracker {
@@ -39,8 +40,13 @@ impl Tracker {
             return Err(Doubt::Unfit(why));
         }
         let watcher = Watcher::new(&live.repository.root, &live.scratch_parent)?;
-        let mut tracker =
-            Self { watcher, controls, index: Files::new(), index_stamp: None, known: VecDeque::new() };
+        let mut tracker = Self {
+            watcher,
+            controls,
+            index: Files::new(),
+            index_stamp: None,
+            known: LruCache::new(MOST_BASES),
+        };
         tracker.reread_index(live)?;
         tracker.watch(live, vec![RepoPath::default()])?;
         Ok(tracker)
@@ -49,29 +55,19 @@ impl Tracker {
     /// Scans, unless this base is known. An edit during the scan is reported afterwards, and looked at again.
     pub fn learn(&mut self, live: &Live, base: &Base) -> Result<(), Doubt> {
         self.catch_up(live, BTreeSet::new(), Keep::HashOnly)?;
-        if self.known.iter().all(|(tree, _)| *tree != base.tree) {
+        if !self.known.contains_key(&base.tree) {
             let changes = diff::scan(live, base, &[])?
                 .into_iter()
                 .filter_map(|change| Some((change.path()?.clone(), change)));
-            self.known.truncate(MOST_BASES - 1);
-            self.known.push_front((base.tree.clone(), changes.collect()));
+            self.known.insert(base.tree.clone(), changes.collect());
         }
         Ok(())
     }
 
     /// Absent where only a scan can tell.
     pub fn changes(&mut self, live: &Live, base: &Base, keep: Keep) -> Result<Option<Vec<Change>>, Doubt> {
-        let of_base = |tracker: &Self| {
-            Some(
-                tracker
-                    .known
-                    .iter()
-                    .find(|(tree, _)| *tree == base.tree)?
-                    .1
-                    .values()
-                    .cloned()
-                    .collect::<Vec<_>>(),
-            )
+        let of_base = |tracker: &mut Self| -> Option<Vec<Change>> {
+            Some(tracker.known.get(&base.tree)?.values().cloned().collect())
         };
         let mut unstored = BTreeSet::new();
         if keep == Keep::Content {

@@ -1,8 +1,8 @@
 //! The output of commands while they run. It lives in memory only: the ledger gets the result.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
+use hashlink::LruCache;
 use parking_lot::Mutex;
 use proto::limits::STREAMED_BYTES;
 use proto::{EvidenceId, LiveOutput, OutputPiece, ReviewId};
@@ -12,8 +12,13 @@ use crate::ports::OutputSink;
 /// Kept for a while after the end, so that whoever follows one gets its last lines.
 const KEPT: usize = 32;
 
-#[derive(Default)]
-pub(crate) struct Transcripts(Mutex<VecDeque<(ReviewId, EvidenceId, Arc<Transcript>)>>);
+pub(crate) struct Transcripts(Mutex<LruCache<(ReviewId, EvidenceId), Arc<Transcript>>>);
+
+impl Default for Transcripts {
+    fn default() -> Self {
+        Self(Mutex::new(LruCache::new(KEPT)))
+    }
+}
 
 #[derive(Default)]
 pub(crate) struct Transcript(Mutex<(Vec<OutputPiece>, usize)>);
@@ -23,17 +28,15 @@ pub(crate) struct Chapter<'a>(pub &'a Transcript, pub String);
 
 impl Transcripts {
     pub fn begin(&self, review: &ReviewId, evidence: &EvidenceId) -> Arc<Transcript> {
-        let (mut all, transcript) = (self.0.lock(), Arc::<Transcript>::default());
-        all.truncate(KEPT - 1);
-        all.push_front((review.clone(), evidence.clone(), transcript.clone()));
+        let transcript = Arc::<Transcript>::default();
+        self.0.lock().insert((review.clone(), evidence.clone()), transcript.clone());
         transcript
     }
 
     pub fn after(&self, review: &ReviewId, evidence: &EvidenceId, seen: usize) -> LiveOutput {
-        let all = self.0.lock();
-        let found = all.iter().find(|(r, e, _)| r == review && e == evidence);
+        let found = self.0.lock().get(&(review.clone(), evidence.clone())).cloned();
         let pieces = found
-            .and_then(|(.., transcript)| Some(transcript.0.lock().0.get(seen..)?.to_vec()))
+            .and_then(|transcript| Some(transcript.0.lock().0.get(seen..)?.to_vec()))
             .unwrap_or_default();
         LiveOutput { next: seen + pieces.len(), pieces }
     }

@@ -10,8 +10,9 @@ use domain::gate::authorship::Move;
 use proto::text::shorten;
 use proto::{Base, Code, Mode, ObjectId, Problem, RepoPath, Result};
 
-use super::command::{self, Live};
+use super::command;
 use super::diff;
+use super::live::Live;
 use super::objects::FrozenObjects;
 
 /// In order of preference.

@@ -1,52 +1,26 @@
 //! The ledger, in SQLite.
 
+mod file;
+mod writes;
+
 use std::path::Path;
 
 use app::ports::{Arrival, Holding, Job, Ledger, Receipt, Signed, StoredReview, StoredTask, Write};
 use domain::chain::{self, Sealed};
 use domain::digest::canonical;
 use parking_lot::Mutex;
-use proto::{
-    ChangedFile, Code, Digest, Event, Judgement, Memory, ObjectId, Problem, Result, ReviewId, Waiver,
-};
-use rusqlite::config::DbConfig;
-use rusqlite::{Connection, ErrorCode, Params, Row, Transaction};
-use rusqlite_migration::Migrations;
+use proto::{ChangedFile, Digest, Event, Judgement, Memory, ObjectId, Result, ReviewId, Waiver};
+use rusqlite::{Connection, Params, Row};
 use serde::de::DeserializeOwned;
 
-use crate::{LEDGER_FILE, backup_failed, storage, storage_failed};
-
-const PASSES_KEPT: u32 = 200;
+use self::file::problem;
+use crate::{LEDGER_FILE, backup_failed};
 
 pub struct SqliteLedger(Mutex<Connection>);
 
 impl SqliteLedger {
     pub fn open(path: &Path) -> Result<Self> {
-        Self::open_as(path, migrations::LATEST, &migrations::all())
-    }
-
-    fn open_as(path: &Path, latest: usize, migrations: &Migrations) -> Result<Self> {
-        let mut connection = Connection::open(path).map_err(problem)?;
-        let version = inspect(&connection).map_err(problem)?;
-        if version > latest {
-            return Err(Problem::new(
-                Code::LEDGER_TOO_NEW,
-                format!("{} has format {version}, and this version reads up to {}", path.display(), latest),
-                "upgrade Agent Review; the ledger was left untouched",
-            ));
-        }
-        configure(&connection).map_err(problem)?;
-        if (1..latest).contains(&version) {
-            // One that is there already is from an attempt that failed, and may be incomplete.
-            let backup = path.with_extension(format!("format-{version}.sqlite"));
-            crate::remove(&backup).map_err(storage(&backup))?;
-            copy(&connection, &backup).map_err(storage_failed)?;
-        }
-        migrations.to_latest(&mut connection).map_err(|error| match error {
-            rusqlite_migration::Error::RusqliteError { err, .. } => problem(err),
-            other => chain::damaged(other),
-        })?;
-        Ok(Self(Mutex::new(connection)))
+        file::open(path, migrations::LATEST, &migrations::all()).map(Mutex::new).map(Self)
     }
 
     fn rows<T>(
@@ -82,137 +56,6 @@ impl SqliteLedger {
     }
 }
 
-/// Reads the format's version without changing the file, even on closing it.
-fn inspect(connection: &Connection) -> rusqlite::Result<usize> {
-    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-    // The daemon is the only user. With an exclusive lock WAL needs no shared memory, which is the part
-    // that network file systems get wrong.
-    connection.pragma_update(None, "locking_mode", "EXCLUSIVE")?;
-    connection.pragma_query_value(None, "user_version", |row| row.get(0))
-}
-
-/// Into a new file that only the user can read.
-fn copy(connection: &Connection, to: &Path) -> Result<(), Box<dyn std::error::Error>> {
-    let file = crate::files::create_new(to, 0o600)?;
-    connection.execute("VACUUM INTO ?", [to.to_string_lossy()])?;
-    Ok(file.sync_all()?)
-}
-
-fn configure(connection: &Connection) -> rusqlite::Result<()> {
-    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
-    // So that `gc` gives space back without needing any. It can only be chosen for a new file.
-    if connection.pragma_query_value(None, "page_count", |row| row.get::<_, u64>(0))? == 0 {
-        connection.pragma_update(None, "auto_vacuum", "FULL")?;
-    }
-    connection.pragma_update(None, "journal_mode", "WAL")?;
-    // Acknowledged means stored, even through a power cut.
-    connection.pragma_update(None, "synchronous", "FULL")?;
-    // On macOS a plain sync leaves the bytes in the drive's cache.
-    connection.pragma_update(None, "fullfsync", true)?;
-    connection.pragma_update(None, "foreign_keys", true)
-}
-
-fn problem(error: rusqlite::Error) -> Problem {
-    use rusqlite::Error::{FromSqlConversionFailure, IntegralValueOutOfRange, InvalidColumnType, Utf8Error};
-    // SQLite keeps no checksums, so damage inside a value shows only when that is read.
-    if let FromSqlConversionFailure(..)
-    | IntegralValueOutOfRange(..)
-    | InvalidColumnType(..)
-    | Utf8Error(..) = error
-    {
-        return chain::damaged(error);
-    }
-    match error.sqlite_error_code() {
-        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => chain::damaged(error),
-        Some(ErrorCode::DatabaseBusy) => Problem::new(
-            Code::STORAGE_FAILED,
-            format!("another program has `{LEDGER_FILE}` in the state folder open"),
-            "close it there; to query the ledger while the daemon runs, use a copy from `agent-review backup`",
-        ),
-        Some(ErrorCode::ConstraintViolation) => Problem::internal(error),
-        _ => storage_failed(format!("the ledger: {error}")),
-    }
-}
-
-/// `changed` is the review that this transaction adds events to.
-fn apply(transaction: &Transaction, write: &Write, changed: Option<&str>) -> rusqlite::Result<()> {
-    let run = |sql: &str, params: &[&dyn rusqlite::ToSql]| {
-        transaction.prepare_cached(sql)?.execute(params).map(drop)
-    };
-    match write {
-        Write::Review { id, repository, bundle, is_trial } => {
-            let sql = "INSERT INTO reviews (id, worktree, repository, is_trial) VALUES (?, ?, ?, ?)";
-            run(sql, &[&id.as_str(), &repository.root.to_string_lossy(), &canonical(repository), is_trial])?;
-            run("INSERT INTO bundles (review_id, bundle) VALUES (?, ?)", &[&id.as_str(), bundle])
-        }
-        Write::Event { review, position, record } => run(
-            "INSERT INTO events (review_id, position, record, hash) VALUES (?, ?, ?, ?)",
-            &[&review.as_str(), position, &record.text, &record.hash.as_str()],
-        ),
-        Write::Import { review, arrival: Arrival { signed } } => {
-            let (manifest, signature) = signed.as_ref().map(|one| (&one.manifest, &one.signature)).unzip();
-            let sql = "INSERT INTO imports (review_id, manifest, signature) VALUES (?, ?, ?)";
-            run(sql, &[&review.as_str(), &manifest, &signature])
-        }
-        Write::ForgetImport { review } => run(
-            "DELETE FROM reviews WHERE id IN (SELECT review_id FROM imports WHERE review_id = ?)",
-            &[&review.as_str()],
-        ),
-        Write::Receipt(Receipt { request_id, request, reply }) => run(
-            "INSERT INTO receipts (request_id, request_digest, reply, review_id) VALUES (?, ?, ?, ?)",
-            &[request_id, &request.as_str(), reply, &changed],
-        ),
-        Write::Enqueue(job) => run(
-            "INSERT INTO queue (review_id, evidence_id, job) VALUES (?, ?, ?)",
-            &[&job.review.as_str(), &job.evidence.as_str(), &canonical(job)],
-        ),
-        Write::Dequeue { review, evidence } => run(
-            "DELETE FROM queue WHERE review_id = ? AND evidence_id = ?",
-            &[&review.as_str(), &evidence.as_str()],
-        ),
-        Write::Pass { key, observed: Some(observed) } => {
-            run("INSERT OR REPLACE INTO passes (key, observed) VALUES (?, ?)", &[&key.as_str(), observed])?;
-            run("DELETE FROM passes WHERE rowid <= last_insert_rowid() - ?", &[&PASSES_KEPT])
-        }
-        Write::Pass { key, observed: None } => run("DELETE FROM passes WHERE key = ?", &[&key.as_str()]),
-        Write::Trust { repository, config } => run(
-            "INSERT OR IGNORE INTO trusted_configs (repository, digest) VALUES (?, ?)",
-            &[&repository.to_string_lossy(), &config.as_str()],
-        ),
-        Write::RevokeTrust { repository } => {
-            run("DELETE FROM trusted_configs WHERE repository = ?", &[&repository.to_string_lossy()])
-        }
-        Write::Dismissal { repository, fingerprint, judgement: Some(judgement) } => run(
-            "INSERT OR REPLACE INTO dismissals (repository, fingerprint, judgement) VALUES (?, ?, ?)",
-            &[&repository.to_string_lossy(), &fingerprint.as_str(), &canonical(judgement)],
-        ),
-        Write::Dismissal { repository, fingerprint, judgement: None } => run(
-            "DELETE FROM dismissals WHERE repository = ? AND fingerprint = ?",
-            &[&repository.to_string_lossy(), &fingerprint.as_str()],
-        ),
-        Write::Task(stored) => {
-            let StoredTask { repository, task } = &**stored;
-            let [root, common_dir] =
-                [&repository.root, &repository.common_dir].map(|path| path.to_string_lossy());
-            run(
-                "INSERT OR REPLACE INTO tasks (conversation, worktree, common_dir, repository, task) VALUES (?, ?, ?, ?, ?)",
-                &[&task.conversation, &root, &common_dir, &canonical(repository), &canonical(task)],
-            )
-        }
-        Write::ForgetTasks { unused_days } => {
-            run("DELETE FROM tasks WHERE used_at < unixepoch() - ? * 86400", &[unused_days])
-        }
-        Write::Waiver { repository, waiver } => run(
-            "INSERT INTO waivers (repository, tree, waiver) VALUES (?, ?, ?)",
-            &[&repository.to_string_lossy(), &waiver.tree.as_str(), &canonical(waiver)],
-        ),
-        Write::Memory { repository, entry } => run(
-            "INSERT INTO memory (repository, id, entry) VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET entry = excluded.entry",
-            &[&repository.to_string_lossy(), &entry.id, &canonical(entry)],
-        ),
-    }
-}
-
 // One value that is no JSON would fail a whole query, so those over many reviews ask `json_valid` first.
 impl Ledger for SqliteLedger {
     fn commit(&self, writes: &[Write]) -> Result<()> {
@@ -222,7 +65,7 @@ impl Ledger for SqliteLedger {
             Write::Event { review, .. } => Some(review.as_str()),
             _ => None,
         });
-        writes.iter().try_for_each(|write| apply(&transaction, write, changed)).map_err(problem)?;
+        writes.iter().try_for_each(|write| writes::apply(&transaction, write, changed)).map_err(problem)?;
         transaction.commit().map_err(problem)
     }
 
@@ -232,7 +75,7 @@ impl Ledger for SqliteLedger {
         room.and_then(|()| crate::files::create_folder(folder, 0o700))
             .map_err(|error| backup_failed(folder, error))?;
         let connection = self.0.lock();
-        copy(&connection, &folder.join(LEDGER_FILE)).map_err(|error| backup_failed(folder, error))?;
+        file::copy(&connection, &folder.join(LEDGER_FILE)).map_err(|error| backup_failed(folder, error))?;
         connection
             .query_row("SELECT count(*) FROM reviews WHERE NOT is_trial", [], |row| row.get(0))
             .map_err(problem)
@@ -438,25 +281,5 @@ impl Ledger for SqliteLedger {
             "SELECT entry FROM memory WHERE repository = ? ORDER BY number",
             [repository.to_string_lossy()],
         )
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use rusqlite_migration::M;
-
-    use super::*;
-
-    #[test]
-    fn a_ledger_is_copied_before_it_is_migrated() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join(LEDGER_FILE);
-        let steps = [M::up("CREATE TABLE old (kept); INSERT INTO old VALUES (7)"), M::up("DROP TABLE old")];
-        for latest in [1, 2] {
-            SqliteLedger::open_as(&path, latest, &Migrations::from_slice(&steps[..latest])).unwrap();
-        }
-        let backup = Connection::open(folder.path().join("ledger.format-1.sqlite")).unwrap();
-        assert_eq!(backup.query_row("SELECT kept FROM old", [], |row| row.get(0)), Ok(7));
-        assert_eq!(inspect(&backup), Ok(1));
     }
 }
