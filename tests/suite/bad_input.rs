@@ -92,6 +92,10 @@ fn the_daemon_survives_whatever_comes_down_the_socket() {
         assert_eq!(code(&request("review.prepare", params)), "INVALID_ARGUMENT");
     }
     assert_eq!(rpc(&repo, "no.such", json!({}))["error"]["code"], -32601);
+    let batch =
+        |calls| post(&repo, &format!("[{}]", vec![request("daemon.handshake", json!({})); calls].join(",")));
+    assert_eq!(batch(100).as_array().map(Vec::len), Some(100));
+    assert_eq!(batch(101)["error"]["code"], -32010);
     for garbage in ["", "{", &"[".repeat(100_000)] {
         assert!(post(&repo, garbage)["error"].is_object());
     }

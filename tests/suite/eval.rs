@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::commands::with;
 use crate::support::model::{Model, Say};
-use crate::support::{Repo, column, finding};
+use crate::support::{Repo, as_powershell_saves, column, finding};
 
 const FIELDS: [&str; 4] = ["name", "known", "reported", "matched"];
 
@@ -43,7 +43,7 @@ fn a_folder_of_cases_is_scored_by_place_and_with_a_judge_by_meaning() {
         cases.write(format!("cases/{name}/change.patch"), &patch);
         cases.write(
             format!("cases/{name}/expected.json"),
-            format!("\u{FEFF}{:#}\r\n", json!({"findings": findings})),
+            as_powershell_saves(&format!("{:#}\n", json!({"findings": findings}))),
         );
     }
     let scored = cases.json(&["eval", "cases"]);

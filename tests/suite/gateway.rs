@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::support::commands::with;
 use crate::support::model::{APIS, End, Model, Request, Say};
-use crate::support::{Outcome, Repo, aws_key, column, contents, eventually, finding};
+use crate::support::{Outcome, Repo, as_powershell_saves, aws_key, column, contents, eventually, finding};
 
 const KEY: &str = "plain-looking-key";
 
@@ -265,9 +265,11 @@ fn a_changed_key_file_applies_to_the_next_call_and_ends_the_cool_down() {
             with(with(model.entry(api, "m"), "keyFile", json!("~/key")), "coolDownSeconds", json!(600));
         repo.configure(json!({"reviewer": "main", "models": {"main": main}}));
         assert_fails_with(&review(&repo), "`keyFile` cannot be read");
+        repo.write(&file, "k".repeat(proto::limits::KEY_BYTES + 1));
+        assert_fails_with(&review(&repo), "larger than 64 KiB");
         repo.write(&file, "wrong-key");
         assert_fails_with(&review(&repo), "refused the key");
-        repo.write(&file, "\u{FEFF}second-key\r\n\r\n");
+        repo.write(&file, as_powershell_saves("second-key\n\n"));
         assert_clean(&review(&repo));
         let keys: Vec<String> =
             model.requests_of("test").into_iter().rev().take(2).map(|request| request.key).collect();
