@@ -66,10 +66,11 @@ fn a_first_setup_finds_the_hosts_and_languages_and_grants_no_trust() {
 
     Warnings
       - Reviews do not obey .agent-review/config.yaml until it is on the default
-        branch. To use it meanwhile, run `agent-review trust`.
-        [PENDING_TRUSTED_BASELINE]
+        branch (origin's, if you have one). To use it meanwhile, run `agent-review
+        trust`. [PENDING_TRUSTED_BASELINE]
 
     Next
+      - After `agent-review trust`, `agent-review doctor --run` tries the checks.
       - Gemini CLI: Trust this folder, and accept its four new agents when Gemini
         asks.
       - Restart your agent, and say "review this".
@@ -219,7 +220,7 @@ fn a_file_that_does_not_parse_is_left_alone_and_the_rest_is_done() {
         "{problem}"
     );
     let reply: Value = serde_json::from_slice(&outcome.stdout).unwrap();
-    assert!(reply["problems"][1]["hint"].as_str().unwrap().contains("UTF-8"), "{reply}");
+    assert!(reply["problems"][1]["message"].as_str().unwrap().contains("line 1 is not UTF-8"), "{reply}");
     assert_eq!(read(&repo, ".mcp.json"), broken);
     assert_eq!(repo.run(&["setup", "--check", "--host=codex"]).status, 0);
 }
