@@ -80,7 +80,7 @@ impl Kernel {
             Some(String::from_utf8_lossy(&worktree.file_on_disk(path, CONFIG_BYTES).ok()??).into_owned())
         };
         let (proposals, patch) = evolve::propose(&findings, &waivers, read);
-        Ok(Evolution { reviews: reviews, waivers: waivers.len(), proposals, patch })
+        Ok(Evolution { reviews, waivers: waivers.len(), proposals, patch })
     }
 
     /// Adds open questions, but none that is open already.
