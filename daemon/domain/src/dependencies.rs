@@ -225,3 +225,67 @@ fn stale_python_packages(
     });
     Some(stale.collect())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{command, layout};
+
+    /// Version 1.2.0 of `my-lib`, and nothing else.
+    struct OnePackage;
+
+    impl Installed for OnePackage {
+        fn node_package(&self, _: &RepoPath, name: &str) -> Option<String> {
+            (name == "my-lib").then(|| "1.2.0".into())
+        }
+
+        fn python_packages(&self) -> BTreeMap<String, String> {
+            [("My_Lib".into(), "1.2.0".into())].into()
+        }
+    }
+
+    #[test]
+    fn an_installation_is_held_to_what_the_snapshot_asks_of_the_commands_ecosystem() {
+        const ASKS: &str = "1.2.0 is installed, but the snapshot asks for";
+        let needs = |name, range| ("package.json", format!(r#"{{"dependencies": {{"{name}": "{range}"}}}}"#));
+        let locked =
+            ("package-lock.json", r#"{"packages": {"node_modules/my-lib": {"version": "1.3.0"}}}"#.into());
+        let pinned = |version| ("requirements.txt", format!("absent==1\nmy-lib=={version}\n"));
+        for (program, files, expected) in [
+            ("npm", vec![needs("my-lib", "^1")], None),
+            ("npm", vec![needs("my-lib", "workspace:^2")], None),
+            (
+                "npm",
+                vec![needs("other", "^1")],
+                Some(("`other` is not installed; run `npm install`".into(), false)),
+            ),
+            ("npm", vec![needs("other", "^1"), (".pnp.cjs", String::new())], None),
+            (
+                "npm",
+                vec![needs("my-lib", "^2")],
+                Some((format!("`my-lib` {ASKS} ^2; run `npm install`"), false)),
+            ),
+            (
+                "npm",
+                vec![needs("my-lib", "^1"), locked],
+                Some((format!("`my-lib` {ASKS} 1.3.0; run `npm ci`"), true)),
+            ),
+            ("python3", vec![pinned("1.2"), needs("other", "^1")], None),
+            (
+                "bin/pytest",
+                vec![pinned("2")],
+                Some((format!("`My_Lib` {ASKS} 2; run `pip install -r requirements.txt`"), true)),
+            ),
+            ("cargo", vec![pinned("2")], None),
+        ] {
+            let layout = layout(&Vec::from_iter(files.iter().map(|(path, _)| *path)));
+            let read = |path: &RepoPath| {
+                files.iter().find(|(name, _)| *name == path.text()).map(|(_, text)| text.clone())
+            };
+            let found =
+                mismatches(&command(&format!("id: c, before: [[{program}]]")), &layout, &OnePackage, read);
+            let expected = expected.map(|(description, is_pin)| Mismatch { description, is_pin });
+            assert_eq!(found.unwrap_or_default(), Vec::from_iter(expected), "{files:?}");
+        }
+    }
+}

@@ -55,4 +55,11 @@ mod tests {
         let [frozen, now] = ["a\nb\nb\n", "b\n  a\na \n"].map(|text| Source::new(text.as_bytes()));
         assert_eq!([1, 2].map(|line| moved_to(&frozen, &(line..=line), &now)), [Some(3), None]);
     }
+
+    #[test]
+    fn a_line_that_a_diff_shows_as_edited_is_sought_by_its_text() {
+        let [frozen, now] = ["a\nb\nc\n", "b\nc\na\n"].map(|text| Source::new(text.as_bytes()));
+        let rewritten = [Hunk { base_line: 1, removed: 3, candidate_line: 1, added: 3 }];
+        assert_eq!(follow(&frozen, &(1..=1), &rewritten, &now), Some(3));
+    }
 }

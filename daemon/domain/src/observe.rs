@@ -334,4 +334,19 @@ mod tests {
         let tests = observed("cwd: .", Pass, "...\n3 passed in 0.01s\n").run.tests;
         assert_eq!(tests, Some(TestCounts { passed: 3, ..TestCounts::default() }));
     }
+
+    #[test]
+    fn a_linter_that_was_killed_gave_no_answer_whatever_it_had_named() {
+        let killed = Run { exit_code: None, cause: Some("signal 9".into()), ..ran(Fail) };
+        let seen = observed(LINT, Fail, "a.py:1: Wrong").seen;
+        let cause = |keys| unreadable(&command(&format!("id: c, {keys}")), &killed, &seen, None);
+        assert_eq!([cause(LINT), cause(JUNIT)], [killed.cause.clone(), None]);
+    }
+
+    #[test]
+    fn failures_alone_do_not_tell_how_many_tests_passed() {
+        let counted =
+            |status| count_tests(&command("id: c"), &[TestCase::new("t", status, "")], "").is_some();
+        assert_eq!([TestStatus::Passed, TestStatus::Failed].map(counted), [true, false]);
+    }
 }

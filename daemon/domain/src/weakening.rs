@@ -198,6 +198,7 @@ mod tests {
             ("a.test.js", "it('a', f)\n", "it.only('a', f)\n", "test-focused 1"),
             ("a.py", "a  # noqa\nb\n", "c  # noqa\nb\nd  # noqa\n", "suppression-added 3"),
             ("a.py", "a  # noqa\nb\nc\n", "b\nc\na  # noqa\n", ""),
+            ("a.py", "a  # noqa\nb\nc\n", "d  # noqa\nb\nc\na  # noqa\n", "suppression-added 1"),
             ("a.md", "a\n", "a  # noqa\n", ""),
             ("test_a.py", TWO, &two("  assert b\n", ""), "assertion-removed 3"),
             ("test_a.py", TWO, &two("assert b", "assert d"), ""),

@@ -393,11 +393,11 @@ fn flaws_past_the_list_are_counted() {
 
 #[test]
 fn an_excerpt_may_hold_what_only_a_later_version_redacts() {
-    let text = format!("a\nb\nc\nid = 'AKIA{}'\n", "Q7X2".repeat(4));
+    let text = format!("a\nb\nc\nd\nid = 'AKIA{}'\n", "Q7X2".repeat(4));
     let source = Source::new(text.as_bytes());
-    let unredacted = Excerpt { first_line: 2, lines: text.lines().skip(1).map(String::from).collect() };
-    assert_ne!(source.excerpt(4..=4), unredacted);
-    assert!([source.excerpt(4..=4), unredacted].iter().all(|one| quotes::is_excerpt(&source, one, &(4..=4))));
+    let unredacted = Excerpt { first_line: 3, lines: text.lines().skip(2).map(String::from).collect() };
+    assert_ne!(source.excerpt(5..=5), unredacted);
+    assert!([source.excerpt(5..=5), unredacted].iter().all(|one| quotes::is_excerpt(&source, one, &(5..=5))));
 }
 
 #[test]

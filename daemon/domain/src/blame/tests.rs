@@ -168,6 +168,16 @@ fn a_new_error_is_blamed_with_its_excerpt_even_where_the_base_fails() {
 }
 
 #[test]
+fn an_untouched_line_below_an_edit_keeps_its_diagnostic() {
+    let bundle = Bundle {
+        files: vec![crate::testing::edited("a.py", "a\nb\nc\nd\ne\nf\n", "a\nb\nx\nf\n")],
+        ..bundle()
+    };
+    let at = |line| [Diagnostic { line: Some(line), ..diagnostic(Level::Error) }];
+    assert_eq!(diagnostics::introduced(&bundle, &at(4), &at(6), &|_, _| Source::default()), []);
+}
+
+#[test]
 fn a_diagnostic_is_followed_through_a_rename_a_shift_and_a_move() {
     let (old, new) = ("a\nb\nmoved\nc\nd\nkept\ne\n", "a\nb\nc\nd\nkept\ne\nfresh\nmoved\n");
     let file =

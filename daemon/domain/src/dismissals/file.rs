@@ -213,4 +213,16 @@ mod tests {
             format!("# Top\r\n\r\n{a}\r\n# On b\r\n{b}\r\n{c}\r\n# On d\r\n{d}\r\n")
         );
     }
+
+    #[test]
+    fn a_path_is_written_so_that_a_page_neither_folds_nor_hides_any_of_it() {
+        for (path, written) in [
+            ("a b", r#""a b""#),
+            ("a  b", r#""a\u0020\u0020b""#),
+            ("a\u{200B}", r#""a\u200b""#),
+            ("a\u{A0}", r#""a\u00a0""#),
+        ] {
+            assert!(line(path).starts_with(&format!("{written} test ")), "{}", line(path));
+        }
+    }
 }

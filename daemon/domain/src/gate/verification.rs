@@ -350,4 +350,13 @@ mod tests {
             assert_eq!(verdict.map(|verdict| verdict.result), expected, "{edited:?} with {saved:?}");
         }
     }
+
+    #[test]
+    fn a_source_that_is_moved_away_calls_for_a_rebuild() {
+        let rule = Generated { files: vec!["*.pb.go".into()], sources: vec!["api/".into()], rebuild: None };
+        let moved =
+            ChangedFile { old_path: Some("api/a.proto".into()), ..changed("a.txt", Some("x"), Some("x")) };
+        let verdict = of_generated(&rule, &[moved], [&Vec::new, &Vec::new], |_| Some(SystemTime::UNIX_EPOCH));
+        assert_eq!(verdict.unwrap().result, Failed);
+    }
 }

@@ -120,3 +120,11 @@ fn a_candidates_policy_is_validated_and_a_guide_is_not() {
     };
     assert!(is_faulty(RULE, "---\nText") && !is_faulty(RULE, "Text") && !is_faulty("AGENTS.md", "---\nText"));
 }
+
+#[test]
+fn a_guide_that_only_includes_its_twin_adds_no_rule() {
+    let rules =
+        |text| shown(&assembled(&[("AGENTS.md", "Be brief."), ("CLAUDE.md", text)], "a.py"), "test", "a.py");
+    assert_eq!(rules("@./AGENTS.md"), ["Be brief."]);
+    assert_eq!(rules("@style.md"), ["Be brief.", "@style.md"]);
+}
