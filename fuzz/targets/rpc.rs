@@ -3,22 +3,21 @@
 
 use fuzz::{SAMPLE, check_problem};
 use proto::method::*;
-use proto::{RepoPath, parse_arguments};
+use proto::{RepoPath, Result, parse_arguments};
 use serde_json::{Value, json};
 
 /// What is read means the same when it is sent again.
-fn check<M: Method>(params: &Value) {
-    match parse_arguments::<M>(params).map(|read| json!(read)) {
-        Ok(sent) => assert_eq!(json!(parse_arguments::<M>(&sent).unwrap()), sent, "{}", M::NAME),
-        Err(problem) => check_problem(&problem),
-    }
+fn check<M: Method>(params: &Value) -> Result<()> {
+    let sent = json!(parse_arguments::<M>(params)?);
+    assert_eq!(json!(parse_arguments::<M>(&sent).unwrap()), sent, "{}", M::NAME);
+    Ok(())
 }
 
 macro_rules! checks {
     ($($method:ident)*) => { [$(check::<$method>),*] };
 }
 
-const CHECKS: [fn(&Value); ALL.len()] = checks! {
+const CHECKS: [fn(&Value) -> Result<()>; ALL.len()] = checks! {
     Discover Handshake Stop BackUp Collect Examine ListEvents Subscribe Prepare GetPrepared ListReviews
     Compare GetBundle GetImpact GetContext Submit GetStatus GetDrift Finalize GetReport Render Judge
     DraftDismissals GetStats ReadFile ReadLines ReadDiff Search FindSymbol FindLiveSymbol ListCommands
@@ -38,10 +37,19 @@ libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, see
     fuzz::json::mutate(data, size, max_size, seed)
 });
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+/// Otherwise some method would only ever be seen to refuse.
+fn check_seeds() {
+    let [most, memory] = [include_str!("../seeds/rpc/most-methods"), include_str!("../seeds/rpc/memory")]
+        .map(|seed| serde_json::from_str(seed).unwrap());
+    for (check, method) in CHECKS.iter().zip(ALL) {
+        check(&memory).or_else(|_| check(&most)).expect(method.name);
+    }
+}
+
+libfuzzer_sys::fuzz_target!(init: check_seeds(), |input: &[u8]| {
     let [params, bytes] = fuzz::parts(input);
     if let Ok(params @ Value::Object(_)) = serde_json::from_slice(params) {
-        CHECKS.iter().for_each(|check| check(&params));
+        CHECKS.iter().filter_map(|check| check(&params).err()).for_each(|problem| check_problem(&problem));
         let request = parse_arguments(&params).and_then(|params| domain::request::from_params(&params));
         [parse_arguments::<Caller>(&params).err(), request.err()].iter().flatten().for_each(check_problem);
     }
