@@ -1,7 +1,10 @@
 """Models, the shell, the guard and the hooks."""
 
 import json
+import threading
 from collections.abc import Callable
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 from hosts_model import Model
 from hosts_wire import Call, Json, Reply, Request, text_of
@@ -84,6 +87,32 @@ def read_file(trial: Trial, size: int) -> str:
     return tool("read", lambda _: {"path": "long.txt", "limit": 1})(trial, size)
 
 
+def fetch(trial: Trial, page: bytes, redirects: int = 0) -> str:
+    """From a loopback site, on which `/N` is N redirects away from the page."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self) -> None:
+            left = int(self.path[1:])
+            self.send_response(302 if left else 200)
+            self.send_header("Location", f"/{left - 1}")
+            self.end_headers()
+            with suppress(ConnectionError):
+                self.wfile.write(b"" if left else page)
+
+        def log_message(self, *_: object) -> None:
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as site:
+        threading.Thread(target=site.serve_forever, daemon=True).start()
+        host = f"127.0.0.1:{site.server_port}"
+        model = Scripted(trial, [Call("fetch", {"url": f"http://{host}/{redirects}"})])
+        try:
+            trial.run("shell", "--allow", f"fetch:{host}", "--json", "-p", "Go")
+        finally:
+            site.shutdown()
+    return model.told[1]
+
+
 def patch(size: int) -> Json:
     files = (f"--- /dev/null\n+++ b/f{n}\n@@ -0,0 +1 @@\n+a\n" for n in range(size))
     return {"diff": "".join(files)}
@@ -111,9 +140,22 @@ def dataset(trial: Trial, size: int) -> str:
 
 ROWS = [
     Row("Key file", 64 * KIB, key_file, "All is done", "than 64 KiB"),
-    Row("Key file with no end", 0, endless_key, "than 64 KiB"),
-    Row("Model's reply of one line, past", 16 * MIB, reply, "than 16 MiB"),
-    Row("Replies in a turn", 200, replies, "All is done", '"FAILED"'),
+    Row("Key file with no end", 0, endless_key, "than 64 KiB", is_refused=True),
+    Row(
+        "Model's reply of one line, past",
+        16 * MIB,
+        reply,
+        "than 16 MiB",
+        is_refused=True,
+    ),
+    Row(
+        "Replies in a turn",
+        200,
+        replies,
+        "All is done",
+        '"FAILED"',
+        slow_because="every reply within the limit is served first",
+    ),
     Row("Tool calls in a reply", 32, calls, "a = 2", "32"),
     Row("Prompt", MIB, prompt, "All is done", "REQUEST_TOO_LARGE"),
     Row("Skill", MIB, skill, "Does much", "than 1 MiB"),
@@ -127,6 +169,20 @@ ROWS = [
     ),
     Row("Files in a patch", 200, tool("patch", patch), "f199", INVALID),
     Row(
+        "Fetched page",
+        4 * MIB,
+        lambda trial, size: fetch(trial, b"first\n".ljust(size)),
+        "first",
+        "than 4 MiB",
+    ),
+    Row(
+        "Redirects of a fetch",
+        5,
+        lambda trial, size: fetch(trial, b"arrived", size),
+        "arrived",
+        "than 5 times",
+    ),
+    Row(
         "Guarded command",
         256 * KIB,
         guard(lambda size: "true ".ljust(size, "#")),
@@ -136,9 +192,18 @@ ROWS = [
     Row("Guarded paths", 2000, guard(lambda size: "cat" + " a" * size), "ALLOW", "ASK"),
     Row(
         "Levels of a guarded command",
+        100,
+        # The script, the command and `true` are three of them.
+        guard(lambda size: "nice " * (size - 3) + "true"),
+        "ALLOW",
+        "100 levels",
+    ),
+    Row(
+        "Levels of a guarded command, far past",
         100_000,
         guard(lambda size: "(" * size + "true" + ")" * size),
         "ASK",
+        is_refused=True,
     ),
     Row("Hook's event", 256 * MIB, hook_event, "permissionDecision", "than 256 MiB"),
     Row(

@@ -1,5 +1,6 @@
 """Archives and their signers."""
 
+import io
 import os
 import subprocess
 import tarfile
@@ -37,6 +38,24 @@ def members(trial: Trial, size: int) -> str:
     return verify(trial, ((f"blobs/{n:040}", 0) for n in range(size)))
 
 
+def events(trial: Trial, size: int) -> str:
+    """An exported review with empty events. Within the limit, the first is read and is malformed."""
+    real, file = trial.folder / "real.tar", trial.folder / "review.tar"
+    trial.run("review")
+    trial.run("export", "--output", str(real))
+    with (
+        tarfile.open(real) as source,
+        tarfile.open(file, "w", format=tarfile.USTAR_FORMAT) as archive,
+    ):
+        for header in source:
+            content = source.extractfile(header)
+            if header.name == "events.jsonl":
+                lines = b"{}\n" * size
+                content, header.size = io.BytesIO(lines), len(lines)
+            archive.addfile(header, content)
+    return trial.run("verify", str(file), "--json")
+
+
 def signers(trial: Trial, size: int) -> str:
     key = trial.folder / "key"
     subprocess.check_call(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key])
@@ -52,5 +71,6 @@ ROWS = [
     Row("Archive's file", 512 * MIB, member("blobs/a"), "MALFORMED", PAST),
     Row("Archive's bundle", 64 * MIB, member("bundle.json"), "MALFORMED", PAST),
     Row("Archive's signature", 64 * KIB, member("manifest.sig"), "MALFORMED", PAST),
+    Row("Archive's events", 100_000, events, "event 1", "than 100000 events"),
     Row("Allowed signers", 256 * KIB, signers, "friend@", "than 256 KiB"),
 ]

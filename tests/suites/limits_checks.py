@@ -1,5 +1,6 @@
 """Commands, their output and the queue."""
 
+import fcntl
 import json
 
 from limits_support import CONFIG, KIB, MIB, Row, Trial
@@ -42,6 +43,16 @@ def queue(trial: Trial, size: int) -> str:
     return [trial.rpc("evidence.run", commandId="check", fresh=True) for _ in calls][-1]
 
 
+def jobs(trial: Trial, size: int) -> str:
+    """They end at once, and nobody reads their ends."""
+    with open(trial.write("../tether", "")) as tether:
+        fcntl.flock(tether, fcntl.LOCK_EX)
+        calls = range(size)
+        return [
+            trial.rpc("job.start", argv=["true"], tether=tether.name) for _ in calls
+        ][-1]
+
+
 def file_size(trial: Trial, size: int) -> str:
     trial.configure({"sandbox": {"fileSizeMib": 1}})
     return run(trial, f"exec head -c {size} /dev/zero > out")
@@ -74,9 +85,11 @@ ROWS = [
         lambda trial, size: run(trial, printing(size), **LINT),
         PASSED,
         "than 64 MiB",
+        slow_because="the output is read and redacted as it comes",
     ),
     Row("Diagnostics of a run", 200, diagnostics, "fault 200", "DIAGNOSTICS_CAPPED"),
     Row("Reproduction", 256 * KIB, reproduction, "evidenceId", "INVALID_REPRODUCTION"),
     Row("File that a command writes", MIB, file_size, PASSED, "fileSizeMib"),
     Row("Queue", 1000, queue, "evidenceId", "QUEUE_FULL"),
+    Row("Commands on the live tree", 64, jobs, "jobId", "QUEUE_FULL"),
 ]

@@ -8,13 +8,14 @@ import limits_agents
 import limits_archives
 import limits_checks
 import limits_review
-from limits_support import MEMORY, MIB, SECONDS, Overrun, Row, trial
+from limits_support import MEMORY, MIB, REFUSAL_SECONDS, SECONDS, Overrun, Row, trial
 
 TABLES = [limits_review, limits_checks, limits_agents, limits_archives]
 
 
 def holds(row: Row, size: int, is_past: bool) -> bool:
     with trial() as made:
+        made.seconds_per_call = row.seconds_per_call(is_past)
         try:
             said = row.attempt(made, size)
             is_refused = bool(row.past and re.search(row.past, said))
@@ -34,7 +35,8 @@ def main() -> None:
     rows = [row for table in TABLES for row in table.ROWS if only.search(row.name)]
     if not rows:
         sys.exit(f"error: no row's name matches `{only.pattern}`")
-    print(f"Each process may have {MEMORY // MIB} MiB, and each call {SECONDS} s.\n")
+    print(f"Each process may have {MEMORY // MIB} MiB.")
+    print(f"Each call may take {SECONDS} s, or {REFUSAL_SECONDS} s past a limit.\n")
     print("| Limit | Side | Size | Time, s | CPU, s | Client, MiB | Daemon, MiB | |")
     print("| --- " * 8 + "|")
     tries = [(row, past) for row in rows for past in (0, 1) if row.past or not past]

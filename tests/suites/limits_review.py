@@ -60,6 +60,15 @@ def policies(trial: Trial, size: int) -> str:
     return trial.run("prepare", "--json")
 
 
+def linked_guide(trial: Trial, size: int) -> str:
+    links = ["AGENTS.md", *(f"link{n}" for n in range(1, size))]
+    for link, target in zip(links, [*links[1:], "rules.txt"], strict=True):
+        (trial.root / link).symlink_to(target)
+    trial.git("add", *links)
+    trial.commit({"rules.txt": "A rule."})
+    return trial.run("prepare", "--json")
+
+
 def host_settings(trial: Trial, size: int) -> str:
     trial.write(".mcp.json", '{"note": "'.ljust(size - 2, "x") + '"}')
     return trial.run("setup", "--host", "claude", "--dry-run", "--json")
@@ -194,7 +203,9 @@ def reason(trial: Trial, size: int) -> str:
 ROWS = [
     Row("RPC request", 4 * MIB, request, '"result"', TOO_LARGE),
     Row("Levels of a request", 127, nested_request, "invalid type", "recursion limit"),
-    Row("Levels of a request, far past", MIB, nested_request, '"error"'),
+    Row(
+        "Levels of a request, far past", MIB, nested_request, '"error"', is_refused=True
+    ),
     Row("Calls in a batch", 100, batch, '"result"', "-32010"),
     Row("Connections", 1024, connections, " 101 ", " 429 "),
     Row(
@@ -212,13 +223,26 @@ ROWS = [
         PREPARED,
         "than 256 KiB",
     ),
-    Row("Configuration, far past", 64 * MIB, committed(CONFIG, comment), "256 KiB"),
-    Row("Levels of YAML aliases", 20, committed(CONFIG, aliases), "CONFIG_INVALID"),
+    Row(
+        "Configuration, far past",
+        64 * MIB,
+        committed(CONFIG, comment),
+        "256 KiB",
+        is_refused=True,
+    ),
+    Row(
+        "Levels of YAML aliases",
+        20,
+        committed(CONFIG, aliases),
+        "CONFIG_INVALID",
+        is_refused=True,
+    ),
     Row(
         "Levels of YAML lists",
         100_000,
         committed(CONFIG, lambda size: f"generated: {lists(size)}"),
         "CONFIG_INVALID",
+        is_refused=True,
     ),
     Row(
         "Patterns",
@@ -231,6 +255,7 @@ ROWS = [
         100_000,
         committed(CONFIG, lambda size: f"generated: ['{'{' * size}a{'}' * size}']"),
         "CONFIG_INVALID",
+        is_refused=True,
     ),
     Row(
         "Levels of front matter",
@@ -243,6 +268,7 @@ ROWS = [
         "POLICY_NOT_USED",
     ),
     Row("Guide", 64 * KIB, committed("AGENTS.md", comment), PREPARED, "than 64 KiB"),
+    Row("Links to a guide", 7, linked_guide, PREPARED, "only to links"),
     Row("Policies", 200, policies, PREPARED, "more than 200"),
     Row(
         "Dismissals",
@@ -276,7 +302,14 @@ ROWS = [
     Row("Text file", 8 * MIB, text_file("word " * 15 + "\n"), "word", "TOO_LARGE"),
     Row("Text file of one line", MIB, text_file("word "), "word"),
     Row("Text file of empty lines", MIB, text_file("\n"), "long.txt"),
-    Row("File for `read`", 64 * MIB, whole_file, "all of it", "FILE_NOT_SERVED"),
+    Row(
+        "File for `read`",
+        64 * MIB,
+        whole_file,
+        "all of it",
+        "FILE_NOT_SERVED",
+        slow_because="the review freezes the file before `read` is refused",
+    ),
     Row("Parsed file", MIB, parsed_file, '"symbols"', "FILES_NOT_PARSED"),
     Row(
         "Diagnostics of a built-in check",
@@ -319,12 +352,14 @@ ROWS = [
         0,
         lambda trial, _: trial.run("prepare", "--requirement-file", "/dev/zero"),
         TOO_LARGE,
+        is_refused=True,
     ),
     Row(
         "Levels of a submission",
         MIB,
         lambda trial, size: submit(trial, lists(size)),
         INVALID,
+        is_refused=True,
     ),
     Row("Findings", 500, listing("findings", finding), SUBMITTED, INVALID),
     Row(
@@ -339,6 +374,8 @@ ROWS = [
     Row("Title", 200, field("title"), SUBMITTED, INVALID),
     Row("Description", 8000, field("description"), SUBMITTED, INVALID),
     Row("Judgement's reason", 8000, reason, "DISMISSED", "INVALID_ARGUMENT"),
-    Row("Unknown keys in a submission", 300_000, unknown_keys, INVALID),
+    Row(
+        "Unknown keys in a submission", 300_000, unknown_keys, INVALID, is_refused=True
+    ),
     Row("Lines under 500 findings", 20_000, findings_in_long_files, SUBMITTED),
 ]

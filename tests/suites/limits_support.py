@@ -20,6 +20,9 @@ KIB, MIB = 1 << 10, 1 << 20
 MEMORY = 2048 * MIB
 # For a build without optimisation, on a busy machine.
 SECONDS = int(os.environ.get("SECONDS_PER_CALL", "300"))
+# A refusal that takes as long as the work protects nothing.
+REFUSAL_SECONDS = max(1, SECONDS // 15)
+TIMED_OUT = 124
 CONFIG = ".agent-review/config.yaml"
 
 
@@ -35,6 +38,7 @@ class Trial:
         self.env = {k: v for k, v in os.environ.items() if re.match("PATH$|GIT_", k)}
         self.env |= {"HOME": str(folder), "AGENT_REVIEW_HOME": str(self.state)}
         self.seconds, self.cpu, self.client_kib = 0.0, 0.0, 0
+        self.seconds_per_call = SECONDS
         self.write("a.py", "a = 1\n")
         self.git("init", "--quiet", "--initial-branch=main")
         self.commit({})
@@ -70,7 +74,8 @@ class Trial:
         """Both streams of the client. A daemon that it starts inherits its cap."""
         usage, started = self.folder / "usage", time.monotonic()
         argv = ["/usr/bin/time", "--quiet", "--format=%M %U %S", f"--output={usage}"]
-        argv += ["timeout", str(SECONDS), "prlimit", f"--data={MEMORY}", "agent-review"]
+        argv += ["timeout", str(self.seconds_per_call)]
+        argv += ["prlimit", f"--data={MEMORY}", "agent-review"]
         with open(stdin, "rb") as source:
             ended = subprocess.run(
                 [*argv, *arguments],
@@ -85,6 +90,8 @@ class Trial:
         self.client_kib = max(self.client_kib, int(kib))
         self.cpu += float(user) + float(system)
         said = (ended.stderr + ended.stdout).decode(errors="replace")
+        if ended.returncode == TIMED_OUT:
+            raise Overrun(f"`{arguments[0]}` took over {self.seconds_per_call} s")
         if ended.returncode > 3:
             raise Overrun(f"`{arguments[0]}` ended with {ended.returncode}: {said}")
         self.require_daemon()
@@ -93,7 +100,7 @@ class Trial:
     def connect(self) -> socket.socket:
         stream = socket.socket(socket.AF_UNIX)
         stream.connect(self.socket)
-        stream.settimeout(SECONDS)
+        stream.settimeout(self.seconds_per_call)
         return stream
 
     def post(self, body: str) -> str:
@@ -161,3 +168,11 @@ class Row:
     within: str
     # A pattern for what it says only at one more. A costly shape that no limit refuses has none.
     past: str = ""
+    # The value itself lies past the limit, and `within` is the refusal.
+    is_refused: bool = False
+    # Why the refusal needs the work, and so may take as long.
+    slow_because: str = ""
+
+    def seconds_per_call(self, is_past: bool) -> int:
+        is_quick = (is_past or self.is_refused) and not self.slow_because
+        return REFUSAL_SECONDS if is_quick else SECONDS
