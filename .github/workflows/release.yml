@@ -14,6 +14,9 @@ defaults:
     shell: bash
 
 jobs:
+  ci:
+    uses: ./.github/workflows/ci.yml
+
   archive:
     strategy:
       fail-fast: false
@@ -53,7 +56,7 @@ jobs:
 
   draft:
     if: github.ref_type == 'tag'
-    needs: archive
+    needs: [ci, archive]
     runs-on: ubuntu-24.04
     permissions:
       contents: write
