@@ -267,7 +267,9 @@ test("a session outlives a kill in the middle of a turn, and can be closed and d
   await later.agent.request("session/close", { sessionId: id });
   assert.equal(await thinking, "cancelled");
   await load();
-  await load();
+  model.replies.push("Here again.");
+  const [, ending] = await Promise.all([load(), later.prompt(id, "Are you there?")]);
+  assert.equal(ending, "end_turn", "a prompt waits for the load before it");
   await later.agent.request("session/delete", { sessionId: id });
   await refused(load(), "UNKNOWN_CONVERSATION");
 });

@@ -8,7 +8,7 @@ mod rewrite;
 mod session;
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::path::Path;
 
 use agent_client_protocol::schema::ProtocolVersion;
@@ -37,7 +37,7 @@ type Connection = ConnectionTo<agent_client_protocol::Client>;
 
 /// Returns when the editor closes standard input, once every session has ended.
 pub async fn serve(client: Client, model: Option<String>) -> Result<()> {
-    // Handlers have to be `Send`, and conversations are not. One queue also keeps a cancel behind its prompt.
+    // Handlers have to be `Send`, and conversations are not.
     let (requests, mut inbox) = mpsc::unbounded_channel();
     let cancels = requests.clone();
     let server = Server { client, model, has_forms: Cell::default(), sessions: RefCell::default() };
@@ -53,7 +53,7 @@ pub async fn serve(client: Client, model: Option<String>) -> Result<()> {
         )
         .on_receive_notification(
             async move |cancel: CancelNotification, _| {
-                let _ = cancels.send(Incoming::Order(cancel.session_id, Order::Cancel));
+                let _ = cancels.send(Incoming::Order(cancel.session_id, Order::Cancel.into()));
                 Ok(())
             },
             on_receive_notification!(),
@@ -61,15 +61,22 @@ pub async fn serve(client: Client, model: Option<String>) -> Result<()> {
         .connect_with(Stdio::new(), async |connection: Connection| {
             // Opening and closing wait for the daemon and for tool servers. They take turns, and hold up no open session.
             let (queue, mut queued) = mpsc::unbounded_channel();
+            // The session of each that is queued. What follows for the same one must not overtake it.
+            let waiting = RefCell::new(VecDeque::new());
+            let is_free = |id: &SessionId| {
+                server.sessions.borrow().contains_key(id)
+                    && !waiting.borrow().iter().flatten().any(|other| other == id)
+            };
             let route = async {
                 loop {
                     tokio::select! {
                         biased;
                         Some(incoming) = inbox.recv() => match incoming {
-                            Incoming::Order(id, order) if server.sessions.borrow().contains_key(&id) => {
-                                server.order(&id, order);
+                            Incoming::Order(id, order) if is_free(&id) => server.order(&id, *order),
+                            incoming => {
+                                waiting.borrow_mut().push_back(incoming.session().cloned());
+                                let _ = queue.send(incoming);
                             }
-                            incoming => drop(queue.send(incoming)),
                         },
                         () = connection.incoming_closed() => break,
                     }
@@ -79,6 +86,7 @@ pub async fn serve(client: Client, model: Option<String>) -> Result<()> {
             let attend = async {
                 while let Some(incoming) = queued.recv().await {
                     server.take(incoming, &connection).await;
+                    waiting.borrow_mut().pop_front();
                 }
             };
             tokio::join!(route, attend);
@@ -97,19 +105,31 @@ pub async fn serve(client: Client, model: Option<String>) -> Result<()> {
 
 enum Incoming {
     Request(Box<(ClientRequest, Responder)>),
-    Order(SessionId, Order),
+    Order(SessionId, Box<Order>),
 }
 
 impl Incoming {
     fn new(request: ClientRequest, responder: Responder) -> Self {
         match request {
             ClientRequest::PromptRequest(asked) => {
-                Self::Order(asked.session_id, Order::Prompt(asked.prompt, responder))
+                Self::Order(asked.session_id, Order::Prompt(asked.prompt, responder).into())
             }
             ClientRequest::SetSessionModeRequest(asked) => {
-                Self::Order(asked.session_id, Order::Mode(asked.mode_id, responder))
+                Self::Order(asked.session_id, Order::Mode(asked.mode_id, responder).into())
             }
             request => Self::Request(Box::new((request, responder))),
+        }
+    }
+
+    fn session(&self) -> Option<&SessionId> {
+        match self {
+            Self::Order(id, _) => Some(id),
+            Self::Request(asked) => match &asked.0 {
+                ClientRequest::LoadSessionRequest(request) => Some(&request.session_id),
+                ClientRequest::CloseSessionRequest(request) => Some(&request.session_id),
+                ClientRequest::DeleteSessionRequest(request) => Some(&request.session_id),
+                _ => None,
+            },
         }
     }
 }
@@ -125,7 +145,7 @@ struct Server {
 impl Server {
     async fn take(&self, incoming: Incoming, connection: &Connection) {
         let (request, responder) = match incoming {
-            Incoming::Order(id, order) => return self.order(&id, order),
+            Incoming::Order(id, order) => return self.order(&id, *order),
             Incoming::Request(asked) => *asked,
         };
         match request {
