@@ -40,6 +40,9 @@ class Librarian(AgentExecutor):
         if not context.current_task:
             await event_queue.enqueue_event(new_task_from_user_message(context.message))
         task = TaskUpdater(event_queue, context.task_id, context.context_id)
+        if self.heard[0][0] == "Insist" and len(self.heard) < 3:
+            question = f"For which language? ({len(self.heard)})"
+            return await task.requires_input(new_text_message(question))
         await task.start_work()
         await asyncio.sleep(0.5)
         if text == "Which API?":
@@ -149,6 +152,10 @@ class Member(unittest.TestCase):
         self.assertIn("Use the Rust client.", report(self.address, "Private"))
         first, second = self.librarian.heard
         self.assertEqual(first[1:], second[1:])
+
+    def test_a_task_that_asks_again_at_once_is_answered_again(self):
+        self.assertIn("Use the Rust client.", report(self.address, "Insist"))
+        self.assertEqual(len(self.librarian.heard), 3)
 
     def test_a_task_outlasts_a_short_outage(self):
         self.assertIn("Use the Go client.", report(serve(Librarian(), outages=2), "Go"))

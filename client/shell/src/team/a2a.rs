@@ -26,6 +26,8 @@ pub struct Remote {
     context: Value,
     /// The one that it works on, or that waits for an answer.
     task: Value,
+    /// That task's status when it began to wait.
+    asked: Value,
 }
 
 impl Remote {
@@ -43,7 +45,7 @@ impl Remote {
         all.entry("a2a-version").or_insert(HeaderValue::from_static("1.0"));
         let http = agent::talk::http_client(&card).default_headers(all).timeout(CALL_TIME);
         let http = http.build().map_err(Problem::internal)?;
-        Ok(Self { http, card, interface: None, context: Value::Null, task: Value::Null })
+        Ok(Self { http, card, interface: None, context: Value::Null, task: Value::Null, asked: Value::Null })
     }
 
     /// Waits until it is done, or asks something. All messages to it share one context.
@@ -67,8 +69,9 @@ impl Remote {
         let (mut task, began) = (reply.get_mut("task").map(Value::take).unwrap_or_default(), Instant::now());
         (self.context, self.task) = (task["contextId"].clone(), task["id"].clone());
         // A task that was asked to go on may still show the state that it had.
-        let mut is_stale = message.get("taskId").is_some() && is_interrupted(&task);
-        while is_stale
+        let asked = self.asked.take();
+        let is_stale = |task: &Value| is_interrupted(task) && task["status"] == asked;
+        while is_stale(&task)
             || matches!(task["status"]["state"].as_str(), Some("TASK_STATE_SUBMITTED" | "TASK_STATE_WORKING"))
         {
             if began.elapsed() > TASK_TIME {
@@ -76,13 +79,12 @@ impl Remote {
                 return Err(failed(format!("it took more than {} minutes", TASK_TIME.as_secs() / 60)));
             }
             sleep((began.elapsed() / 10).clamp(Duration::from_millis(200), Duration::from_secs(5))).await;
-            let now = self.poll().await?;
-            is_stale &= now["status"] == task["status"];
-            task = now;
+            task = self.poll().await?;
         }
         let (state, said) =
             (task["status"]["state"].as_str().unwrap_or("no state"), words(&task["status"]["message"]));
         if is_interrupted(&task) {
+            self.asked = task["status"].clone();
             return Ok(format!("{said}\n[It waits for your answer, by `message`.]"));
         }
         self.task.take();
