@@ -155,6 +155,8 @@ impl Chat {
         self.worker.bench.user.history.borrow_mut().add(&Event::Prompt { text: line.clone() });
         record.begin_turn(&self.worker.bench.user.redacted(&line));
         self.end = TurnEnd::default();
+        // A fallback may have had the last turn's last word.
+        self.worker.bench.credit(&self.model());
         let answered = tokio::select! {
             biased;
             () = stopper.stopped() => None,
