@@ -39,23 +39,24 @@ impl Tool for GetReviewReport {
     async fn run(self, client: &Client) -> Result<Value> {
         let cursor = self.cursor.map(|text| Cursor::parse(&text).ok_or_else(bad_cursor)).transpose()?;
         let (review_id, as_of) = (Some(self.review_id), cursor.map(|cursor| cursor.as_of));
-        let report = match client.call(GetReport { review_id: review_id.clone(), as_of }).await {
-            Err(problem) if as_of.is_some() && problem.code == Code::INVALID_ARGUMENT => {
-                return Err(bad_cursor());
-            }
-            report => report?,
+        let report = || client.call(GetReport { review_id: review_id.clone(), as_of });
+        let blame_cursor = |problem: Problem| {
+            if as_of.is_some() && problem.code == Code::INVALID_ARGUMENT { bad_cursor() } else { problem }
         };
-        let cursor = cursor.unwrap_or(Cursor { as_of: report.as_of, start: 0 });
         if let ReportFormat::Markdown = self.format {
-            let document = client
-                .call(Render { review_id, as_of: Some(cursor.as_of), format: DocumentFormat::Markdown })
-                .await?;
+            let cursor = match cursor {
+                Some(cursor) => cursor,
+                None => Cursor { as_of: report().await?.as_of, start: 0 },
+            };
+            let render = Render { review_id, as_of: Some(cursor.as_of), format: DocumentFormat::Markdown };
+            let document = client.call(render).await.map_err(blame_cursor)?;
             let pieces = pieces(&document.text);
             let (page, next) = cursor.page(&pieces)?;
             let text: String = page.iter().filter_map(Value::as_str).collect();
             return Ok(json!({"format": document.format, "text": text, "nextCursor": next}));
         }
-        let report = json!(report);
+        let report = report().await.map_err(blame_cursor)?;
+        let (cursor, report) = (cursor.unwrap_or(Cursor { as_of: report.as_of, start: 0 }), json!(report));
         let Some(section) = self.section else { return Ok(report) };
         let items = report.pointer(&format!("/{section}")).and_then(Value::as_array).ok_or_else(|| {
             let message = format!("the report has no list `{}`", proto::text::shorten(&section, 60));
