@@ -24,12 +24,13 @@ fn find(shell: &mut Shell, call: &Call) -> String {
     let mut roots: Vec<&str> =
         std::iter::from_fn(|| words.next_if(|word| !word.starts_with(['-', '(', '!']))).collect();
     roots.extend(roots.is_empty().then_some("."));
+    let roots = judged(shell, &roots);
     // One entry for each alternative between `-o`s: the name that it asks for, if any.
     let (mut names, mut is_negated, mut was_pruned) = (vec![None], false, false);
     let (mut is_shallow, mut only_empty, mut only_folders) = (false, false, false);
     let mut output = String::new();
     while let Some(word) = words.next() {
-        let found = |names: &[Option<String>]| patterns(&roots, names, is_shallow);
+        let found = |names: &[Option<String>]| patterns(roots, names, is_shallow);
         match word {
             "-name" | "-iname" | "-path" | "-ipath" | "-wholename" => {
                 let name = words.next().unwrap_or("*").trim_start_matches("./").trim_start_matches("*/");
@@ -63,7 +64,14 @@ fn find(shell: &mut Shell, call: &Call) -> String {
         is_negated = is_among(word, "! -not");
         was_pruned = word == "-prune" || (was_pruned && word == ")");
     }
-    if output.is_empty() { patterns(&roots, &names, is_shallow).join("\n") } else { output }
+    if output.is_empty() { patterns(roots, &names, is_shallow).join("\n") } else { output }
+}
+
+fn judged<'a>(shell: &mut Shell, roots: &'a [&'a str]) -> &'a [&'a str] {
+    if roots.len() > PATTERNS {
+        shell.give_up_on_the_rest();
+    }
+    &roots[..roots.len().min(PATTERNS)]
 }
 
 fn patterns(roots: &[&str], names: &[Option<String>], is_shallow: bool) -> Vec<String> {
@@ -74,7 +82,7 @@ fn patterns(roots: &[&str], names: &[Option<String>], is_shallow: bool) -> Vec<S
         let names = names.iter().map(|name| name.as_deref().filter(is_possible).unwrap_or("*"));
         names.map(|name| format!("{}/{between}{name}", root.trim_end_matches('/'))).collect::<Vec<_>>()
     };
-    roots.iter().copied().filter(is_possible).take(PATTERNS).flat_map(below).collect()
+    roots.iter().copied().filter(is_possible).flat_map(below).collect()
 }
 
 fn fd(shell: &mut Shell, call: &Call) -> String {
@@ -88,7 +96,7 @@ fn fd(shell: &mut Shell, call: &Call) -> String {
         .map(|ending| format!("*.{ending}"))
         .or(plain.map(|name| format!("*{name}*")));
     let roots = Some(args.operands_after(1)).filter(|roots| !roots.is_empty()).unwrap_or(&["."]);
-    let found = patterns(roots, &[name], false);
+    let found = patterns(judged(shell, roots), &[name], false);
     let Some(command) = halves.next() else { return found.join("\n") };
     let mut command = command.to_vec();
     command.extend((!command.iter().any(|word| word.contains("{}"))).then(|| "{}".into()));

@@ -24,11 +24,15 @@ const PATH_HELPERS: &str = "os path expanduser abspath resolve join Path pathlib
 const CALLS: usize = 500;
 
 pub fn apply(shell: &mut Shell, call: &Call, code: &str) {
-    for found in calls(code).into_iter().filter(|found| found.is_telling()).take(CALLS) {
+    let mut telling = calls(code).into_iter().filter(|found| found.is_telling());
+    for found in telling.by_ref().take(CALLS) {
         match found.function {
             "connect" => product::watch_socket(shell, call, &found.strings),
             _ => judge_call(shell, &found),
         }
+    }
+    if telling.next().is_some() {
+        shell.give_up_on_the_rest();
     }
 }
 

@@ -136,6 +136,11 @@ impl<'a> Shell<'a> {
         self.written.get(&self.judge.locate(file)).filter(|content| self.effort.spend(content.len())).cloned()
     }
 
+    /// For a rule that leaves a part of its command unread.
+    pub fn give_up_on_the_rest(&mut self) {
+        self.give_up(Unreadable::Effort);
+    }
+
     fn give_up(&mut self, why: Unreadable) -> String {
         self.judge.ask(why.reason());
         marks::unknown()

@@ -55,6 +55,15 @@ fn a_short_command_cannot_multiply_without_end() {
 }
 
 #[test]
+fn what_a_rule_leaves_unread_is_left_to_the_user() {
+    let find = |roots: usize| format!("find {} -name x", "src ".repeat(roots));
+    let python = |calls: usize| format!("python3 -c \"{}\"", "open('a');".repeat(calls));
+    assert_eq!([find(64), python(500)].map(|command| guarded(&command).decision), [Allow, Allow]);
+    asks(&find(65), "more steps");
+    asks(&python(501), "more steps");
+}
+
+#[test]
 fn long_text_cannot_be_copied_without_end() {
     let long = format!("a=xx; {}", "a=$a$a; ".repeat(17));
     let names = "{a,b}".repeat(7);
