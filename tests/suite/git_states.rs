@@ -303,13 +303,18 @@ fn a_folder_that_git_may_not_read_is_warned_of() {
     let repo = repo.unprivileged();
     let allow =
         |mode| fs::set_permissions(repo.root.join("closed"), fs::Permissions::from_mode(mode)).unwrap();
-    allow(0o000);
-    let review = repo.prepare(&[]);
-    allow(0o755);
-    assert_eq!(
-        column(&review.prepared["warnings"], &["code", "message"]),
-        ["EDITS_HIDDEN_FROM_GIT Git has no permission to look into closed."]
-    );
+    for (mode, hidden) in [(0o644, "closed/a"), (0o000, "closed")] {
+        assert_eq!(repo.prepare(&[]).files(), ["MODIFIED closed/a"]);
+        allow(mode);
+        let reviews = [(); 3].map(|()| repo.prepare(&[]));
+        allow(0o755);
+        for review in reviews {
+            assert_eq!(
+                column(&review.prepared["warnings"], &["code", "message"]),
+                [format!("EDITS_HIDDEN_FROM_GIT Git has no permission to look into {hidden}.")]
+            );
+        }
+    }
 }
 
 #[test]

@@ -142,10 +142,16 @@ impl Live {
         }
         let unreadable = output.stderr.lines().filter_map(|line| {
             let subject = line.strip_suffix(b": Permission denied")?;
-            let folder = subject.strip_prefix(b"warning: could not open directory '")?.strip_suffix(b"/'")?;
-            Some(RepoPath::from_bytes(folder))
+            match subject.strip_prefix(b"warning: ") {
+                Some(rest) => rest.strip_prefix(b"could not open directory '")?.strip_suffix(b"/'"),
+                // A tracked file, in a folder that cannot be entered.
+                None => Some(subject),
+            }
         });
-        let mut dirt = Dirt { unreadable: unreadable.collect(), ..Dirt::default() };
+        let mut dirt = Dirt { unreadable: unreadable.map(RepoPath::from_bytes).collect(), ..Dirt::default() };
+        // Sorted, a folder comes before its files, and stands for them.
+        dirt.unreadable.sort();
+        dirt.unreadable.dedup_by(|path, folder| path.is_within(folder));
         for record in fields(&output.stdout) {
             let Some(entry) = StatusEntry::parse(record)? else { continue };
             let path = entry.path;

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs;
+use std::io::ErrorKind;
 
 use proto::{RepoPath, Result};
 
@@ -28,6 +29,10 @@ pub fn watch_below(
             let place = live.on_disk(&folder);
             if !watch::is_reliable(&place) && place.exists() {
                 return Err(Doubt::Unfit("its file system does not report every edit in order"));
+            }
+            if fs::metadata(place.join(".")).is_err_and(|error| error.kind() == ErrorKind::PermissionDenied) {
+                // Only a scan says which edits that hides.
+                return Err(Doubt::Unfit("it has a folder that may not be entered"));
             }
             watcher.add(folder.clone())?;
             for child in fs::read_dir(place).into_iter().flatten().flatten() {
