@@ -109,3 +109,14 @@ fn help_needs_no_daemon_and_no_repository() {
     assert_eq!(nowhere.json(&["daemon", "status"])["running"], false);
     assert!(!nowhere.state().exists());
 }
+
+#[test]
+fn a_users_configuration_that_is_out_of_reach_does_not_pass_for_none() {
+    let repo = Repo::edited(&[]);
+    repo.json(&["list"]);
+    let file = repo.state().join("config.yaml");
+    std::os::unix::fs::symlink("moved/config.yaml", &file).unwrap();
+    assert_eq!(repo.error(&["review"]), "CONFIG_INVALID");
+    fs::create_dir_all(repo.state().join("moved/config.yaml")).unwrap();
+    assert!(repo.problem(&["review"])["message"].as_str().unwrap().ends_with("not a regular file"));
+}

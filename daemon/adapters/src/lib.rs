@@ -40,19 +40,23 @@ pub fn read_user_config(path: &Path) -> Result<UserConfig> {
 
 /// At most one byte more than `limit` of a regular file, so that the caller can tell that it is too long.
 fn read_start(path: &Path, limit: usize) -> Result<Option<Vec<u8>>> {
-    if !path.is_file() {
+    // A dangling link is a mistake, and must not pass for the wish to have the defaults.
+    if path.symlink_metadata().is_err_and(|error| error.kind() == io::ErrorKind::NotFound) {
         return Ok(None);
     }
     let mut bytes = Vec::new();
-    File::open(path).and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes)).map_err(
-        |error| {
-            Problem::new(
-                Code::CONFIG_INVALID,
-                format!("cannot read {}: {error}", path.display()),
-                "check its permissions",
-            )
-        },
-    )?;
+    let read = path.metadata().and_then(|found| match found.is_file() {
+        true => File::open(path)?.take(limit as u64 + 1).read_to_end(&mut bytes),
+        false => Err(io::Error::other("it is not a regular file")),
+    });
+    read.map_err(|error| {
+        let message = format!("cannot read {}: {error}", path.display());
+        Problem::new(
+            Code::CONFIG_INVALID,
+            message,
+            "check its permissions and, if it is a link, where it leads",
+        )
+    })?;
     Ok(Some(bytes))
 }
 
