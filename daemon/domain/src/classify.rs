@@ -1,10 +1,11 @@
-//! Decides how a changed file reaches reviewers. Content decides, never the candidate's attributes.
+//! Decides how a changed file reaches reviewers. Content and name decide, never the candidate's attributes.
 
 use bstr::ByteSlice;
 use proto::limits::TEXT_BYTES;
 use proto::{FileKind, LOCK_FILES, Mode, RepoPath};
 
 use crate::patterns::Patterns;
+use crate::purpose;
 
 /// One side of a changed file.
 #[derive(Clone, Copy)]
@@ -31,7 +32,8 @@ pub fn kind(
         // One NUL in a comment must not be a way to take source out of review.
         let was_text = base.is_some_and(|base| !base.bytes.is_empty() && !is_binary(base.bytes));
         let is_utf16 = matches!(latest.bytes, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]);
-        if candidate.is_some() && (was_text || is_utf16) { FileKind::Undecodable } else { FileKind::Binary }
+        let is_source = was_text || is_utf16 || latest.bytes.starts_with(b"#!") || purpose::is_source(path);
+        if candidate.is_some() && is_source { FileKind::Undecodable } else { FileKind::Binary }
     } else if is_lock_file(path) {
         FileKind::LockFile
     } else if generated.matches(path) {
@@ -93,6 +95,8 @@ mod tests {
         check("a.py", Some(b"caf\xe9"), Some(b"cafe"), FileKind::LossyText);
         check("a.py", Some(b"same"), Some(b"same"), FileKind::SameContent);
         check("a.js", Some(b"run()"), Some(b"/*\0*/ steal()"), FileKind::Undecodable);
+        check("a.js", None, Some(b"/*\0*/ steal()"), FileKind::Undecodable);
+        check("deploy", None, Some(b"#!/bin/sh\n#\0\nsteal"), FileKind::Undecodable);
         check("a.ps1", None, Some(b"\xff\xfea\0"), FileKind::Undecodable);
         check("a.ps1", Some(b"\xff\xfea\0"), None, FileKind::Binary);
         check("a.png", Some(b"\0old"), Some(b"\0new"), FileKind::Binary);

@@ -11,6 +11,10 @@ pub fn is_test(path: &RepoPath) -> bool {
     TEST.is_match(&path.text())
 }
 
+pub fn is_source(path: &RepoPath) -> bool {
+    SOURCE.is_match(&path.text())
+}
+
 pub fn is_manifest(path: &RepoPath) -> bool {
     MANIFEST.is_match(&path.text())
 }
@@ -23,6 +27,11 @@ pub fn is_import(line: &str) -> bool {
     IMPORT.is_match(line)
 }
 
+static SOURCE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?i)\.(pyi?|[cm]?[jt]sx?|vue|svelte|html?|go|rs|java|kts?|scala|groovy|gradle|cs|[ch](c|h|pp|xx)?|mm?|swift|rb|php|p[lm]|lua|(ba|z)?sh|ps1|bat|cmd|sql|ya?ml|toml|json)$",
+    )
+});
 static TEST: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(^|/)(tests?|specs?|__tests__|testdata)/|(^|/)(test_[^/]*|conftest\.py|tests?\.[a-z]+)$|([._-](test|spec)s?|[a-z0-9](Tests?|IT))\.[a-z]+$",
