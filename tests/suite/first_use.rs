@@ -1,10 +1,13 @@
 //! What a newcomer is told, on the way from an empty folder to a report.
 
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
 use serde_json::json;
 
 use crate::support::commands::{config, planned, shell};
 use crate::support::terminal::Terminal;
-use crate::support::{CONFIG, Repo, finding};
+use crate::support::{CLIENT, CONFIG, Repo, finding};
 
 /// Whatever the wrapping.
 fn told(repo: &Repo, args: &[&str]) -> String {
@@ -34,7 +37,7 @@ fn trust_shows_the_commands_that_a_pack_gives_this_project() {
     let repo = Repo::with(&[("package.json", r#"{"devDependencies": {"jest": "30"}}"#)]);
     repo.write(CONFIG, "packs: [typescript]\n");
     let shown = told(&repo, &["trust"]);
-    assert!(shown.contains("Commands typescript.test jest --ci") && !shown.contains("vitest"), "{shown}");
+    assert!(shown.contains("on disk typescript.test jest --ci") && !shown.contains("vitest"), "{shown}");
 }
 
 #[test]
@@ -94,4 +97,14 @@ fn a_terminal_is_told_when_the_base_has_its_turn() {
     let mut terminal = Terminal::open(&repo, &["review"]);
     assert!(!terminal.shows("Running unit (base)…").text().contains("begun"));
     assert_eq!(terminal.press("\x03").ended().code(), Some(130));
+}
+
+#[test]
+fn a_log_is_told_what_a_long_wait_is_for() {
+    let repo = Repo::edited(&[planned(shell("unit", "sleep 600"))]);
+    let mut review = repo.program(CLIENT).arg("review").stderr(Stdio::piped()).spawn().unwrap();
+    let mut notices = BufReader::new(review.stderr.take().unwrap()).lines();
+    assert_eq!(notices.next().unwrap().unwrap(), "Running unit…");
+    review.kill().unwrap();
+    review.wait().unwrap();
 }

@@ -72,7 +72,7 @@ fn pushed_range(line: &str) -> Option<(String, Option<String>)> {
 }
 
 async fn judge(client: &Client, output: Output, change: Prepare) -> Result<Exit> {
-    let review_id = client.call(change).await?.review_id.to_string();
+    let review_id = super::waiting::prepare(client, output, change).await?.review_id.to_string();
     let Some(report) = review::checked_report(client, output, Some(review_id), false).await? else {
         return Ok(Exit::Interrupted);
     };

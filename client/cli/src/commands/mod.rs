@@ -68,7 +68,7 @@ pub(crate) async fn run(command: Command, client: &Client, output: Output) -> Re
             report::run(client, output, GetReport { review_id: review.id, as_of }, format).await?
         }
         Command::Prepare(change) => {
-            output.show(&client.call(review::request(change)?).await?, view::prepared)?
+            output.show(&waiting::prepare(client, output, review::request(change)?).await?, view::prepared)?
         }
         Command::Status(review) => {
             output.show(&client.call(GetStatus { review_id: review.id }).await?, view::status)?

@@ -43,7 +43,8 @@ pub async fn review(
         return Err(agent::Roster::missing());
     }
     let (panel, resume) = (reviewing.panel, session.is_some() && !reviewing.fresh);
-    let prepared = client.call(Prepare { branch_if_clean: true, panel, resume, ..request(change)? }).await?;
+    let request = Prepare { branch_if_clean: true, panel, resume, ..request(change)? };
+    let prepared = waiting::prepare(client, output, request).await?;
     if let Some(session) = session.as_ref().filter(|_| !prepared.files.is_empty())
         && !models::review(client, output, session, &prepared, &reviewing, strictness.no_checks).await?
     {

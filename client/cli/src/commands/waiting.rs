@@ -1,13 +1,18 @@
-//! Waits for commands, with their place in the queue, their output as it comes, and a working Ctrl-C.
+//! Waits without leaving the user in the dark: for `prepare`, and for commands, with their place in the queue, their output as it comes, and a working Ctrl-C.
 
 use std::io::{self, IsTerminal};
+use std::pin::pin;
+use std::time::{Duration, Instant};
 
-use proto::method::CancelEvidence;
+use proto::method::{CancelEvidence, Prepare, Prepared};
 use proto::{Evidence, EvidenceId, EvidenceState, Problem, Result, ReviewId};
 use rpc::Client;
 
 use crate::output::Output;
 use crate::view;
+
+/// A log or a pipe is spared the progress of a shorter wait.
+const LONG_WAIT: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Follow {
@@ -22,6 +27,17 @@ pub struct Awaited {
     pub was_streamed: bool,
 }
 
+/// In a large repository, a first review has much to read.
+pub async fn prepare(client: &Client, output: Output, request: Prepare) -> Result<Prepared> {
+    let mut prepared = pin!(client.call(request));
+    let patience = if io::stderr().is_terminal() { Duration::from_secs(2) } else { LONG_WAIT };
+    if let Ok(soon) = tokio::time::timeout(patience, &mut prepared).await {
+        return soon;
+    }
+    output.notice(&view::freezing());
+    prepared.await
+}
+
 /// On Ctrl-C all of it is cancelled, and the wait lasts until that has taken effect.
 pub async fn await_all(
     client: &Client,
@@ -30,7 +46,8 @@ pub async fn await_all(
     ids: &[EvidenceId],
     follow: Follow,
 ) -> Result<Awaited> {
-    let mut teller = Teller { output, follow, said: String::new(), heard: None, run: None };
+    let mut teller =
+        Teller { output, follow, began: Instant::now(), said: String::new(), heard: None, run: None };
     let mut wait = async |streams: bool| {
         let mut all = Vec::new();
         for id in ids {
@@ -65,6 +82,7 @@ pub async fn cancel(client: &Client, review: &ReviewId, id: &EvidenceId) -> Resu
 struct Teller {
     output: Output,
     follow: Follow,
+    began: Instant,
     /// The last word of progress.
     said: String,
     /// The run whose output came last, while only progress is shown.
@@ -77,9 +95,10 @@ impl Teller {
     fn tell(&mut self, evidence: &Evidence) {
         let waits =
             evidence.state == EvidenceState::Queued && evidence.queue_position.is_some_and(|ahead| ahead > 0);
+        let is_watched = io::stderr().is_terminal() || self.began.elapsed() > LONG_WAIT;
         let is_wanted = match self.follow {
-            Follow::Output => waits || (self.run.is_none() && io::stderr().is_terminal()),
-            Follow::Progress => io::stderr().is_terminal(),
+            Follow::Output => waits || (self.run.is_none() && is_watched),
+            Follow::Progress => is_watched,
         };
         let (id, mut pieces) =
             (&evidence.request.evidence_id, evidence.output.iter().flat_map(|output| &output.pieces));

@@ -171,6 +171,10 @@ pub fn standing(finding: &Finding) -> String {
     format!("Finding {} is {}.\n", paint(BOLD, finding.key()), finding.status.painted())
 }
 
+pub fn freezing() -> String {
+    paint(DIM, "Freezing the change, and finding its callers…") + "\n"
+}
+
 /// `run` is the one whose output came last: a failure is repeated, and then tried on the base.
 pub fn progress(evidence: &Evidence, run: Option<&str>) -> String {
     let id = &evidence.request.command_id;

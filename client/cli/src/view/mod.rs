@@ -21,7 +21,9 @@ mod words;
 pub use self::archive::{commit_verification, exported, fetched, imported, pushed, verification};
 pub use self::context::context;
 pub use self::doctor::diagnosis;
-pub use self::evidence::{commands, evidence, evidence_after_stream, output_piece, progress, standing};
+pub use self::evidence::{
+    commands, evidence, evidence_after_stream, freezing, output_piece, progress, standing,
+};
 pub use self::gate::{delivery, guarded, waiver};
 pub use self::memory::{brief, evolution, memories};
 pub use self::models::{consultation, evaluation, fixing, model_progress, plan};

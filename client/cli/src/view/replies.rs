@@ -103,7 +103,7 @@ pub fn configuration(reply: &Trust) -> String {
         page.line(2, format!("{} {}", paint(DIM, "│"), paint(PLAIN, line)));
     }
     if !reply.commands.is_empty() {
-        page.heading("Commands");
+        page.heading("Commands, as they apply to the files now on disk");
     }
     let width = reply.commands.iter().map(|command| command.id.len()).max().unwrap_or_default();
     for command in &reply.commands {
