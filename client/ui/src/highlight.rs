@@ -8,9 +8,9 @@ use syntect::easy::ScopeRegionIterator;
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxReference, SyntaxSet};
 
 /// A longer line is minified or data, on which a grammar can take seconds.
-const HIGHLIGHTED_BYTES: usize = 500;
+pub const HIGHLIGHTED_BYTES: usize = 500;
 
-static SYNTAXES: LazyLock<SyntaxSet> = LazyLock::new(two_face::syntax::extra_no_newlines);
+pub static SYNTAXES: LazyLock<SyntaxSet> = LazyLock::new(two_face::syntax::extra_no_newlines);
 static CLASSES: LazyLock<Vec<(Scope, &str)>> = LazyLock::new(|| {
     let classes = [
         ("comment", "comment"),
@@ -63,7 +63,7 @@ impl Highlighter {
     }
 }
 
-fn syntax(file_name: &str) -> Option<&'static SyntaxReference> {
+pub fn syntax(file_name: &str) -> Option<&'static SyntaxReference> {
     let by_extension = || SYNTAXES.find_syntax_by_extension(file_name.rsplit('.').next()?);
     SYNTAXES.find_syntax_by_extension(file_name).or_else(by_extension)
 }

@@ -14,4 +14,5 @@ mod highlight;
 mod server;
 
 pub use crate::document::html_report;
+pub use crate::highlight::{HIGHLIGHTED_BYTES, SYNTAXES, syntax};
 pub use crate::server::Dashboard;

@@ -7,18 +7,15 @@ use anstyle::{Ansi256Color, AnsiColor, Style};
 use proto::{Excerpt, Location};
 use syntect::easy::HighlightLines;
 use syntect::highlighting::Theme;
-use syntect::parsing::SyntaxSet;
+use syntect::parsing::SyntaxReference;
 use two_face::theme::EmbeddedThemeName;
+use ui::{HIGHLIGHTED_BYTES, SYNTAXES};
 
 use super::page::{DIM, PLAIN, Page, RED, paint};
 
 pub const ADDED: Style = AnsiColor::Green.on_default();
 pub const REMOVED: Style = AnsiColor::Red.on_default();
 
-/// A longer line is minified or data, on which a grammar can take seconds.
-const HIGHLIGHTED_BYTES: usize = 500;
-
-static SYNTAXES: LazyLock<SyntaxSet> = LazyLock::new(two_face::syntax::extra_no_newlines);
 /// It uses the terminal's own palette, and so suits light and dark alike.
 static THEME: LazyLock<Theme> =
     LazyLock::new(|| two_face::theme::extra().get(EmbeddedThemeName::Ansi).clone());
@@ -48,13 +45,16 @@ pub struct Highlighter(Option<HighlightLines<'static>>);
 
 impl Highlighter {
     pub fn of_file(name: &str) -> Self {
-        Self::of_language(name.rsplit('.').next().unwrap_or_default())
+        Self::new(|| ui::syntax(name))
     }
 
     /// By its name or its extension.
     pub fn of_language(language: &str) -> Self {
-        let syntax = has_colour().then(|| SYNTAXES.find_syntax_by_token(language)).flatten();
-        Self(syntax.map(|syntax| HighlightLines::new(syntax, &THEME)))
+        Self::new(|| SYNTAXES.find_syntax_by_token(language))
+    }
+
+    fn new(find: impl FnOnce() -> Option<&'static SyntaxReference>) -> Self {
+        Self(has_colour().then(find).flatten().map(|syntax| HighlightLines::new(syntax, &THEME)))
     }
 
     pub fn line(&mut self, line: &str) -> String {
