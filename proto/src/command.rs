@@ -165,6 +165,13 @@ pub struct Condition {
     pub contains: Option<String>,
 }
 
+impl Condition {
+    /// Given the text of its file.
+    pub fn is_met_by(&self, text: &str) -> bool {
+        self.contains.as_ref().is_none_or(|wanted| text.contains(wanted))
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]

@@ -3,7 +3,10 @@
 use std::fs;
 
 use rusqlite::Connection;
+use serde_json::json;
 
+use crate::support::commands::shell;
+use crate::support::wire::rpc;
 use crate::support::{Repo, column, finding};
 
 /// A stopped daemon's ledger, which holds one review with one finding.
@@ -57,18 +60,38 @@ fn a_damaged_review_blocks_nothing_that_looks_through_many_and_can_be_collected(
     for damage in [
         "DROP TRIGGER events_are_never_updated; UPDATE events SET record = '{' || CAST(x'ff' AS TEXT)",
         "DROP TRIGGER bundles_are_never_updated; UPDATE bundles SET bundle = '{'",
+        "UPDATE reviews SET repository = '{'",
     ] {
         let (repo, path) = at_rest();
         Connection::open(path).unwrap().execute_batch(damage).unwrap();
         assert_eq!(repo.error(&["report"]), "LEDGER_DAMAGED", "{damage}");
         let sound = repo.prepare(&[]);
         assert_eq!(column(&repo.json(&["list"])["reviews"], &["reviewId"]), [&*sound.id]);
-        for command in [&["gate"][..], &["evolve"], &["verify", "--commit", "HEAD"]] {
-            repo.json(command);
-        }
+        repo.json(&["evolve"]);
+        let events = rpc(&repo, "events.list", json!({"after": 0}));
+        assert_eq!(
+            events["result"]["events"].as_array().unwrap().last().unwrap()["record"]["reviewId"],
+            *sound.id
+        );
+        assert!(repo.json(&["gate"]).to_string().contains("Findings may be missing"), "{damage}");
+        repo.commit();
+        let verified = repo.json(&["verify", "--commit", "HEAD"]);
+        assert_eq!(verified["problems"][0]["code"], "CHAIN_BROKEN", "{damage}");
         assert_eq!(repo.error(&["gc"]), "LEDGER_DAMAGED", "nobody knows which objects it needs");
         assert_eq!(repo.json(&["gc", "--keep-days", "0", "--keep-latest", "1"])["kept"], 1);
     }
+}
+
+#[test]
+fn queued_work_does_not_keep_a_damaged_review() {
+    let repo = Repo::edited(&[shell("slow", "sleep 600")]);
+    let review = repo.prepare(&[]);
+    let queued = rpc(&repo, "evidence.run", json!({"reviewId": review.id, "commandId": "slow"}));
+    assert_eq!(queued["result"]["evidenceId"], "E1", "{queued}");
+    repo.kill_daemon();
+    let damage = "DROP TRIGGER bundles_are_never_updated; UPDATE bundles SET bundle = '{'";
+    Connection::open(repo.state().join("ledger.sqlite")).unwrap().execute_batch(damage).unwrap();
+    assert_eq!(repo.json(&["gc", "--keep-days", "0", "--keep-latest", "0"])["kept"], 0);
 }
 
 #[test]

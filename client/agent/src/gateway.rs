@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use proto::method::{CallFailure, Choice, ChooseModel, ReportCall};
-use proto::text::{grouped, shorten};
+use proto::text::{grouped, shorten, unwrapped};
 use proto::{Switch, Usage, Work};
 
 use crate::conversation::{Conversation, Reply, tokens};
@@ -197,7 +197,7 @@ async fn attempt(
             Ok(Reply { author: endpoint.name.clone(), ..reply })
         }
         Err(fault) => {
-            let cause = session.redacted(&fault.cause).split_whitespace().collect::<Vec<_>>().join(" ");
+            let cause = unwrapped(&session.redacted(&fault.cause));
             Err(Fault { cause: shorten(cause.trim_end_matches('.'), CAUSE_CHARS).into_owned(), ..fault })
         }
     })

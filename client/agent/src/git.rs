@@ -5,7 +5,7 @@ use std::io::{self, Seek, Write};
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
-use proto::text::shorten;
+use proto::text::{shorten, unwrapped};
 use proto::{Code, Problem, Result};
 
 /// A hook that started us has these set, perhaps for another repository.
@@ -42,9 +42,7 @@ pub fn run(command: &mut Command) -> Result<Vec<u8>> {
 pub fn printed(command: &Command, ended: io::Result<Output>) -> Result<Vec<u8>> {
     let cause = match ended {
         Ok(output) if output.status.success() => return Ok(output.stdout),
-        Ok(output) => {
-            String::from_utf8_lossy(&output.stderr).split_whitespace().collect::<Vec<_>>().join(" ")
-        }
+        Ok(output) => unwrapped(&String::from_utf8_lossy(&output.stderr)),
         Err(error) => error.to_string(),
     };
     let mut words = command.get_args().map(|word| word.to_string_lossy());

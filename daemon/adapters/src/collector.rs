@@ -12,6 +12,7 @@ use app::ports::Collector;
 use parking_lot::{Condvar, Mutex};
 use proto::limits::WAITING_SPANS;
 use proto::method::{SEND_TRACES, SpanBatch};
+use proto::text::unwrapped;
 
 const CLIENT: &str = "agent-review";
 /// How long a span waits for others to share its request.
@@ -83,7 +84,7 @@ impl Outbox {
 
 fn await_sender(sender: Child) -> io::Result<()> {
     let output = sender.wait_with_output()?;
-    let said = String::from_utf8_lossy(&output.stderr).split_whitespace().collect::<Vec<_>>().join(" ");
+    let said = unwrapped(&String::from_utf8_lossy(&output.stderr));
     if output.status.success() { Ok(()) } else { Err(io::Error::other(said)) }
 }
 

@@ -1,6 +1,6 @@
 //! The report as Markdown. Whatever a reviewer, a file or a command wrote stays literal text.
 
-use proto::text::{count, visible};
+use proto::text::{count, unwrapped, visible};
 use proto::{Evidence, Excerpt, Finding, Report, Run, RunResult, Warning};
 
 const OUTPUT_LINES: usize = 30;
@@ -248,7 +248,7 @@ impl Page {
 
 /// One line that shows exactly as given, in a table cell too.
 pub(crate) fn text(raw: &str) -> String {
-    let line = raw.split_whitespace().collect::<Vec<_>>().join(" ");
+    let line = unwrapped(raw);
     let line = visible(&line);
     let mut escaped = String::with_capacity(line.len());
     for (at, c) in line.char_indices() {

@@ -9,7 +9,7 @@ use domain::{carry, evidence, gaps, identity, impact, packs, report, roles};
 use proto::{
     Base, Baseline, Bundle, ChangedFile, Code, Condition, Diagnostic, Digest, Impact, Isolation, Problem,
     Provenance, Provider, RepoPath, Request, Result, ReviewId, Role, SCHEMA_VERSION, SandboxConfig, Side,
-    VERSION, Warning, WarningCode,
+    VERSION, Warning,
 };
 
 use crate::ports::{Objects, Repository, Subject};
@@ -154,11 +154,7 @@ impl Kernel {
         bundle.check_plan = evidence::plan(&commands, &bundle.files, occasion, &bundle.baseline.config.gate);
         bundle.commands = commands;
         bundle.warnings.extend(warnings.into_iter().chain(idle_packs));
-        let git_rules = bundle.files.iter().map(|file| &file.path);
-        let git_rules =
-            git_rules.filter(|path| matches!(&*path.file_name(), ".gitignore" | ".gitattributes"));
-        let lead = "The change edits rules that decide which files Git sees, and how:";
-        bundle.warnings.extend(gaps::listing(WarningCode::GIT_RULES_CHANGED, lead, git_rules));
+        bundle.warnings.extend(gaps::git_rules(&bundle.files));
         if !bundle.commands.is_empty() && self.isolation(sandbox) == Ok(Isolation::None) {
             bundle.warnings.push(gaps::unsandboxed());
         }
@@ -176,9 +172,7 @@ fn holds(snapshot: &Snapshot, condition: &Condition) -> bool {
     let mut texts = [Side::Base, Side::Candidate]
         .into_iter()
         .filter_map(|side| snapshot.text_at(&condition.file, side).ok()?);
-    texts.any(|bytes| {
-        condition.contains.as_ref().is_none_or(|wanted| String::from_utf8_lossy(&bytes).contains(wanted))
-    })
+    texts.any(|bytes| condition.is_met_by(&proto::saved::lossy_text(&bytes)))
 }
 
 /// A filter that names nothing is a slip, and would otherwise pass for "nothing to review".

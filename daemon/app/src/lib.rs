@@ -8,6 +8,7 @@ mod baseline;
 mod call;
 mod carry;
 mod changes;
+mod clock;
 mod context;
 mod dashboard;
 mod dismissals;

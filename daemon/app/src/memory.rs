@@ -5,9 +5,10 @@ use domain::gate::{brief, evolve};
 use domain::secrets;
 use proto::limits::{CONFIG_BYTES, MEMORY_CHARS};
 use proto::method::{AddMemory, Brief, CloseMemory, Evolution, Evolve, GetBrief, ListMemory, Memories};
-use proto::text::shorten;
+use proto::text::{shorten, unwrapped};
 use proto::{Closure, Code, Memory, MemoryKind, Problem, RepoPath, Result};
 
+use crate::clock::now;
 use crate::ports::{Repository, Sight, Write};
 use crate::{Call, Kernel};
 
@@ -76,9 +77,7 @@ impl Kernel {
         }
         let waivers = self.ports.ledger.waivers(&repository.common_dir, None)?;
         let worktree = self.ports.git.worktree(&repository, call.env(), Sight::Scanned)?;
-        let read = |path: &RepoPath| {
-            Some(String::from_utf8_lossy(&worktree.file_on_disk(path, CONFIG_BYTES).ok()??).into_owned())
-        };
+        let read = |path: &RepoPath| worktree.file_on_disk(path, CONFIG_BYTES).ok()?;
         let (proposals, patch) = evolve::propose(&findings, &waivers, read);
         Ok(Evolution { reviews, waivers: waivers.len(), proposals, patch })
     }
@@ -126,12 +125,8 @@ impl Kernel {
 /// What someone typed, as one line that is fit for the ledger.
 pub(crate) fn prose(text: &str, what: &str) -> Result<String> {
     if (1..=MEMORY_CHARS).contains(&text.trim().chars().count()) {
-        return Ok(secrets::redact(text).split_whitespace().collect::<Vec<_>>().join(" "));
+        return Ok(unwrapped(&secrets::redact(text)));
     }
     let message = format!("{what} must have 1 to {MEMORY_CHARS} characters");
     Err(Problem::new(Code::INVALID_ARGUMENT, message, "say it in a sentence or two"))
-}
-
-pub(crate) fn now() -> String {
-    format!("{:.3}", jiff::Timestamp::now())
 }

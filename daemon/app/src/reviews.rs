@@ -54,7 +54,7 @@ impl Transaction<'_> {
             review_id: bundle.review_id.clone(),
             position: self.review.position() + 1,
             previous: self.review.chain_hash().cloned(),
-            at: crate::memory::now(),
+            at: crate::clock::now(),
             channel: self.call.caller.channel,
             bound_role: self.call.viewer(bundle)?,
             model: self.call.model(),
@@ -150,18 +150,23 @@ impl Kernel {
         Ok(open.entry(id.clone()).or_insert(Arc::new(fresh)).clone())
     }
 
-    /// For work that looks through many reviews, which a damaged one must not block. That one is left out.
+    /// For work that looks through many reviews, which a damaged one must not block. That one is absent.
+    pub(crate) fn open_if_sound(&self, id: &ReviewId) -> Result<Option<Arc<OpenReview>>> {
+        match self.open(id) {
+            Err(problem) if problem.code == Code::LEDGER_DAMAGED => {
+                tracing::warn!(review = %id, %problem, "passing over a review");
+                Ok(None)
+            }
+            opened => opened.map(Some),
+        }
+    }
+
+    /// The sound ones. Work that ends in a verdict has to name the others, and so cannot use this.
     pub(crate) fn open_each(
         &self,
         ids: impl IntoIterator<Item = ReviewId>,
     ) -> impl Iterator<Item = Result<Arc<OpenReview>>> {
-        ids.into_iter().filter_map(|id| match self.open(&id) {
-            Err(problem) if problem.code == Code::LEDGER_DAMAGED => {
-                tracing::warn!(review = %id, %problem, "passing over a review");
-                None
-            }
-            opened => Some(opened),
-        })
+        ids.into_iter().filter_map(|id| self.open_if_sound(&id).transpose())
     }
 
     /// Removes those of `reviews` that no call is using. Gives the others, these, and the bytes freed.

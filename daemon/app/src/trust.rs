@@ -1,7 +1,7 @@
 //! `trust`: shows the configuration on disk, and remembers or forgets its digest.
 
 use domain::config::ConfigFile;
-use proto::limits::CONFIG_BYTES;
+use proto::limits::{CONFIG_BYTES, TEXT_BYTES};
 use proto::method::{GrantTrust, OfferedCommand, RevokeTrust, Revoked, ShowTrust, Trust};
 use proto::{CONFIG_FILE, Code, Problem, Result};
 
@@ -48,10 +48,8 @@ impl Kernel {
         let config = parsed?;
         let (commands, _) = domain::packs::resolve(&config, |_| true);
         let (offered, _) = domain::packs::resolve(&config, |when| {
-            let bytes = worktree.file_on_disk(&when.file, CONFIG_BYTES).ok().flatten();
-            bytes.is_some_and(|bytes| {
-                when.contains.as_ref().is_none_or(|wanted| String::from_utf8_lossy(&bytes).contains(wanted))
-            })
+            let bytes = worktree.file_on_disk(&when.file, TEXT_BYTES as usize).ok().flatten();
+            bytes.is_some_and(|bytes| when.is_met_by(&proto::saved::lossy_text(&bytes)))
         });
         Ok(Trust {
             trusted: self.ports.ledger.trusted_configs(&repository.common_dir)?.contains(&digest),

@@ -10,7 +10,7 @@ use proto::{Act, Code, EvidenceState, Problem, Result, RunResult};
 use serde::Serialize;
 
 use crate::evidence::{break_off, finish};
-use crate::ports::{INTERRUPTED, Job, Stop};
+use crate::ports::{INTERRUPTED, Job, Stop, Write};
 use crate::reviews::{OpenReview, Transaction};
 use crate::{Call, Kernel};
 
@@ -19,7 +19,7 @@ const RETRY_PAUSE: Duration = Duration::from_millis(500);
 impl Kernel {
     pub(crate) fn recover_queue(&self) -> Result<()> {
         for job in self.ports.ledger.jobs()? {
-            // One damaged review must not keep the daemon from serving the others.
+            // One job must not keep the daemon from serving the others.
             if let Err(problem) = self.recover(&job) {
                 tracing::error!(review = %job.review, %problem, "cannot recover queued evidence");
             }
@@ -28,7 +28,11 @@ impl Kernel {
     }
 
     fn recover(&self, job: &Job) -> Result<()> {
-        let open = self.open(&job.review)?;
+        let Some(open) = self.open_if_sound(&job.review)? else {
+            // Queued work would keep it from `gc` for ever.
+            let (review, evidence) = (job.review.clone(), job.evidence.clone());
+            return self.ports.ledger.commit(&[Write::Dequeue { review, evidence }]);
+        };
         self.update(&Call::of_daemon(), &open, |transaction| {
             let evidence = transaction.review.resolve_evidence(job.evidence.as_str(), None)?;
             let command = evidence::allowed(&open.bundle, &evidence.request.command_id)?;

@@ -66,7 +66,8 @@ mod tests {
                 edit(claim);
             })
         };
-        let rows: [(fn(&mut Claim), bool); 10] = [
+        type Edit = fn(&mut Claim);
+        let rows: [(Edit, bool); 10] = [
             (|claim| claim.title = "A retry can duplicate an order and its invoice".into(), true),
             (|claim| claim.title = "The charge is never logged".into(), false),
             (|claim| (claim.title, claim.description) = ("Other".into(), "test/a thinks so".into()), true),

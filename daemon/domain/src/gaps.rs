@@ -2,8 +2,8 @@
 
 use proto::text::{count, some_of};
 use proto::{
-    Bundle, Check, CheckAnswer, Evidence, FileKind, Finding, Isolation, Provider, Report, Role, RunResult,
-    Verdict, Warning, WarningCode as Code,
+    Bundle, ChangedFile, Check, CheckAnswer, Evidence, FileKind, Finding, Isolation, Provider, Report, Role,
+    RunResult, Verdict, Warning, WarningCode as Code,
 };
 
 use crate::{blame, evidence};
@@ -11,6 +11,16 @@ use crate::{blame, evidence};
 pub fn unsandboxed() -> Warning {
     let message = "Commands run the candidate's code without a sandbox, with all the rights of your user.";
     Warning::new(Code::MECHANICAL_CHECKS_EXECUTE_UNSANDBOXED_CANDIDATE_CODE, message)
+}
+
+pub fn git_rules(files: &[ChangedFile]) -> Option<Warning> {
+    let paths = files.iter().map(|file| &file.path);
+    let rules = paths.filter(|path| matches!(&*path.file_name(), ".gitignore" | ".gitattributes"));
+    listing(
+        Code::GIT_RULES_CHANGED,
+        "The change edits rules that decide which files Git sees, and how:",
+        rules,
+    )
 }
 
 pub fn checks_withheld() -> Warning {

@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 
 use proto::limits::PARSED_BYTES;
-use proto::text::shorten;
+use proto::text::{shorten, unwrapped};
 use proto::{Command, Level, Parser, RepoPath, Run, RunResult, TestCounts};
 use serde::{Deserialize, Serialize};
 
@@ -189,8 +189,7 @@ fn tidy(setting: &Setting, mut seen: Observations) -> Observations {
 }
 
 fn short_line(disguise: &Disguise, text: &str) -> String {
-    shorten(&disguise.apply(text).split_whitespace().collect::<Vec<_>>().join(" "), MESSAGE_CHARS)
-        .into_owned()
+    shorten(&unwrapped(&disguise.apply(text)), MESSAGE_CHARS).into_owned()
 }
 
 /// Absent where neither names nor a summary tell how many passed.

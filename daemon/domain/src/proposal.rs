@@ -118,8 +118,7 @@ impl Project<'_> {
     }
 
     fn holds(&self, when: &Condition) -> bool {
-        (self.read)(&when.file)
-            .is_some_and(|text| when.contains.as_ref().is_none_or(|wanted| text.contains(wanted)))
+        (self.read)(&when.file).is_some_and(|text| when.is_met_by(&text))
     }
 
     fn python_tests<'a>(&'a self, folder: &'a RepoPath) -> impl Iterator<Item = &'a RepoPath> {

@@ -24,7 +24,7 @@ impl Document {
     /// On one line.
     pub fn text(&self, name: &str) -> Option<String> {
         let text = plain(self.fields.get(&key(name))?);
-        Some(text.split_whitespace().collect::<Vec<_>>().join(" ")).filter(|text| !text.is_empty())
+        Some(proto::text::unwrapped(&text)).filter(|text| !text.is_empty())
     }
 
     pub fn flag(&self, name: &str) -> Option<bool> {

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use proto::method::{Examine, ListJobs};
-use proto::text::shorten;
+use proto::text::{shorten, unwrapped};
 use proto::{Code, Isolation, Problem, Result, ToolUse};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -219,5 +219,5 @@ async fn list(bench: &Bench) -> Result<Done> {
 }
 
 fn in_one_line(command: &str) -> String {
-    shorten(&command.split_whitespace().collect::<Vec<_>>().join(" "), TITLE_CHARS).into_owned()
+    shorten(&unwrapped(command), TITLE_CHARS).into_owned()
 }

@@ -4,7 +4,7 @@ use std::fs::{File, Permissions};
 use std::io::{self, Read};
 use std::path::Path;
 
-use encoding_rs::WINDOWS_1252;
+use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use proto::limits::TEXT_BYTES;
 use proto::{Code, Problem, Result};
 use sha2::{Digest, Sha256};
@@ -87,20 +87,16 @@ pub fn digest(bytes: &[u8]) -> String {
 }
 
 fn decode(bytes: &[u8]) -> Option<(String, Form)> {
-    let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| match rest.as_chunks() {
-        (pairs, []) => String::from_utf16(&pairs.iter().copied().map(unit).collect::<Vec<_>>()).ok(),
-        _ => None,
+    let (text, encoding, is_malformed) = UTF_8.decode(bytes);
+    let form = match is_malformed {
+        true if encoding != UTF_8 => return None,
+        true => return Some((WINDOWS_1252.decode_without_bom_handling(bytes).0.into(), Form::Windows1252)),
+        false if encoding == UTF_16LE => Form::Utf16Little,
+        false if encoding == UTF_16BE => Form::Utf16Big,
+        false if text.len() < bytes.len() => Form::MarkedUtf8,
+        false => Form::Utf8,
     };
-    Some(match (bytes, str::from_utf8(bytes)) {
-        ([0xFF, 0xFE, rest @ ..], _) => (wide(rest, u16::from_le_bytes)?, Form::Utf16Little),
-        ([0xFE, 0xFF, rest @ ..], _) => (wide(rest, u16::from_be_bytes)?, Form::Utf16Big),
-        (_, Ok(text)) => match text.strip_prefix('\u{FEFF}') {
-            Some(rest) => (rest.into(), Form::MarkedUtf8),
-            None => (text.into(), Form::Utf8),
-        },
-        _ if bytes.contains(&0) => return None,
-        _ => (WINDOWS_1252.decode_without_bom_handling(bytes).0.into_owned(), Form::Windows1252),
-    })
+    Some((text.into(), form))
 }
 
 impl Form {

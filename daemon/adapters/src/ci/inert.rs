@@ -5,14 +5,14 @@
 
 use std::sync::LazyLock;
 
-use proto::text::{shorten, visible};
+use proto::text::{shorten, unwrapped, visible};
 use regex::Regex;
 
 use crate::markdown;
 
 /// One line with no control character, and no command for GitHub's runner within it.
 pub fn plain(raw: &str) -> String {
-    visible(&raw.split_whitespace().collect::<Vec<_>>().join(" ")).replace("##[", "## [")
+    visible(&unwrapped(raw)).replace("##[", "## [")
 }
 
 /// One line of Markdown, for anywhere but a table's cell. What its writer set in backticks stays code.

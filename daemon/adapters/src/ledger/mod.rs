@@ -154,7 +154,7 @@ impl Ledger for SqliteLedger {
 
     fn reviews_of(&self, repository: Option<&Path>) -> Result<Vec<ReviewId>> {
         let sql =
-            "SELECT id FROM reviews WHERE NOT is_trial AND (?1 IS NULL OR repository ->> 'commonDir' = ?1)
+            "SELECT id FROM reviews WHERE NOT is_trial AND (?1 IS NULL OR iif(json_valid(repository), repository ->> 'commonDir') = ?1)
                    AND id NOT IN (SELECT review_id FROM imports) ORDER BY number";
         self.review_ids(sql, [repository.map(Path::to_string_lossy)])
     }
@@ -168,13 +168,15 @@ impl Ledger for SqliteLedger {
                 |row| row.try_into(),
             ),
             None => self.rows(
-                "SELECT number, record, hash FROM events WHERE number > ? ORDER BY number LIMIT ?",
+                "SELECT number, record, hash FROM events WHERE number > ? AND json_valid(record) ORDER BY number LIMIT ?",
                 (number, limit),
                 |row| row.try_into(),
             ),
         }?;
         rows.into_iter()
             .map(|(number, text, hash)| Sealed { text, hash: Digest::new(hash) }.into_event(number))
+            // A follower of all reviews could never get past a damaged event.
+            .filter(|event| event.is_ok() || review.is_some())
             .collect()
     }
 
@@ -187,13 +189,13 @@ impl Ledger for SqliteLedger {
 
     fn latest_imports(&self, repository: Option<&Path>, limit: u32) -> Result<Vec<ReviewId>> {
         let sql = "SELECT id FROM imports JOIN reviews ON review_id = id
-                   WHERE ?1 IS NULL OR repository ->> 'commonDir' = ?1 ORDER BY number DESC LIMIT ?2";
+                   WHERE ?1 IS NULL OR iif(json_valid(repository), repository ->> 'commonDir') = ?1 ORDER BY number DESC LIMIT ?2";
         self.review_ids(sql, (repository.map(Path::to_string_lossy), limit))
     }
 
     fn imports_sharing(&self, repository: &Path, files: &[ChangedFile]) -> Result<Vec<ReviewId>> {
         let sql = "SELECT id FROM imports JOIN reviews ON review_id = id JOIN bundles USING (review_id)
-                   WHERE signature IS NOT NULL AND repository ->> 'commonDir' = ? AND EXISTS (
+                   WHERE signature IS NOT NULL AND iif(json_valid(repository), repository ->> 'commonDir') = ? AND EXISTS (
                        SELECT 1 FROM json_each(iif(json_valid(bundle), bundle), '$.files')
                        WHERE (value ->> 'path', ifnull(value ->> '$.candidate.objectId', '')) IN (
                            SELECT value ->> 'path', ifnull(value ->> '$.candidate.objectId', '') FROM json_each(?)
@@ -268,7 +270,7 @@ impl Ledger for SqliteLedger {
     }
 
     fn reviews_with_findings(&self, repository: &Path) -> Result<Vec<ReviewId>> {
-        let sql = "SELECT id FROM reviews WHERE repository ->> 'commonDir' = ? AND EXISTS (
+        let sql = "SELECT id FROM reviews WHERE iif(json_valid(repository), repository ->> 'commonDir') = ? AND EXISTS (
                        SELECT 1 FROM events WHERE review_id = id
                        AND iif(json_valid(record),
                            record ->> '$.act.type' = 'JUDGED' OR json_array_length(record, '$.act.findings') > 0)

@@ -35,7 +35,7 @@ pub fn take(named: &Path, patterns: &[String], copy: &Copy) -> Option<Vec<String
         let _ = File::open(&file).and_then(|open| open.take(room as u64 + 1).read_to_end(&mut bytes));
         let _ = fs::remove_file(&file);
         room = room.checked_sub(bytes.len())?;
-        reports.push(String::from_utf8_lossy(&bytes).into_owned());
+        reports.push(proto::saved::lossy_text(&bytes).into_owned());
     }
     Some(reports)
 }

@@ -34,12 +34,16 @@ impl Kernel {
                 .is_ok_and(|has| has == snapshot::entry(&file.path, &file.candidate))
         };
 
-        let mut reviews = Vec::new();
+        let (mut reviews, mut problems) = (Vec::new(), Vec::new());
         // Of every repository, since the same content may have been reviewed in another clone.
         let mut candidates = self.ports.ledger.first_files()?;
         candidates.retain(|(_, first_file)| first_file.iter().all(may_match));
-        for open in self.open_each(candidates.into_iter().map(|(id, _)| id)) {
-            let open = open?;
+        for (id, _) in candidates {
+            let Some(open) = self.open_if_sound(&id)? else {
+                let message = format!("review {id} may be of this commit, and is damaged in the ledger");
+                problems.push(Flaw::new(FlawCode::CHAIN_BROKEN, message));
+                continue;
+            };
             let bundle = &open.bundle;
             // Without the base, nothing says what the rest of the candidate was.
             let candidate =
@@ -53,7 +57,7 @@ impl Kernel {
             }
         }
         let deciding = standing::deciding(&reviews);
-        let problem = match deciding {
+        problems.extend(match deciding {
             None => {
                 let message =
                     format!("no review that counts is of exactly the content of {}", commit.short());
@@ -62,11 +66,11 @@ impl Kernel {
             Some(review) => (review.outcome == Outcome::IssuesFound).then(|| {
                 Flaw::new(FlawCode::ISSUES_FOUND, format!("review {} found issues", review.review_id))
             }),
-        };
+        });
         Ok(CommitVerification {
-            valid: problem.is_none(),
+            valid: problems.is_empty(),
             signer: deciding.and_then(|review| review.signer.clone()),
-            problems: problem.into_iter().collect(),
+            problems,
             reviewed: deciding.is_some(),
             review_id: deciding.map(|review| review.review_id.clone()),
             outcome: deciding.map(|review| review.outcome),

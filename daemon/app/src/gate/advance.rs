@@ -8,10 +8,11 @@ use proto::{
     Act, Delivery, DriftRecord, GateLayer, GateResult, GateVerdict, Permission, Provider, Result, WaiverKind,
 };
 
+use super::Held;
 use super::assess::Assessed;
 use super::stop::Stop;
 use super::work::{Bench, Present, request_of};
-use super::{Held, now_ms};
+use crate::clock::now_ms;
 use crate::evidence::Order;
 use crate::report::pending;
 use crate::{Call, Kernel};

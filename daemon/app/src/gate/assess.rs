@@ -6,7 +6,8 @@ use domain::gate::{Attempt, delivery};
 use domain::report;
 use proto::{Bundle, GateResult, GateVerdict, RepoPath, Report, Result, Scope, Side, UserConfig, WaiverKind};
 
-use super::{Held, now_ms};
+use super::Held;
+use crate::clock::now_ms;
 use crate::ports::Worktree;
 use crate::report::pending;
 use crate::reviews::OpenReview;
@@ -88,6 +89,7 @@ impl Kernel {
             }
         };
         verdicts.push(review);
+        verdicts.extend(opinion::unread(&opinions));
         verdicts.extend(verification::degradations(&report.warnings));
         Ok(Assessed { verdicts, is_running, wants_panel, has_failed_review })
     }
@@ -154,8 +156,11 @@ impl Kernel {
         let imports = self.ports.ledger.imports_sharing(&held.repository.common_dir, &work.files)?;
         // Signers are allowed by the baseline that was pinned at the prompt, which the agent cannot move.
         let policy = held.task.start.as_ref().and_then(|start| start.policy_commit.as_ref());
-        for open in self.open_each(own.into_iter().chain(imports)) {
-            let open = open?;
+        for id in own.into_iter().chain(imports) {
+            let Some(open) = self.open_if_sound(&id)? else {
+                opinions.damaged.push(id);
+                continue;
+            };
             let Some(opinion) = self.view(&open, |review| Ok(Opinion::of(review)))? else { continue };
             if !self.counts_under(call, &open, policy).unwrap_or(false) {
                 continue;

@@ -12,8 +12,9 @@ use domain::packs;
 use parking_lot::{Condvar, Mutex};
 use proto::{GateMode, Problem, Provider, Result};
 
+use super::Held;
 use super::work::request_of;
-use super::{Held, now_ms};
+use crate::clock::now_ms;
 use crate::evidence::Order;
 use crate::ports::Repository;
 use crate::{Call, Kernel};

@@ -101,7 +101,3 @@ fn checked(conversation: &str) -> Result<&str> {
     let message = format!("`conversation` must have 1 to {CONVERSATION_BYTES} bytes");
     Err(Problem::new(Code::INVALID_ARGUMENT, message, "pass the host's id of the session"))
 }
-
-fn now_ms() -> i64 {
-    jiff::Timestamp::now().as_millisecond()
-}

@@ -7,7 +7,8 @@ use proto::text::some_of;
 use proto::{GateResult, MemoryKind, ObjectId, RepoConfig, Result, Waiver, WaiverKind};
 
 use super::Held;
-use crate::memory::{now, prose};
+use crate::clock::now;
+use crate::memory::prose;
 use crate::ports::Write;
 use crate::{Call, Kernel, changes};
 

@@ -96,7 +96,7 @@ impl Bench<'_> {
             )?,
             last_moves: if head.commit.is_some() { self.worktree.moves(MARK_LENGTH)? } else { Vec::new() },
             branch: self.worktree.branch()?,
-            at_ms: super::now_ms(),
+            at_ms: crate::clock::now_ms(),
             policy_commit,
             head,
             tree,

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use proto::limits::{DISMISSALS_BYTES, PROSE_CHARS};
-use proto::text::visible;
+use proto::text::{unwrapped, visible};
 use proto::{Digest, Dismissal, DismissalFault, JudgedCode, RepoPath, Role, saved};
 
 use crate::request::is_identifier;
@@ -61,7 +61,7 @@ impl File {
         for Dismissal { code, reason } in new {
             let before = all.iter().rposition(|(old, _)| old.as_ref().is_some_and(|old| old < code));
             let place = before.map_or_else(|| start_of_entries(&all), |index| index + 1);
-            let reason = reason.split_whitespace().collect::<Vec<_>>().join(" ");
+            let reason = unwrapped(reason);
             all.insert(place, (Some(code.clone()), format!("{} {}", line_start(code), fitted(&reason))));
         }
         let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use proto::method::Amendment;
 use proto::text::{count, some_of};
-use proto::{CONFIG_FILE, CONFIG_FOLDER, Finding, RepoPath, Severity, Status, Waiver, WaiverKind};
+use proto::{CONFIG_FILE, CONFIG_FOLDER, Finding, RepoPath, Severity, Status, Waiver, WaiverKind, saved};
 use serde_json::json;
 
 use super::one_line;
@@ -24,7 +24,7 @@ type Group<'a> = Vec<&'a Finding>;
 pub fn propose(
     findings: &[Finding],
     waivers: &[Waiver],
-    read: impl Fn(&RepoPath) -> Option<String>,
+    read: impl Fn(&RepoPath) -> Option<Vec<u8>>,
 ) -> (Vec<Amendment>, String) {
     let mut files = Files { read: &read, edited: BTreeMap::new() };
     let mut seen = BTreeSet::new();
@@ -92,13 +92,27 @@ fn waived_reviews(waivers: &[Waiver]) -> Option<Amendment> {
 }
 
 struct Files<'a> {
-    read: &'a dyn Fn(&RepoPath) -> Option<String>,
+    read: &'a dyn Fn(&RepoPath) -> Option<Vec<u8>>,
     edited: BTreeMap<RepoPath, String>,
 }
 
 impl Files<'_> {
     fn text(&self, path: &RepoPath) -> Option<String> {
-        self.edited.get(path).cloned().or_else(|| (self.read)(path))
+        self.edited.get(path).cloned().or_else(|| self.on_disk(path))
+    }
+
+    /// With its byte-order mark, which a patch has to match.
+    fn on_disk(&self, path: &RepoPath) -> Option<String> {
+        let text = String::from_utf8((self.read)(path)?);
+        Some(text.unwrap_or_else(|other| saved::lossy_text(other.as_bytes()).into_owned()))
+    }
+
+    /// Gives the path back if the patch can hold the edit, which it cannot for a file in UTF-16.
+    fn edit(&mut self, path: RepoPath, text: String) -> Option<RepoPath> {
+        (self.read)(&path).is_none_or(|bytes| str::from_utf8(&bytes).is_ok()).then(|| {
+            self.edited.insert(path.clone(), text);
+            path
+        })
     }
 
     fn add_rule(&mut self, kind: &str, group: &Group, rule: &str, lead: &str) -> Option<Amendment> {
@@ -114,7 +128,7 @@ impl Files<'_> {
         if group.iter().any(|finding| text.contains(&title(&vec![finding]))) {
             return None;
         }
-        self.edited.insert(path.clone(), appended(&text, &format!("- {rule}\n")));
+        let path = self.edit(path, appended(&text, &format!("- {rule}\n")));
         let grounds = group.iter().take(EXAMPLES).map(|finding| {
             one_line(
                 &format!("{} {}: {}", finding.status, finding.claim().location, finding.claim().title),
@@ -122,7 +136,7 @@ impl Files<'_> {
             )
         });
         let title = format!("{lead} {} ({role}, {})", title(group), count(group.len(), "place"));
-        Some(Amendment { path: Some(path), title, grounds: grounds.collect() })
+        Some(Amendment { path, title, grounds: grounds.collect() })
     }
 
     fn skip_waived_checks(&mut self, waivers: &[Waiver]) -> Option<Amendment> {
@@ -152,9 +166,8 @@ impl Files<'_> {
         let mut meant = config;
         meant.gate.skip_checks = ids.iter().map(|id| (*id).clone()).collect();
         let holds = ConfigFile::parse(edited.as_bytes()).parsed == Ok(meant);
-        self.edited.extend(holds.then(|| (path.clone(), edited)));
         Some(Amendment {
-            path: holds.then_some(path),
+            path: holds.then(|| self.edit(path, edited)).flatten(),
             title: format!(
                 "Repair {}, which keeps being waived, or leave it to reviews with `gate.skipChecks`",
                 some_of(&ids)
@@ -167,7 +180,7 @@ impl Files<'_> {
 
     fn patch(&self) -> String {
         let of_file = |(path, after): (&RepoPath, &String)| {
-            let before = (self.read)(path);
+            let before = self.on_disk(path);
             let old_name = if before.is_some() { format!("a/{path}") } else { "/dev/null".into() };
             let before = before.unwrap_or_default();
             similar::TextDiff::from_lines(&before, after)
@@ -217,7 +230,7 @@ mod tests {
                 end_of_patch.is_none_or(|end| patch.starts_with("--- /dev/null") && patch.ends_with(end)),
                 "{patch}"
             );
-            let once_accepted = propose(&findings(names, status), &[], |_| end_of_patch.map(String::from));
+            let once_accepted = propose(&findings(names, status), &[], |_| end_of_patch.map(Vec::from));
             assert!(once_accepted.0.is_empty());
         }
     }
@@ -242,9 +255,13 @@ mod tests {
             ("gate: {skipChecks: [unit]}\n", 2, 0, ""),
         ] {
             let text = format!("evidence: {{commands: [{{id: unit, argv: [make]}}]}}\n{gate}");
-            let (proposals, patch) = propose(&[], &vec![waiver.clone(); times], |_| Some(text.clone()));
+            let (proposals, patch) =
+                propose(&[], &vec![waiver.clone(); times], |_| Some(text.clone().into()));
             let lines = patch.split_inclusive('\n').skip(2).filter(|line| line.starts_with('+'));
             assert_eq!((proposals.len(), &*lines.collect::<String>()), (proposed, added), "{gate}");
+            let wide: Vec<u8> = format!("\u{FEFF}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+            let (proposals, patch) = propose(&[], &vec![waiver.clone(); times], |_| Some(wide.clone()));
+            assert_eq!((proposals.len(), &*patch), (proposed, ""), "{gate}");
         }
     }
 }

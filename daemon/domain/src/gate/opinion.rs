@@ -1,8 +1,8 @@
 //! The third layer: what reviews of the present content say.
 
-use proto::text::count;
+use proto::text::{count, some_of};
 use proto::{
-    Bundle, Finding, GateLayer, GateResult, GateVerdict, PanelVerdict, Report, Severity, Verdict,
+    Bundle, Finding, GateLayer, GateResult, GateVerdict, PanelVerdict, Report, ReviewId, Severity, Verdict,
     WarningCode as Code,
 };
 
@@ -26,6 +26,16 @@ pub struct Opinions {
     pub present: Vec<Opinion>,
     /// Other reviews' serious findings, in files that are still the same.
     pub standing: Vec<String>,
+    /// Those that the ledger can no longer give.
+    pub damaged: Vec<ReviewId>,
+}
+
+pub fn unread(opinions: &Opinions) -> Option<GateVerdict> {
+    let message = format!(
+        "Findings may be missing: the ledger's copy of review {} is damaged.",
+        some_of(&opinions.damaged)
+    );
+    (!opinions.damaged.is_empty()).then(|| verdict(GateLayer::Gate, GateResult::Warning, message))
 }
 
 pub fn said(result: GateResult, message: impl AsRef<str>) -> GateVerdict {
@@ -101,7 +111,7 @@ impl Opinion {
 }
 
 /// Absent while the review that is due has not been made. A second review does not undo the first one's findings.
-pub fn decide(Opinions { present, standing }: &Opinions, needs_panel: bool) -> Option<GateVerdict> {
+pub fn decide(Opinions { present, standing, .. }: &Opinions, needs_panel: bool) -> Option<GateVerdict> {
     if let Some((opinion, list)) =
         present.iter().map(|o| (o, o.must_fix())).find(|(_, list)| !list.is_empty())
     {
@@ -168,7 +178,11 @@ mod tests {
     fn decided(stories: &[Story], standing: &[&str], needs_panel: bool) -> Option<GateVerdict> {
         let present = stories.iter().filter_map(|story| Opinion::of(&story.review)).collect();
         decide(
-            &Opinions { present, standing: standing.iter().map(|text| (*text).into()).collect() },
+            &Opinions {
+                present,
+                standing: standing.iter().map(|text| (*text).into()).collect(),
+                damaged: vec![],
+            },
             needs_panel,
         )
     }

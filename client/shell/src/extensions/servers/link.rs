@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::process::Stdio;
 
+use proto::text::unwrapped;
 use proto::{Result, ToolServer};
 use rmcp::model::{ClientConfig, Implementation, ProtocolVersion};
 use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService};
@@ -91,7 +92,7 @@ fn refusal(error: &ClientInitializeError) -> String {
 
 /// The innermost cause, on one line. The outer ones name the library's types.
 pub fn describe(error: &(dyn Error + 'static)) -> String {
-    let own = || error.to_string().split_whitespace().collect::<Vec<_>>().join(" ");
+    let own = || unwrapped(&error.to_string());
     match error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
         // It does not give this as its source.
         Some(StreamableHttpError::Client(error)) => describe(error),

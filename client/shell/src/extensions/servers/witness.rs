@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
-use proto::text::shorten;
+use proto::text::{shorten, unwrapped};
 use tokio::io::AsyncReadExt;
 use tokio::process::ChildStderr;
 use tokio::task::{JoinHandle, spawn_local};
@@ -36,7 +36,7 @@ impl Witness {
             let _ = timeout(Duration::from_millis(500), reader).await;
         }
         let stderr = self.stderr.take().take();
-        let said = String::from_utf8_lossy(&stderr).split_whitespace().collect::<Vec<_>>().join(" ");
+        let said = unwrapped(&String::from_utf8_lossy(&stderr));
         let cause = shorten(&self.hide(cause), 500).into_owned();
         if said.is_empty() { cause } else { format!("{cause}; it said: {}", self.hide(&said)) }
     }
