@@ -8,6 +8,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsE
 use std::path::Path;
 
 use proto::RepoPath;
+use rustix::fs::{AtFlags, Mode, OFlags};
 
 /// Differs after any change to a file, or to a folder's list of names: nobody can set a change time back.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -21,6 +22,22 @@ impl From<&Metadata> for Stamp {
     fn from(file: &Metadata) -> Self {
         Self { changed: (file.ctime(), file.ctime_nsec()), inode: file.ino(), size: file.size() }
     }
+}
+
+/// Gives the stamps of what lies below `root`. The way to `root` is walked once, and is most of a file's path.
+pub fn stamps_below(root: &Path) -> io::Result<impl Fn(&RepoPath) -> Option<Stamp> + Sync + use<>> {
+    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    let root = rustix::fs::open(root, flags, Mode::empty())?;
+    Ok(move |path: &RepoPath| {
+        let name = if path.as_bytes().is_empty() { b"." } else { path.as_bytes() };
+        let file = rustix::fs::statat(&root, name, AtFlags::SYMLINK_NOFOLLOW).ok()?;
+        // The fields' types differ between systems.
+        Some(Stamp {
+            changed: (file.st_ctime as _, file.st_ctime_nsec as _),
+            inode: file.st_ino as _,
+            size: file.st_size as _,
+        })
+    })
 }
 
 /// Differs for another folder at the same path.

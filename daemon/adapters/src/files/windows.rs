@@ -33,6 +33,11 @@ impl From<&Metadata> for Stamp {
     }
 }
 
+pub fn stamps_below(root: &Path) -> io::Result<impl Fn(&RepoPath) -> Option<Stamp> + Sync + use<>> {
+    let root = root.to_owned();
+    Ok(move |path: &RepoPath| Some((&fs::symlink_metadata(super::below(&root, path)).ok()?).into()))
+}
+
 /// Differs for another folder at the same path.
 pub fn identity(folder: &Metadata) -> (u64, u64) {
     (0, folder.creation_time())

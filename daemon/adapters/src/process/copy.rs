@@ -85,10 +85,8 @@ impl Copy {
 
     fn remove_traces(&mut self) -> io::Result<()> {
         let (mut lost, mut touched) = (BTreeSet::new(), BTreeSet::new());
-        let is_as_left = |path: &RepoPath, stamp: &Stamp| {
-            fs::symlink_metadata(below(&self.root, path)).is_ok_and(|found| *stamp == (&found).into())
-        };
-        let suspects = self.held.par_iter().filter(|(path, (_, stamp))| !is_as_left(path, stamp));
+        let stamp_of = files::stamps_below(&self.root)?;
+        let suspects = self.held.par_iter().filter(|(path, (_, stamp))| stamp_of(path) != Some(*stamp));
         // A folder comes before what is in it, so a link in its place is gone before it could be followed.
         for (path, (content, _)) in suspects.collect::<Vec<_>>() {
             let place = below(&self.root, path);
