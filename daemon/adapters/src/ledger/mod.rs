@@ -57,6 +57,7 @@ impl SqliteLedger {
 }
 
 // One value that is no JSON would fail a whole query, so those over many reviews ask `json_valid` first.
+// `CROSS JOIN` makes SQLite begin with the few imports, where it would go through every review to spare a sort.
 impl Ledger for SqliteLedger {
     fn commit(&self, writes: &[Write]) -> Result<()> {
         let mut connection = self.0.lock();
@@ -188,13 +189,13 @@ impl Ledger for SqliteLedger {
     }
 
     fn latest_imports(&self, repository: Option<&Path>, limit: u32) -> Result<Vec<ReviewId>> {
-        let sql = "SELECT id FROM imports JOIN reviews ON review_id = id
+        let sql = "SELECT id FROM imports CROSS JOIN reviews ON review_id = id
                    WHERE ?1 IS NULL OR iif(json_valid(repository), repository ->> 'commonDir') = ?1 ORDER BY number DESC LIMIT ?2";
         self.review_ids(sql, (repository.map(Path::to_string_lossy), limit))
     }
 
     fn imports_sharing(&self, repository: &Path, files: &[ChangedFile]) -> Result<Vec<ReviewId>> {
-        let sql = "SELECT id FROM imports JOIN reviews ON review_id = id JOIN bundles USING (review_id)
+        let sql = "SELECT id FROM imports CROSS JOIN reviews ON review_id = id JOIN bundles USING (review_id)
                    WHERE signature IS NOT NULL AND iif(json_valid(repository), repository ->> 'commonDir') = ? AND EXISTS (
                        SELECT 1 FROM json_each(iif(json_valid(bundle), bundle), '$.files')
                        WHERE (value ->> 'path', ifnull(value ->> '$.candidate.objectId', '')) IN (
