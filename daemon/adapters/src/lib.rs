@@ -8,6 +8,7 @@ mod collector;
 mod crg;
 mod files;
 mod git;
+mod heap;
 mod ledger;
 pub mod markdown;
 pub mod process;
@@ -26,6 +27,7 @@ pub use crate::collector::SpanCourier;
 pub use crate::crg::Crg;
 pub use crate::files::remove;
 pub use crate::git::{GitProgram, LiveDisk};
+pub use crate::heap::return_freed_memory;
 pub use crate::ledger::SqliteLedger;
 
 /// In a state folder.

@@ -97,8 +97,12 @@ fn serve(detach: bool, listening: impl FnOnce()) -> Result<bool> {
 async fn idle(daemon: &Daemon, may_exit: bool) {
     loop {
         let kernel = daemon.kernel.clone();
-        let allowed =
-            tokio::task::spawn_blocking(move || kernel.tidy()).await.ok().flatten().filter(|_| may_exit);
+        let tidy = move || {
+            let allowed = kernel.tidy();
+            adapters::return_freed_memory();
+            allowed
+        };
+        let allowed = tokio::task::spawn_blocking(tidy).await.ok().flatten().filter(|_| may_exit);
         if daemon.kernel.has_queued_work() {
             drop(daemon.activity.enter());
         }
