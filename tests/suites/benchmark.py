@@ -81,7 +81,7 @@ def linux() -> None:
             edit(folder, edited)
             return watching.timed(folder, *arguments)
 
-        watching.warm_up(large)
+        watching.warm_up(large, *PREPARE)
         warm = partial(after_edit, large, *PREPARE)
         row("Warm `prepare` ÷ Git", medians(ROUNDS, warm, git))
         drifted = partial(after_edit, large, "status")
@@ -89,7 +89,9 @@ def linux() -> None:
         again = partial(watching.timed, large, "status")
         row("`status` again ÷ `git status`", medians(ROUNDS, again, status))
         figure(f"Memory, watching {len(tracked(large))} files", watching.memory(), "MB")
-        watching.warm_up(small)
+        watching.ask(large, "prepare")
+        figure("Memory, the same after seeking callers", watching.memory(), "MB")
+        watching.warm_up(small, *PREPARE)
         tenth = partial(after_edit, small, *PREPARE)
         row("Warm `prepare` ÷ a tenth of the tree", medians(ROUNDS, warm, tenth))
 

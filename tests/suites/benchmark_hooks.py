@@ -40,7 +40,7 @@ def hooks(folder: Path) -> None:
         return prompt()
 
     with daemon() as own:
-        own.warm_up(folder)
+        own.warm_up(folder, "prepare")
         prompt()
         measures: dict[str, Callable[[], float]] = {
             "before a read": partial(hook, folder, "PreToolUse", READ),

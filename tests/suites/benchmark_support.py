@@ -68,9 +68,9 @@ class Daemon:
         )
         return int(found[0]) * 1024 / 1e6
 
-    def warm_up(self, repository: Path) -> None:
+    def warm_up(self, repository: Path, *request: str) -> None:
         for _ in range(60):
-            if self.ask(repository, "prepare")["warm"]:
+            if self.ask(repository, *request)["warm"]:
                 return
             time.sleep(1)
         raise SystemExit(f"error: {repository} never became warm")
