@@ -7,6 +7,7 @@ pub mod model;
 mod outcome;
 pub mod reference;
 mod review;
+pub mod seats;
 pub mod shell;
 pub mod steps;
 pub mod terminal;
