@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
+use std::time::{Duration, SystemTime};
 
 use crate::support::{CLIENT, Repo, column, finding, without_writing};
 
@@ -315,6 +316,28 @@ fn a_folder_that_git_may_not_read_is_warned_of() {
             );
         }
     }
+}
+
+#[test]
+fn the_untracked_cache_does_not_hide_a_folder_that_git_may_not_read() {
+    let repo = Repo::with(&[("a", "a")]);
+    repo.write("a", "edited");
+    repo.write("closed/new", "new");
+    repo.git(&["config", "core.untrackedCache", "true"]);
+    repo.git(&["config", "status.showUntrackedFiles", "all"]);
+    let repo = repo.unprivileged();
+    let closed = fs::File::open(repo.root.join("closed")).unwrap();
+    // Git trusts its cache only for folders that are older than the index.
+    let long_ago = SystemTime::now() - Duration::from_secs(3600);
+    for folder in [&closed, &fs::File::open(&repo.root).unwrap()] {
+        folder.set_modified(long_ago).unwrap();
+    }
+    closed.set_permissions(fs::Permissions::from_mode(0o000)).unwrap();
+    repo.git(&["status"]);
+    assert_eq!(repo.program("git").arg("status").output().unwrap().stderr, b"", "the cache is not in use");
+    let warnings = repo.prepare(&[]).warnings();
+    closed.set_permissions(fs::Permissions::from_mode(0o755)).unwrap();
+    assert_eq!(warnings, ["EDITS_HIDDEN_FROM_GIT"]);
 }
 
 #[test]

@@ -16,7 +16,7 @@ const INSTALL: &str = "install Git 2.35 or newer, on your PATH";
 const USAGE: i32 = 129;
 
 /// Each of these would otherwise run a program, write into `.git`, or hide an edit.
-const SETTINGS: [&str; 8] = [
+const SETTINGS: [&str; 9] = [
     // On Windows anyone may make a folder `\dev\null`.
     if cfg!(windows) { "core.hooksPath=NUL" } else { "core.hooksPath=/dev/null" },
     // Hooks that the configuration defines lie in no folder. Our commands fire only this event.
@@ -25,6 +25,8 @@ const SETTINGS: [&str; 8] = [
     "core.fsmonitor=",
     // It would flag every entry of a private index `assume-unchanged`.
     "core.ignoreStat=false",
+    // It remembers a folder that could not be read as empty, and Git then gives no warning.
+    "core.untrackedCache=false",
     "core.splitIndex=false",
     "core.safecrlf=false",
     "gc.auto=0",
