@@ -11,6 +11,7 @@ mod compaction;
 mod digest;
 mod dispatch;
 mod extensions;
+mod fence;
 mod fixing;
 mod history;
 mod http;
@@ -27,6 +28,7 @@ mod worker;
 
 pub use crate::chat::{Chat, Options};
 pub use crate::commands::SlashCommand;
+pub use crate::fence::Fence;
 pub use crate::signal::*;
 pub use crate::store::{Listing, Resume, conversations, forget};
 pub use crate::user::Stopper;

@@ -8,17 +8,14 @@ use std::mem::take;
 
 use proto::text::visible;
 
+use crate::Fence;
+
 #[derive(Default)]
 pub struct Reply {
     /// What has not been passed on of the last line.
     held: String,
     is_mid_line: bool,
     fence: Option<Fence>,
-}
-
-struct Fence {
-    marker: String,
-    indent: usize,
 }
 
 impl Reply {
@@ -63,12 +60,15 @@ impl Reply {
         let ready = match self.fence.take() {
             Some(fence) if fence.is_closed_by(line) => fence.marker,
             Some(fence) => {
-                let code = visible(&line[indent(line).min(fence.indent)..]).into_owned();
+                let code = visible(fence.code(line)).into_owned();
                 self.fence = Some(fence);
                 code
             }
             None => match Fence::opened_by(line).filter(|_| !self.is_mid_line) {
-                Some((fence, language)) => format!("{}{language}", self.fence.insert(fence).marker),
+                Some(fence) => {
+                    let Fence { marker, language, .. } = self.fence.insert(fence);
+                    format!("{marker}{}", undrawn(language))
+                }
                 None => self.prose(line),
             },
         };
@@ -113,26 +113,8 @@ fn harmless_span(text: &str) -> Option<usize> {
     (!code.is_empty() && !["<", "![", "]:"].iter().any(|sign| code.contains(sign))).then_some(code.len() + 2)
 }
 
-fn indent(line: &str) -> usize {
-    line.len() - line.trim_start_matches(' ').len()
-}
-
-impl Fence {
-    /// With its language.
-    fn opened_by(line: &str) -> Option<(Self, &str)> {
-        let text = line.trim_start_matches(' ');
-        let sign = text.chars().next().filter(|sign| ['`', '~'].contains(sign))?;
-        let info = text.trim_start_matches(sign);
-        let marker = &text[..text.len() - info.len()];
-        let name = info.trim().split(|c: char| !c.is_ascii_alphanumeric() && !"+#".contains(c)).next()?;
-        // Editors draw these, and a diagram can hold an image.
-        let is_drawn = ["mermaid", "plantuml", "puml", "svg"].contains(&&*name.to_lowercase());
-        let fence = Self { marker: marker.into(), indent: indent(line) };
-        (marker.len() >= 3 && !info.contains('`')).then_some((fence, if is_drawn { "text" } else { name }))
-    }
-
-    fn is_closed_by(&self, line: &str) -> bool {
-        let text = line.trim();
-        text.starts_with(&self.marker) && text.chars().all(|c| c.is_whitespace() || "`~".contains(c))
-    }
+/// Editors draw some languages, and a diagram can hold an image.
+fn undrawn(language: &str) -> &str {
+    let is_drawn = ["mermaid", "plantuml", "puml", "svg"].contains(&&*language.to_lowercase());
+    if is_drawn { "text" } else { language }
 }

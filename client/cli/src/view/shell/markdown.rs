@@ -3,6 +3,8 @@
 
 use std::mem::take;
 
+use shell::Fence;
+
 use super::{dim, inline, width};
 use crate::view::code::{Highlighter, diff_line};
 use crate::view::page::{PLAIN, WIDEST, paint};
@@ -17,7 +19,7 @@ const DEEPEST_CODE: usize = 16;
 pub struct Markdown {
     /// The line that has no end yet.
     partial: String,
-    fence: Option<Fence>,
+    block: Option<Block>,
     /// A table waits for its last row, which may widen a column.
     table: Vec<String>,
     has_begun: bool,
@@ -25,9 +27,8 @@ pub struct Markdown {
     owes_gap: bool,
 }
 
-struct Fence {
-    marker: String,
-    indent: usize,
+struct Block {
+    fence: Fence,
     /// Absent for a diff.
     highlighter: Option<Highlighter>,
 }
@@ -61,7 +62,7 @@ impl Markdown {
     pub fn unfinished(&self) -> String {
         let partial = &self.partial
             [self.partial.ceil_char_boundary(self.partial.len().saturating_sub(UNFINISHED_BYTES))..];
-        if self.fence.is_some() {
+        if self.block.is_some() {
             return if partial.is_empty() {
                 String::new()
             } else {
@@ -69,21 +70,19 @@ impl Markdown {
             };
         }
         let table = self.table.iter().take(UNFINISHED_ROWS).cloned().collect();
-        Self { partial: partial.into(), fence: None, table, ..*self }.finish()
+        Self { partial: partial.into(), block: None, table, ..*self }.finish()
     }
 
     fn line(&mut self, line: &str) -> String {
         let line = tidy(line);
         let text = line.trim();
-        if let Some(fence) = &mut self.fence {
-            let closes = text.starts_with(&fence.marker) && text.chars().all(|c| fence.marker.contains(c));
-            if closes {
-                (self.fence, self.owes_gap) = (None, true);
+        if let Some(Block { fence, highlighter }) = &mut self.block {
+            if fence.is_closed_by(text) {
+                (self.block, self.owes_gap) = (None, true);
                 return String::new();
             }
-            let code = &line[(line.len() - line.trim_start_matches(' ').len()).min(fence.indent)..];
-            let code =
-                fence.highlighter.as_mut().map_or_else(|| diff_line(code), |colours| colours.line(code));
+            let code = fence.code(&line);
+            let code = highlighter.as_mut().map_or_else(|| diff_line(code), |colours| colours.line(code));
             let row = " ".repeat(fence.indent.min(DEEPEST_CODE) + 2) + &code;
             return self.after_gap(format!("{}\n", row.trim_end()));
         }
@@ -92,8 +91,8 @@ impl Markdown {
             return String::new();
         }
         let table = self.end_table();
-        self.fence = Fence::opened_by(&line);
-        if text.is_empty() || self.fence.is_some() {
+        self.block = Fence::opened_by(&line).map(Block::within);
+        if text.is_empty() || self.block.is_some() {
             self.owes_gap = true;
             return table;
         }
@@ -119,18 +118,10 @@ fn tidy(line: &str) -> String {
     line.trim_end_matches(['\n', '\r']).replace('\t', "    ")
 }
 
-impl Fence {
-    fn opened_by(line: &str) -> Option<Self> {
-        let text = line.trim_start_matches(' ');
-        let sign = text.chars().next().filter(|sign| ['`', '~'].contains(sign))?;
-        let info = text.trim_start_matches(sign);
-        let marker = &text[..text.len() - info.len()];
-        let language = info.trim().split([' ', ',']).next().unwrap_or_default();
-        (marker.len() >= 3 && !info.contains('`')).then(|| Self {
-            marker: marker.into(),
-            indent: line.len() - text.len(),
-            highlighter: (!["diff", "patch"].contains(&language)).then(|| Highlighter::of_language(language)),
-        })
+impl Block {
+    fn within(fence: Fence) -> Self {
+        let is_diff = ["diff", "patch"].contains(&&*fence.language);
+        Self { highlighter: (!is_diff).then(|| Highlighter::of_language(&fence.language)), fence }
     }
 }
 
