@@ -12,6 +12,8 @@ use crate::{Budget, Command, GateMode, Model, RepoPath, ShellConfig};
 /// The folder, at a repository's root, that configures its reviews.
 pub const CONFIG_FOLDER: &str = ".agent-review";
 pub const CONFIG_FILE: &str = ".agent-review/config.yaml";
+/// The usual slip for its name. It is never read, and so is pointed out.
+pub const MISNAMED_CONFIG_FILE: &str = ".agent-review/config.yml";
 
 /// A repository's `.agent-review/config.yaml`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -11,7 +11,7 @@ use crate::support::{CLIENT, CONFIG, Repo, finding};
 
 /// Whatever the wrapping.
 fn told(repo: &Repo, args: &[&str]) -> String {
-    repo.run(args).to_string().split_whitespace().collect::<Vec<_>>().join(" ")
+    proto::text::unwrapped(&repo.run(args).to_string())
 }
 
 #[test]
@@ -107,4 +107,36 @@ fn a_log_is_told_what_a_long_wait_is_for() {
     assert_eq!(notices.next().unwrap().unwrap(), "Running unit…");
     review.kill().unwrap();
     review.wait().unwrap();
+}
+
+#[test]
+fn an_empty_review_points_to_the_edits_that_its_scope_left_out() {
+    let repo = Repo::with(&[("a.py", "a = 1\n")]);
+    assert!(told(&repo, &["review", "--scope", "staged"]).contains("To review the last commit"));
+    repo.write("a.py", "a = 2\n");
+    assert!(told(&repo, &["review", "--scope", "staged"]).contains("`git add` them"));
+    assert!(told(&repo, &["review", "--base", "main"]).contains("add `--uncommitted`"));
+    assert_eq!(repo.prepare(&["--base", "main", "--uncommitted"]).files(), ["MODIFIED a.py"]);
+}
+
+#[test]
+fn a_configuration_that_ends_in_yml_is_pointed_out() {
+    let repo = Repo::with(&[(".agent-review/config.yml", "packs: [python]\n")]);
+    repo.write("a.py", "a = 1\n");
+    assert_eq!(repo.prepare(&[]).warnings(), ["CONFIG_MISNAMED"]);
+    assert_eq!(repo.problem(&["trust"])["hint"], "rename its config.yml to config.yaml");
+
+    repo.write(repo.state().join("config.yml"), "version: 1\n");
+    assert_eq!(repo.problem(&["review"])["hint"], "rename it to config.yaml");
+    repo.configure(json!({}));
+    assert_eq!(repo.prepare(&[]).files(), ["ADDED a.py"]);
+}
+
+#[test]
+fn a_whole_command_line_in_place_of_a_program_is_explained() {
+    let repo = Repo::edited(&[json!({"id": "unit", "argv": ["python3 -m unittest"]})]);
+    assert_eq!(
+        repo.prepare(&[]).run("unit", &[])["cause"],
+        "`python3 -m unittest` was not found; give each word its own item in `argv`"
+    );
 }

@@ -118,6 +118,45 @@ fn source_that_loops_or_nests_without_end_still_gets_an_answer() {
 }
 
 #[test]
+fn what_a_limit_leaves_out_is_a_blind_spot() {
+    #[track_caller]
+    fn check(before: impl IntoIterator<Item = (String, String)>, edit: (&str, &str), expected: &[&str]) {
+        let before = Vec::from_iter(before);
+        let before = before.iter().map(|(path, text)| (&**path, &**text)).chain([SHOP]);
+        let found = impact(&changed(&Vec::from_iter(before), &[edit]));
+        assert_eq!(column(&found["blindSpots"], &["message"]), expected);
+    }
+    let edited = ("shop.py", &*SHOP.1.replace("sum", "len"));
+    let tests = |files: usize, each: usize| {
+        let text = String::from_iter((0..each).map(|n| format!("def test_{n}(): total([])\n")));
+        (0..files).map(move |n| {
+            (format!("test_{n}.py"), format!("from shop import total\nEMPTY = total([])\n{text}"))
+        })
+    };
+    check(tests(20, 5), edited, &[]);
+    check(tests(1, 102), edited, &["At its limits, the index left out 2 related tests."]);
+    check(tests(21, 3), edited, &["At its limits, the index left out 3 related tests."]);
+
+    let calling = |calls| format!("def total(items):\n{}", "    len(items)\n".repeat(calls));
+    check([], ("shop.py", &calling(24)), &[]);
+    check([], ("shop.py", &calling(25)), &["At its limits, the index left out some callees of 1 function."]);
+
+    let chain = |length| (0..length).map(|n| (format!("m{n}.py"), format!("import m{}\n", n + 1)));
+    let importing = ("shop.py", &*format!("import m0\n{}", SHOP.1));
+    check(chain(150), importing, &[]);
+    check(chain(151), importing, &["At its limits, the index left out long import cycles through shop.py."]);
+
+    let packages = (0..1_001).map(|n| (format!("p/{n}/package.json"), format!(r#"{{"name": "p{n}"}}"#)));
+    let using = ("app.js", "import { pay } from 'p1';\n");
+    check(packages, using, &["At its limits, the index left out 1 `package.json` file."]);
+
+    let nested = |depth| format!("a = 1\nb = {}len(a){}\n", "[".repeat(depth), "]".repeat(depth));
+    check([], ("deep.py", &nested(480)), &[]);
+    let gave_up = "Symbols and callers may be missing where the parser gave up: deep.py:2.";
+    check([], ("deep.py", &nested(500)), &[gave_up]);
+}
+
+#[test]
 fn definitions_that_lead_back_to_themselves_or_on_and_on_leave_the_daemon_alive() {
     let circle = "class A:\n    @property\n    def a(self): return self.b\n    @property\n    def b(self): return self.a\nA().a.total()\n";
     let heirs: String = (1..5_000).map(|n| format!("class C{n}(C{}): pass\n", n - 1)).collect();

@@ -36,8 +36,12 @@ pub const STORES_FOLDER: &str = "objects";
 
 /// The defaults, where there is no such file.
 pub fn read_user_config(path: &Path) -> Result<UserConfig> {
-    let bytes = read_start(path, CONFIG_BYTES)?.unwrap_or_default();
-    Ok(domain::config::parse_user_config(&path.to_string_lossy(), &bytes)?)
+    let (bytes, misnamed) = (read_start(path, CONFIG_BYTES)?, path.with_extension("yml"));
+    if bytes.is_none() && misnamed.exists() {
+        let message = format!("{} is not read under that name", misnamed.display());
+        return Err(Problem::new(Code::CONFIG_INVALID, message, "rename it to config.yaml"));
+    }
+    Ok(domain::config::parse_user_config(&path.to_string_lossy(), &bytes.unwrap_or_default())?)
 }
 
 /// At most one byte more than `limit` of a regular file, so that the caller can tell that it is too long.

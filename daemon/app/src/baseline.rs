@@ -4,8 +4,8 @@ use domain::config::ConfigFile;
 use domain::{builtin, policy};
 use proto::limits::CONFIG_BYTES;
 use proto::{
-    Baseline, BaselineOrigin, Bundle, CONFIG_FILE, Diagnostic, Level, ObjectId, Policies, Problem, RepoPath,
-    Result, TrustSource, Warning, WarningCode,
+    Baseline, BaselineOrigin, Bundle, CONFIG_FILE, Diagnostic, Level, MISNAMED_CONFIG_FILE, ObjectId,
+    Policies, Problem, RepoPath, Result, TrustSource, Warning, WarningCode,
 };
 
 use crate::policies::{self, PolicyFiles};
@@ -169,6 +169,10 @@ pub(crate) fn remarks(bundle: &Bundle, snapshot: &Snapshot) -> Result<(Vec<Warni
              default branch (origin's, if you have one), or after `agent-review trust`."
         );
         warnings.push(Warning::new(WarningCode::PENDING_TRUSTED_BASELINE, message));
+    }
+    if snapshot.own_file(&MISNAMED_CONFIG_FILE.into(), CONFIG_BYTES)?.is_some() {
+        let message = format!("{MISNAMED_CONFIG_FILE} is not read: its settings belong in config.yaml.");
+        warnings.push(Warning::new(WarningCode::CONFIG_MISNAMED, message));
     }
     let own_fault = own.filter(|_| is_edited).and_then(|file| file.parsed.err());
     let diagnostic = own_fault.map(|fault| Diagnostic {

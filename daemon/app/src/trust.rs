@@ -3,7 +3,7 @@
 use domain::config::ConfigFile;
 use proto::limits::{CONFIG_BYTES, TEXT_BYTES};
 use proto::method::{GrantTrust, OfferedCommand, RevokeTrust, Revoked, ShowTrust, Trust};
-use proto::{CONFIG_FILE, Code, Problem, Result};
+use proto::{CONFIG_FILE, Code, MISNAMED_CONFIG_FILE, Problem, Result};
 
 use crate::ports::{Repository, Sight, Write};
 use crate::{Call, Kernel};
@@ -38,11 +38,11 @@ impl Kernel {
         let worktree = self.ports.git.worktree(repository, call.env(), Sight::Scanned)?;
         let bytes = worktree.file_on_disk(&CONFIG_FILE.into(), CONFIG_BYTES)?.ok_or_else(|| {
             let message = format!("{} has no {CONFIG_FILE}", repository.root.display());
-            Problem::new(
-                Code::CONFIG_NOT_FOUND,
-                message,
-                "`agent-review setup` writes one that fits the project",
-            )
+            let hint = match worktree.file_on_disk(&MISNAMED_CONFIG_FILE.into(), CONFIG_BYTES) {
+                Ok(Some(_)) => "rename its config.yml to config.yaml",
+                _ => "`agent-review setup` writes one that fits the project",
+            };
+            Problem::new(Code::CONFIG_NOT_FOUND, message, hint)
         })?;
         let ConfigFile { digest, parsed } = ConfigFile::parse(&bytes);
         let config = parsed?;

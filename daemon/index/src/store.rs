@@ -12,7 +12,7 @@ use crate::languages;
 use crate::word::Word;
 
 /// Rises whenever the same text and queries would give another vocabulary or outline.
-const FORMAT: u64 = 1;
+const FORMAT: u64 = 2;
 const SCHEMA: &str = "
     PRAGMA locking_mode = EXCLUSIVE;
     PRAGMA journal_mode = WAL;

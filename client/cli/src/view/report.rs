@@ -165,12 +165,20 @@ pub fn next_steps(report: &Report) -> String {
     let mut page = Page::default();
     let silent = some_of(report.coverage.roles.iter().filter(|role| !role.submitted).map(|role| &role.role));
     if report.outcome == Outcome::NothingToReview {
-        if report.scope != Scope::Commit && report.base.commit.is_some() {
-            page.line(0, "").prose(
-                0,
-                "",
-                "To review the last commit, run `agent-review review --scope commit`.",
-            );
+        let has_edits = report.drift.as_ref().is_some_and(|drift| !drift.paths.is_empty());
+        let advice = match report.scope {
+            Scope::Commit => None,
+            Scope::Staged if has_edits => {
+                Some("Your edits are not staged: `git add` them, or leave out `--scope`.")
+            }
+            Scope::Branch if has_edits => {
+                Some("Your edits are not committed: add `--uncommitted` to review them.")
+            }
+            _ if report.base.commit.is_none() => None,
+            _ => Some("To review the last commit, run `agent-review review --scope commit`."),
+        };
+        if let Some(advice) = advice {
+            page.line(0, "").prose(0, "", advice);
         }
         return page.finish();
     }

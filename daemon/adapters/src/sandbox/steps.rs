@@ -33,7 +33,11 @@ fn not_started(plan: &Plan, program: &str, error: &io::Error) -> Ending {
         Some(path) if is_absent && !program.contains(std::path::is_separator) && !is_on(path) => {
             // In the command's output, since a report repeats the cause wherever it names the check.
             let _ = writeln!(io::stderr(), "`{program}` is in none of {path}");
-            format!("`{program}` was not found; install it, or add its folder to PATH")
+            let advice = match program.contains(' ') {
+                true => "give each word its own item in `argv`",
+                false => "install it, or add its folder to PATH",
+            };
+            format!("`{program}` was not found; {advice}")
         }
         _ => format!("cannot start `{program}`: {error}"),
     })

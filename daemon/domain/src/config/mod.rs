@@ -232,6 +232,15 @@ fn explained(error: &serde_saphyr::Error) -> String {
         serde_saphyr::Error::InvalidScalar { ty: "u8" | "u16" | "u32" | "u64", .. } => {
             "expected a whole number in the key's range, with no quotes or unit".into()
         }
+        serde_saphyr::Error::Unexpected { expected: "sequence start", .. } => {
+            "expected a list, such as `[first, second]`".into()
+        }
+        serde_saphyr::Error::Unexpected { expected: "mapping start", .. } => {
+            "expected keys with values, such as `{key: value}`".into()
+        }
+        serde_saphyr::Error::Unexpected { expected: "string scalar", .. } => {
+            "expected one text; put it in quotes if it holds `: ` or begins with a bracket".into()
+        }
         other => other.render_with_formatter(&serde_saphyr::UserMessageFormatter),
     }
 }

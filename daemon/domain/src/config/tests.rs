@@ -26,7 +26,9 @@ fn a_fault_names_its_line_and_its_cause() {
     check(&format!("{VALID}      timeoutSeconds: 0\n"), 6, "between 1 and");
     check(&format!("{VALID}      paths: ['[']\n"), 6, "unclosed");
     check(&VALID.replace("[sleep, 1.10, true]", "[]"), 5, "must begin with a program");
-    check(&VALID.replace("[sleep, 1.10, true]", "make test"), 5, "sequence");
+    check(&VALID.replace("[sleep, 1.10, true]", "make test"), 5, "expected a list");
+    check("evidence: [unit]\n", 1, "expected keys with values");
+    check(&VALID.replace("true", "{files}"), 5, "put it in quotes");
     check(&format!("{VALID}      parser: regex\n"), 6, "needs the groups");
     check(&format!("{VALID}      mounts: [data]\n"), 6, "must be absolute");
     check(&format!("{VALID}      roles: [a b]\n"), 6, "a role's name");

@@ -45,6 +45,7 @@ pub struct Codebase<'a> {
     scanned_bytes: AtomicU64,
     unscanned: RefCell<BTreeSet<FileId>>,
     unparsed: RefCell<BTreeSet<FileId>>,
+    left_out: RefCell<BTreeSet<String>>,
 }
 
 impl<'a> Codebase<'a> {
@@ -67,6 +68,7 @@ impl<'a> Codebase<'a> {
             scanned_bytes: Default::default(),
             unscanned: Default::default(),
             unparsed: Default::default(),
+            left_out: Default::default(),
         })
     }
 
@@ -254,6 +256,11 @@ impl<'a> Codebase<'a> {
         }
     }
 
+    /// Remembers what a limit kept out of the answer, if it kept any.
+    pub fn leave_out(&self, number: usize, words: impl FnOnce(usize) -> String) {
+        self.left_out.borrow_mut().extend((number > 0).then(|| words(number)));
+    }
+
     pub fn blind_spots(&self) -> Vec<Warning> {
         let outlines = self.outlines.borrow();
         let unparsed = self.unparsed.borrow();
@@ -280,6 +287,11 @@ impl<'a> Codebase<'a> {
                 unparsed,
             ),
             listing(WarningCode::INDEX_INCOMPLETE, &lead, folders.iter().map(|folder| format!("{folder}/"))),
+            listing(
+                WarningCode::INDEX_INCOMPLETE,
+                "At its limits, the index left out",
+                self.left_out.borrow().iter(),
+            ),
         ]
         .into_iter()
         .flatten()

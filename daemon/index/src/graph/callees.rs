@@ -1,5 +1,6 @@
 //! Finds what the changed functions call.
 
+use proto::text::count;
 use proto::{Link, SymbolChange};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -19,12 +20,9 @@ impl Graph<'_> {
                 && self.now.kind(change.id).is_callable()
                 && !self.is_test(change.id)
         };
-        let mut calls: FxHashMap<DefId, Vec<_>> = changes
-            .iter()
-            .filter(is_followed)
-            .take(FUNCTIONS_FOLLOWED)
-            .map(|it| (it.id, Vec::new()))
-            .collect();
+        let mut functions = changes.iter().filter(is_followed);
+        let mut calls: FxHashMap<DefId, Vec<_>> =
+            functions.by_ref().take(FUNCTIONS_FOLLOWED).map(|it| (it.id, Vec::new())).collect();
         for file in calls.keys().map(|id| id.file).collect::<FxHashSet<_>>() {
             for reference in
                 self.code.outline(file).references.iter().filter(|it| matches!(it.usage, Usage::Call(_)))
@@ -33,6 +31,8 @@ impl Graph<'_> {
                 own.into_iter().for_each(|own| own.push(*reference));
             }
         }
+        let cut_short = functions.count() + calls.values().filter(|own| own.len() > CALLS_FOLLOWED).count();
+        self.code.leave_out(cut_short, |cut| format!("some callees of {}", count(cut, "function")));
 
         let mut links = Vec::new();
         for change in changes {

@@ -143,6 +143,10 @@ impl Graph<'_> {
                 }
             }
         }
+        if rules.cycles != CycleHarm::Coupling {
+            let path = &self.code[importer].path;
+            self.code.leave_out(unvisited.len(), |_| format!("long import cycles through {path}"));
+        }
         None
     }
 

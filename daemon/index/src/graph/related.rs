@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use proto::limits::SEARCHED_BYTES;
+use proto::text::count;
 use proto::{Confidence, RelatedTest, SymbolChange, TOP_LEVEL};
 use rustc_hash::FxHashSet;
 
@@ -195,19 +196,15 @@ impl Graph<'_> {
         files.sort_by(|(a, one), (b, other)| {
             other.score.total_cmp(&one.score).then_with(|| self.code[*a].path.cmp(&self.code[*b].path))
         });
+        let unlisted = files.split_off(files.len().min(FILES_LISTED));
         let mut all = Vec::new();
-        for (place, (file, TestFile { mut tests, name, .. })) in
-            files.into_iter().take(FILES_LISTED).enumerate()
-        {
+        for (place, (file, TestFile { mut tests, name, .. })) in files.into_iter().enumerate() {
             if place < NAMED_FILES && !tests.keys().any(Option::is_some) {
                 let reason = tests.get(&None).map(|tie| tie.reason.clone()).unwrap_or_default();
                 let tie = || Tie { weight: 0.0, confidence: Confidence::Possible, reason: reason.clone() };
                 tests.extend(self.tests_naming(file, name).into_iter().map(|test| (Some(test), tie())));
             }
-            if tests.len() > 1 {
-                tests.remove(&None);
-            }
-            let mut tests: Vec<_> = tests.into_iter().collect();
+            let mut tests = most_specific(tests);
             tests.sort_by(|(_, a), (_, b)| b.weight.total_cmp(&a.weight));
             for (number, (test, Tie { confidence, reason, .. })) in tests.into_iter().enumerate() {
                 let symbol = test.map(|def| self.symbol(DefId { file, def }));
@@ -221,6 +218,22 @@ impl Graph<'_> {
             }
         }
         all.sort_by_key(|(follows, _)| *follows);
+        let ties = unlisted
+            .into_iter()
+            .flat_map(|(_, file)| most_specific(file.tests))
+            .map(|(_, tie)| tie.confidence);
+        let cut = all.iter().skip(TESTS_LISTED).map(|(_, test)| test.confidence).chain(ties);
+        // A guess from names alone is no loss: some file always comes next.
+        let lost = cut.filter(|confidence| *confidence != Confidence::Possible).count();
+        self.code.leave_out(lost, |lost| count(lost, "related test"));
         all.into_iter().map(|(_, test)| test).take(TESTS_LISTED).collect()
     }
+}
+
+/// A file as a whole counts only where none of its tests does.
+fn most_specific(mut tests: BTreeMap<Option<Def>, Tie>) -> Vec<(Option<Def>, Tie)> {
+    if tests.len() > 1 {
+        tests.remove(&None);
+    }
+    tests.into_iter().collect()
 }

@@ -275,5 +275,20 @@ fn patience(started: Instant) -> ControlFlow<()> {
 pub fn first_fault(tree: &Tree) -> Option<u32> {
     let root = Some(tree.root_node()).filter(Node::has_error);
     let faulty = std::iter::successors(root, |node| node.children(&mut node.walk()).find(Node::has_error));
-    faulty.last().map(super::line_of)
+    faulty.last().or_else(|| first_too_deep(tree)).map(super::line_of)
+}
+
+fn first_too_deep(tree: &Tree) -> Option<Node<'_>> {
+    let (mut unvisited, mut cursor) = (vec![(tree.root_node(), 0)], tree.walk());
+    while let Some((node, depth)) = unvisited.pop() {
+        if depth > DEEPEST as usize {
+            return Some(node);
+        }
+        // Few nodes hold enough others to reach that depth.
+        let large = node.children(&mut cursor).filter(|it| depth + it.descendant_count() > DEEPEST as usize);
+        let first = unvisited.len();
+        unvisited.extend(large.map(|child| (child, depth + 1)));
+        unvisited[first..].reverse();
+    }
+    None
 }

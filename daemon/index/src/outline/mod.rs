@@ -34,7 +34,7 @@ pub struct Outline {
     pub namespaces: Vec<Word>,
     /// Whether it answers to names that it does not define.
     pub is_open: bool,
-    /// The first line that the grammar could not read, or 0 if it read none.
+    /// The first line that the grammar could not read or that is nested too deeply, or 0 if it read none.
     pub fault: Option<u32>,
 }
 

@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 
 use proto::RepoPath;
 use proto::nesting::is_too_deep_toml;
+use proto::text::count;
 use serde_json::Value as Json;
 
 use super::{Memo, Resolver};
@@ -27,14 +28,15 @@ pub struct Manifests {
 impl Resolver<'_> {
     fn roots(&self, file_name: &str, read: impl Fn(&str, &RepoPath) -> Option<Vec<Root>>) -> Vec<Root> {
         let stem = Word::of(file_name.split('.').next().unwrap_or_default());
-        let files = self
+        let mut files = self
             .code
             .with_stem(stem)
             .filter(|it| self.code.is_live(*it) && self.code[*it].path.file_name() == file_name);
-        let roots = files
-            .take(MOST_READ)
-            .filter_map(|file| read(self.code.text(file).text(), &self.code[file].folder()));
-        roots.flatten().collect()
+        let first = files.by_ref().take(MOST_READ);
+        let roots = first.filter_map(|file| read(self.code.text(file).text(), &self.code[file].folder()));
+        let roots = roots.flatten().collect();
+        self.code.leave_out(files.count(), |more| count(more, &format!("`{file_name}` file")));
+        roots
     }
 
     /// Under their own names, and under those that path dependencies give them.
