@@ -1,4 +1,5 @@
-//! Waits without leaving the user in the dark: for `prepare`, and for commands, with their place in the queue, their output as it comes, and a working Ctrl-C.
+//! Waits without leaving the user in the dark: for `prepare`, and for commands, with their place in the
+//! queue, their output as it comes, and a working Ctrl-C.
 
 use std::io::{self, IsTerminal};
 use std::pin::pin;
