@@ -323,11 +323,9 @@ mod tests {
             (file.base.as_mut().unwrap().size, file.candidate.as_mut().unwrap().size) = (base, candidate);
             observed(&RepoConfig::default(), &file, "")
         };
-        assert_eq!(sized(LARGE_FILE_BYTES, LARGE_FILE_BYTES + 1), ["WARNING large-file 0"]);
-        assert!(
-            sized(0, LARGE_FILE_BYTES).is_empty()
-                && sized(LARGE_FILE_BYTES + 1, LARGE_FILE_BYTES + 2).is_empty()
-        );
+        const MIB: u64 = 1 << 20;
+        assert_eq!(sized(MIB, MIB + 1), ["WARNING large-file 0"]);
+        assert!(sized(0, MIB).is_empty() && sized(MIB + 1, MIB + 2).is_empty());
         let moved =
             ChangedFile { old_path: Some(proto::CONFIG_FILE.into()), ..changed("a", Some(""), Some("")) };
         assert_eq!(observed(&RepoConfig::default(), &moved, ""), ["WARNING review-config-edit 0"]);

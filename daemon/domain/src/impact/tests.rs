@@ -138,6 +138,17 @@ fn only_an_undoubted_use_of_a_removed_symbol_is_an_error() {
 }
 
 #[test]
+fn a_symbol_that_moved_is_named_with_its_new_file() {
+    let renamed_to = Some(SymbolId { path: "new.py".into(), ..id("g") });
+    let impact = Impact {
+        symbols: vec![ChangedSymbol { renamed_to, ..symbol("f", SymbolChange::Removed) }],
+        callers: vec![broken(call("a.py", 1, "f"), None)],
+        ..Impact::default()
+    };
+    assert!(said(impact, &RepoConfig::default())[0].ends_with("and is now `g` in new.py"));
+}
+
+#[test]
 fn a_changed_signature_names_its_broken_and_its_untouched_callers() {
     let compatible = ChangedSymbol { is_compatible: true, ..symbol("g", SymbolChange::SignatureChanged) };
     let mut callers = [14, 18, 20, 23].map(|line| call("edited.py", line, "f")).to_vec();

@@ -35,6 +35,11 @@ fn correctness_gets_whole_functions_then_broken_callers_first_and_callees() {
 }
 
 #[test]
+fn a_call_outside_any_function_is_shown_with_the_lines_beside_it() {
+    assert_eq!(crate::context::correctness::call_site(&link("run.py", proto::TOP_LEVEL, 9, [9, 9])), [6, 12]);
+}
+
+#[test]
 fn security_gets_entry_points_and_sinks() {
     let mut scene = Scene::new();
     let text =
@@ -43,6 +48,7 @@ fn security_gets_entry_points_and_sinks() {
     scene.function("cart.py", "total", [1, 3]);
     scene.edit("cli.go", "func main() {\n}\n", "func main() {\n\trun()\n}\n");
     scene.function("cli.go", "main", [1, 3]);
+    scene.edit("plain.py", "A = 1\n", "A = 2\n");
     scene.keep("web.py", "@app.post('/pay')\ndef pay():\n    total(q)\ndef plain():\n    total(1)\n");
     scene.impact().callers = vec![link("web.py", "plain", 5, [4, 5]), link("web.py", "pay", 3, [1, 3])];
 
@@ -87,6 +93,7 @@ fn security_gets_permissions_and_packages() {
         "requirements.txt: added new ==2\nrequirements.txt: removed old ==1\nCargo.lock: changed lib 1.0 → 1.1"
     );
     let summaries = scene.text("test", Summary);
+    assert!(summaries.contains("Base: 41 bytes. Candidate: 3 bytes."), "{summaries}");
     assert!(
         summaries.contains("Packages: 0 added, 1 changed, 0 removed.")
             && summaries.contains("not be compared")
@@ -156,6 +163,8 @@ fn test_gets_weakened_tests_untested_symbols_and_related_tests() {
     assert!(
         scene.text("test", Diagnostics).is_empty() && scene.text("test", WeakenedTests).contains("Skipped.")
     );
+    scene.bundle.diagnostics[0].rule_id = "secret".into();
+    assert!(scene.text("test", WeakenedTests).is_empty() && !scene.text("test", Diagnostics).is_empty());
 }
 
 #[test]
