@@ -58,7 +58,7 @@ fn a_committed_dismissal_applies_on_another_machine_while_the_code_is_the_same()
         [format!("DISMISSED {commit}")]
     );
     let said = format!("DISMISSED by {FILE} as of {}: The gateway ignores keys.", &commit[..10]);
-    assert!(proto::text::unwrapped(&repo.run(&["report"]).text()).contains(&said));
+    assert!(proto::text::unwrapped(repo.run(&["report"]).text()).contains(&said));
 
     repo.write("app.py", FAULTY.replace("uuid4()", "uuid4().hex"));
     assert_eq!(statuses(&found(&repo, &[])), ["UNVERIFIED"]);
