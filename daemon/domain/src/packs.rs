@@ -123,6 +123,16 @@ mod tests {
     }
 
     #[test]
+    fn a_placed_pack_keeps_its_reports_and_reproductions_in_its_folder() {
+        let (commands, _) = resolved(&["java@api"], &["api/pom.xml"]);
+        let reports = Vec::from_iter(commands.iter().flat_map(|command| &command.reports));
+        let reproductions = Vec::from_iter(commands.iter().flat_map(|command| &command.reproduction));
+        for patterns in [reports, reproductions] {
+            assert!(!patterns.is_empty() && patterns.iter().all(|it| it.starts_with("api/")), "{patterns:?}");
+        }
+    }
+
+    #[test]
     fn a_pack_with_nothing_to_check_says_so() {
         let (commands, warnings) = resolved(&["generic", "go"], &[]);
         assert!(commands.is_empty());

@@ -113,3 +113,17 @@ static SENSITIVE: LazyLock<Regex> = LazyLock::new(|| {
         r"(?i-u)auth|login|session|token|secret|passw|crypt|permission|polic|admin|pay|billing|upload|sql|quer|route|handler|controller|view|middleware|docker|workflows/|\.env|\.agent-review/",
     )
 });
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    #[test]
+    fn each_viewpoint_has_a_name_and_a_charge_of_its_own() {
+        let all = || VIEWPOINTS.iter().chain(&PANEL);
+        assert_eq!(all().map(|viewpoint| viewpoint.name).collect::<HashSet<_>>().len(), 6);
+        assert_eq!(all().map(|viewpoint| viewpoint.charge).collect::<HashSet<_>>().len(), 6);
+    }
+}

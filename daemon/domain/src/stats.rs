@@ -137,6 +137,17 @@ mod tests {
     use crate::testing::{Story, bundle, finding, work};
 
     #[test]
+    fn an_author_keeps_its_name_and_channel_without_a_recorded_conversation() {
+        let claim = Finding {
+            model: Some("gone".into()),
+            channel: Channel::Script,
+            ..finding("test/t", Severity::Low)
+        };
+        let Author { name, model, channel } = Author::of(&claim, &[]);
+        assert_eq!((name.as_deref(), model, channel), (Some("gone"), None, Channel::Script));
+    }
+
+    #[test]
     fn what_is_carried_counts_once_and_as_it_last_stood() {
         let reviewer = || Work { duration_ms: 5, ..work(Seat::Reviewer, "test", WorkResult::Done) };
         let first = Story::of(bundle())
